@@ -1,0 +1,22 @@
+from . import fog as fog
+from .analysis import Analysis as Analysis
+from .analysis import analyze as analyze
+from .demonstration import demo as demo
+from .errors import InputError as InputError
+from .errors import UnusableError as UnusableError
+from .evaluation.runner import Compute as Compute
+from .io.convert import convert as convert
+from .io.info import info as info
+from .io.read import read_blocks as read_blocks
+from .io.read import read_recording as read_recording
+from .io.read import read_study as read_study
+from .learning.model import Model as Model
+from .learning.model import load_model as load_model
+from .recording import SITES as SITES
+from .recording import Recording as Recording
+from .simulation.cohort import simulate as simulate
+from .study import Entry as Entry
+from .study import ReadOptions as ReadOptions
+from .study import Study as Study
+
+__version__: str

@@ -1,0 +1,3 @@
+from ambulo.cli import main
+
+main()

@@ -1,0 +1,189 @@
+"""The main job: recordings in; one report and its tables out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import polars as pl
+
+from ambulo.errors import InputError, UnusableError
+from ambulo.evaluation.loading import Ledger, survey
+from ambulo.evaluation.outcome import Outcome
+from ambulo.evaluation.per_recording import map_recordings
+from ambulo.evaluation.runner import Compute, Result, Runner
+from ambulo.fog.analysis import FogJob
+from ambulo.fog.episodes import EpisodeRules
+from ambulo.fog.sites import serving
+from ambulo.io.output import as_table, check_outputs
+from ambulo.io.quality import Quality
+from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.learning.model import ModelLike, load_model
+from ambulo.report.comparison import check_factor
+from ambulo.report.findings import Findings, Job, by_occasion, measured
+from ambulo.report.page import Caution, Section, Text, left_out, render, table
+from ambulo.study import Entry, Failure, ReadOptions, Study
+
+OUTPUTS = ("report.html", "summary.csv", "summary_by_recording.csv", "episodes.csv", "steps.csv", "comparison.csv")
+NOT_SHIPPED = {
+    "screen": "no model was given. Screening needs one trained on a cohort with controls: see `ambulo screen train`",
+    "force": "no model was given. Force needs one trained on measured forces: see `ambulo force train`",
+}
+
+
+@dataclass(frozen=True)
+class Analysis(Outcome):
+    @property
+    def summary(self) -> pl.DataFrame:
+        """One row for each person, visit and condition."""
+        return self.tables["summary"]
+
+
+def analyze(
+    path: StudyLike,
+    out: Path | str | None = None,
+    *,
+    models: Sequence[ModelLike] = (),
+    compare: str | None = None,
+    rules: EpisodeRules | None = None,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Analysis:
+    """Run every job that has a model, and write report.html with its tables to `out`.
+
+    `compare` is condition, visit or task. A recording that cannot be read is listed in `failures`, and stops no other.
+    """
+    study, folder = read_study(path, options), Path(out) if out else None
+    if folder:
+        check_outputs(folder, OUTPUTS, study.files)
+    if compare:
+        check_factor(study, compare)
+    jobs, skipped_jobs = _jobs(study, models, rules or EpisodeRules(), options or ReadOptions())
+    runner, ledger = Runner(folder, compute), Ledger()
+    results = map_recordings(runner, _analyze_one, jobs, study, ledger, "Analysing")
+    findings: list[Findings] = []
+    for job in jobs:
+        own = [_part(result, job.name) for result in results]
+        for entry, result, part in zip(study.entries, results, own):
+            if "reason" in part and "error" not in result:
+                ledger.note(entry.name, f"{job.name}: {part['reason']}" if len(jobs) > 1 else part["reason"], True)
+        if measured(own):
+            findings.append(job.conclude(study, own, ledger.roster, compare))
+        else:
+            skipped_jobs.append(Failure(job.name, f"no recording can be used: {own[0]['reason']}"))
+    if jobs and not findings:
+        runner.forget()
+        raise ledger.nothing_usable(study)
+    headline = [*(found.headline for found in findings), *(f"{job} skipped: {why}" for job, why in skipped_jobs)]
+    analysis = Analysis(_tables(study, results, findings), {}, ledger.failures, ledger.skipped, headline)
+    if folder:
+        analysis.write(folder, _page(study, results, findings, analysis, skipped_jobs), stale=OUTPUTS)
+        runner.forget()
+    return analysis
+
+
+def _jobs(
+    study: Study, models: Sequence[ModelLike], rules: EpisodeRules, options: ReadOptions
+) -> tuple[list[Job], list[Failure]]:
+    given = {model.job: model for model in map(load_model, models)}
+    if len(given) < len(models):
+        raise InputError("Give at most one --model for each job: one model serves a whole study.")
+    found, jobs, skipped = survey(study), list[Job](), []
+    try:
+        jobs.append(FogJob(*serving(found, given.get("fog"), options.site), rules, len(study.entries)))
+    except UnusableError as error:
+        skipped.append(Failure("fog", str(error)))
+    skipped += [Failure(job, why) for job, why in NOT_SHIPPED.items() if job not in given]
+    return jobs, skipped
+
+
+def _analyze_one(jobs: Sequence[Job], entry: Entry) -> Result:
+    """One pass over the file serves all jobs. Each job's results go under its name."""
+    quality, collectors = Quality(), {job.name: job.collector(entry) for job in jobs}
+    result: Result = {}
+    for block in read_blocks(entry):
+        quality.add(block)
+        for name, collector in list(collectors.items()):
+            try:
+                collector.add(block)
+            except UnusableError as error:
+                result[f"{name}/reason"] = str(error)
+                del collectors[name]
+    for name, collector in collectors.items():
+        try:
+            result |= {f"{name}/{key}": value for key, value in collector.result().items()}
+        except UnusableError as error:
+            result[f"{name}/reason"] = str(error)
+    return result | {"quality": quality.summary(), "fingerprints": quality.fingerprints}
+
+
+def _part(result: Result, job: str) -> Result:
+    if "error" in result:
+        return {"reason": "it could not be read"}
+    return {key.removeprefix(f"{job}/"): value for key, value in result.items() if key.startswith(f"{job}/")}
+
+
+def _tables(study: Study, results: Sequence[Result], findings: Sequence[Findings]) -> dict[str, pl.DataFrame]:
+    people = []
+    for occasion, group in by_occasion(study, results).items():
+        people.append(dict(zip(("subject", "visit", "condition"), occasion)) | {"recordings": len(group)})
+        for found in findings:
+            people[-1] |= found.per_occasion[occasion]  # type: ignore[arg-type]
+    recordings = [
+        entry.identity
+        | {key: value for found in findings for key, value in found.per_recording[number].items()}
+        | {"data_problems": result.get("error") or "; ".join(result["quality"]["problems"])}
+        for number, (entry, result) in enumerate(zip(study.entries, results))
+    ]
+    tables = {"summary": as_table(people), "summary_by_recording": as_table(recordings)}
+    if comparisons := [row for found in findings for row in found.comparisons]:
+        tables["comparison"] = as_table(comparisons).drop("label")
+    return tables | {name: rows for found in findings for name, rows in found.tables.items()}
+
+
+def _page(
+    study: Study, results: Sequence[Result], findings: Sequence[Findings], analysis: Analysis, jobs: Sequence[Failure]
+) -> str:
+    sections = [section for found in findings for section in found.sections]
+    if missing := len({failure.recording for failure in (*analysis.failures, *analysis.skipped)}):
+        caution = Caution(f"{missing} of {len(study.entries)} recordings lack a value. 'Left out' says why.")
+        sections = [replace(s, blocks=[caution, *s.blocks]) for s in sections[:1]] + sections[1:]
+    not_run = Section("Not run", [Text(f"{job}: {why}.") for job, why in jobs])
+    sections += [_quality(study, results), left_out(analysis.failures, analysis.skipped), not_run]
+    people, recordings = len(study.subjects), len(study.entries)
+    subtitle = f"{people} {'person' if people == 1 else 'people'}, {recordings} recording{'s' * (recordings > 1)}"
+    return render(study.name, subtitle, sections, study.simulated)
+
+
+def _quality(study: Study, results: Sequence[Result]) -> Section:
+    rows = [
+        {
+            "recording": entry.name,
+            "minutes": facts["duration_s"] / 60,
+            "rate_hz": facts["rate_hz"],
+            "sites": ", ".join(facts["sites"]),
+            "units": ", ".join(sorted({c["unit_in_file"] for c in facts["channels"].values() if c["unit_in_file"]})),
+            "problems": "; ".join(facts["problems"]),
+        }
+        for entry, result in zip(study.entries, results)
+        if (facts := result.get("quality"))
+    ]
+    troubled = [row for row in rows if row["problems"]]
+    notes = dict.fromkeys(note for result in results for note in result.get("quality", {}).get("notes", ()))
+    columns: dict[str, str | tuple[str, str]] = {
+        "recording": "Recording",
+        "minutes": ("Minutes", ".1f"),
+        "rate_hz": ("Rate, Hz", ".4g"),
+        "sites": "Sensors",
+        "units": "Units in the file",
+    }
+    verdict = (
+        f"{len(rows) - len(troubled)} of the {len(rows)} recordings that were read have no gap, dropout or unit fault."
+    )
+    return Section(
+        "Data quality",
+        [
+            Text(" ".join([verdict, *notes])),
+            table("Problems", troubled, {"recording": "Recording", "problems": "Problem"}),
+            table("What was read", rows, columns, folded=len(rows) > 8),
+        ],
+    )

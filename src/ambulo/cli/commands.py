@@ -1,0 +1,78 @@
+"""The commands that are not one job's."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+import ambulo
+from ambulo.cli import fog
+from ambulo.cli.options import Data, Out, Seed, finish, new_app, report, sharing
+
+app = new_app("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
+app.add_typer(fog.app, name="fog")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(ambulo.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(version: Annotated[bool, Option("--version", callback=_version, help="Show the version.")] = False) -> None:
+    pass
+
+
+@app.command()
+def demo(out: Out = Path("ambulo-demo")) -> None:
+    """Simulate a cohort and analyse it."""
+    report(ambulo.demo(out), out / "report.html")
+
+
+@app.command()
+@sharing("options", "compute")
+def analyze(
+    path: Data,
+    out: Out,
+    model: Annotated[list[Path] | None, Option(metavar="MODEL", help="A trained model; one for each job.")] = None,
+    compare: Annotated[str | None, Option(metavar="condition|visit|task", help="Give paired differences.")] = None,
+    min_episode_s: Annotated[float, Option(help="The shortest freeze that counts.")] = 1.0,
+    merge_gap_s: Annotated[float, Option(help="Freezes this close count as one.")] = 0.5,
+    **shared: Any,
+) -> None:
+    """Recordings in; a report and its tables out."""
+    rules = ambulo.fog.EpisodeRules(min_episode_s, merge_gap_s)
+    report(ambulo.analyze(path, out, models=model or (), compare=compare, rules=rules, **shared), out / "report.html")
+
+
+@app.command()
+@sharing("options")
+def info(path: Data, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False, **shared: Any) -> None:
+    """What was read, in which units, and what is wrong with it."""
+    from ambulo.io.info import as_text
+
+    found = ambulo.info(path, **shared)
+    failures = [(failure["recording"], failure["reason"]) for failure in found["failures"]]
+    finish(None, [json.dumps(found, indent=1) if as_json else as_text(found)], failures)
+
+
+@app.command()
+@sharing("options")
+def convert(path: Data, out: Out, **shared: Any) -> None:
+    """Write any supported input as a study folder of Parquet files."""
+    finish(out, [], ambulo.convert(path, out, **shared))
+
+
+@app.command()
+def simulate(
+    out: Out,
+    subjects: Annotated[int, Option(metavar="N", help="Half of them have Parkinson's disease.")] = 12,
+    minutes: Annotated[float, Option(metavar="M", help="Of signal for each person and condition.")] = 2.0,
+    seed: Seed = 0,
+) -> None:
+    """Write a simulated cohort with 13 sensors, forces and freezes."""
+    ambulo.simulate(out, subjects=subjects, minutes=minutes, seed=seed)
+    finish(out, [])

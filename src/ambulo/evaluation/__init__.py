@@ -1,0 +1,1 @@
+"""Splits, statistics and the resumable runner."""

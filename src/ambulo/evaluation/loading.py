@@ -1,0 +1,93 @@
+"""Goes through a study's recordings so that one bad file does not stop the others."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ambulo.errors import InputError, UnusableError
+from ambulo.evaluation.overlap import Roster
+from ambulo.io.quality import fingerprints
+from ambulo.io.read import read_blocks, read_recording
+from ambulo.progress import track
+from ambulo.recording import Recording, measured_rows, unplaced_reason
+from ambulo.study import Entry, Failure, Study
+
+T = TypeVar("T")
+SURVEY_RECORDINGS = 24
+
+
+@dataclass
+class Ledger:
+    """Who was read, and what was left out."""
+
+    roster: Roster = field(default_factory=Roster)
+    failures: list[Failure] = field(default_factory=list)
+    skipped: list[Failure] = field(default_factory=list)
+
+    def each(self, study: Study, prepare: Callable[[Entry, Recording], T]) -> list[T]:
+        """`prepare` for every recording that allows it. Raises InputError if none does."""
+        prepared = []
+        for entry in track(study.entries, "Reading", len(study.entries)):
+            try:
+                recording = read_recording(entry)
+                prepared.append(prepare(entry, recording))
+                self.roster.add(entry.subject, fingerprints(recording))
+            except InputError as error:
+                self.note(entry.name, str(error), isinstance(error, UnusableError))
+        if not prepared:
+            raise self.nothing_usable(study)
+        return prepared
+
+    def note(self, name: str, reason: str, was_read: bool) -> None:
+        listed = self.skipped if was_read else self.failures
+        if Failure(name, reason) not in listed:
+            listed.append(Failure(name, reason))
+
+    def nothing_usable(self, study: Study) -> InputError:
+        if not self.skipped:
+            return InputError(self.failures[0].reason)
+        name, reason = self.skipped[0]
+        others = f"{study.path}: no recording can be used. " if len(study.entries) > 1 else ""
+        return InputError(f"{others}{name}: {reason.rstrip('.')}.")
+
+
+@dataclass(frozen=True)
+class Survey:
+    """Which channels a study has, judged from the start of a spread of its recordings."""
+
+    recordings: int
+    live: Counter[str]
+    """In how many of them each channel has samples."""
+    sites: frozenset[str]
+    unplaced: tuple[str, ...]
+
+    def usual(self, channel: str) -> bool:
+        return self.live[channel] > self.recordings / 2
+
+
+def survey(study: Study) -> Survey:
+    live, sites, unplaced, count, errors = Counter[str](), set[str](), dict[str, None](), 0, []
+    for entry in _spread(study):
+        try:
+            block = next(read_blocks(entry))
+        except InputError as error:
+            errors.append(error)
+            continue
+        live.update(name for name, values in block.channels.items() if measured_rows(values).any())
+        sites.update(block.sites)
+        unplaced |= dict.fromkeys(block.unplaced)
+        count += 1
+        if count == SURVEY_RECORDINGS:
+            break
+    if not count:
+        raise errors[0]
+    if not sites:
+        raise InputError(f"{study.path}: {unplaced_reason(list(unplaced) or [''])}.")
+    return Survey(count, live, frozenset(sites), tuple(unplaced))
+
+
+def _spread(study: Study) -> Iterator[Entry]:
+    """All entries, in an order whose every beginning is spread over people and tasks."""
+    golden = (5**0.5 - 1) / 2
+    return (study.entries[i] for i in sorted(range(len(study.entries)), key=lambda i: i * golden % 1))

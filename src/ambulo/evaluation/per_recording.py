@@ -1,0 +1,41 @@
+"""Runs a function over a study's recordings through the runner."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from ambulo.errors import InputError, UnusableError
+from ambulo.evaluation.loading import Ledger
+from ambulo.evaluation.provenance import files_digest
+from ambulo.evaluation.runner import Result, Runner
+from ambulo.study import Entry, Study
+
+
+def map_recordings(
+    runner: Runner, function: Callable[[Any, Entry], Result], shared: Any, study: Study, ledger: Ledger, what: str
+) -> list[Result]:
+    """A recording that raises InputError is noted in the ledger, and gets the result `{"error": reason}`.
+
+    Raises InputError if all do. A result's `fingerprints` go to the ledger's roster.
+    """
+    results = runner.map(partial(_attempt, function), shared, study.entries, what, inputs=_contents, quick=True)
+    for entry, result in zip(study.entries, results):
+        if "error" in result:
+            ledger.note(entry.name, result["error"], result["was_read"])
+        else:
+            ledger.roster.add(entry.subject, result.get("fingerprints", ()))
+    if all("error" in result for result in results):
+        runner.forget()
+        raise ledger.nothing_usable(study)
+    return results
+
+
+def _contents(entry: Entry) -> str:
+    return files_digest(part.path for part in entry.parts)
+
+
+def _attempt(function: Callable[[Any, Entry], Result], shared: Any, entry: Entry) -> Result:
+    try:
+        return function(shared, entry)
+    except InputError as error:
+        return {"error": str(error), "was_read": isinstance(error, UnusableError)}

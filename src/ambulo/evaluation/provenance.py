@@ -1,0 +1,38 @@
+"""What a result was computed from."""
+
+import platform
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cache
+from hashlib import file_digest, sha256
+from importlib import metadata
+from pathlib import Path
+
+LIBRARIES = ("ambulo", "numpy", "scipy", "polars", "scikit-learn", "onnxruntime", "torch", "xgboost-cpu", "optuna")
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for library in LIBRARIES:
+        with suppress(metadata.PackageNotFoundError):
+            found[library] = metadata.version(library)
+    return found
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any line of ambulo and with the version of any library that computes."""
+    digest = sha256(repr(versions()).encode())
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+def files_digest(paths: Iterable[Path]) -> str:
+    """Of the contents, since a copy or a restore can keep a changed file's size and date."""
+    digest = sha256()
+    for path in paths:
+        with suppress(OSError), path.open("rb") as file:
+            digest.update(file_digest(file, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,45 @@
+"""Splits by person. Nobody is ever on both sides of one."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.errors import InputError
+
+
+class Fold(NamedTuple):
+    repeat: int
+    fold: int
+    train: tuple[str, ...]
+    test: tuple[str, ...]
+
+
+def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: int = 1) -> list[Fold]:
+    """Deals people into folds in the order of their stratum (a group, or a time frozen), so that folds are alike.
+
+    With fewer people than folds, each person is a fold.
+    """
+    if folds < 2 or repeats < 1:
+        raise InputError("--folds must be at least 2, and --repeats at least 1.")
+    people = sorted(strata)
+    if len(people) < 2:
+        raise InputError("A split by person needs at least two people with usable, labelled recordings.")
+    folds, splits = min(folds, len(people)), []
+    for repeat in range(repeats):
+        rng = np.random.default_rng([seed, repeat])
+        order = sorted(rng.permutation(people).tolist(), key=lambda person: -strata[person])
+        values = [strata[person] for person in order]
+        # Few strata are groups, which an unbroken deal spreads evenly; otherwise each round is dealt at random.
+        rounds = -(-len(order) // folds)
+        grouped = len(set(values)) <= rounds
+        seats = np.concatenate([np.arange(folds) if grouped else rng.permutation(folds) for _ in range(rounds)])
+        for fold in range(folds):
+            test = {person for person, seat in zip(order, seats) if seat == fold}
+            splits.append(Fold(repeat, fold, tuple(p for p in people if p not in test), tuple(sorted(test))))
+    return splits
+
+
+def hold_out(strata: Mapping[str, float], share: float, seed: int) -> Fold:
+    """One split with about this share of people on the test side."""
+    return person_folds(strata, max(2, round(1 / share)), seed)[0]

@@ -1,0 +1,5 @@
+"""Freezing of gait: detect it, forecast it and cue in real time."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

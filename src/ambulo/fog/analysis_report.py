@@ -1,0 +1,179 @@
+"""The freezing sections of the page of `analyze`."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ambulo.evaluation import stats
+from ambulo.evaluation.runner import Result
+from ambulo.report import charts
+from ambulo.report.findings import Occasion, Row, measured
+from ambulo.report.page import Block, Cards, Caution, Figure, Section, Text, Timelines, shown, table, with_interval
+from ambulo.study import Study
+
+if TYPE_CHECKING:
+    from ambulo.fog.analysis import FogJob
+
+ENDPOINTS: dict[str, Any] = {
+    "minutes": ("Measured, min", ".1f"),
+    "percent_time_frozen": ("Time frozen, %", ".1f"),
+    "episodes": "Episodes",
+    "median_episode_s": ("Median episode, s", ".1f"),
+    "longest_episode_s": ("Longest, s", ".1f"),
+    "labelled_percent_time_frozen": ("Frozen by the labels, %", ".1f"),
+    "fog_note": "Note",
+}
+OCCASION = {"subject": "Person", "visit": "Visit", "condition": "Condition"}
+FOUND, LABELLED = "detected_percent_in_labelled_time", "labelled_percent_time_frozen"
+
+
+def sections(
+    job: "FogJob",
+    study: Study,
+    results: Sequence[Result],
+    per_recording: Sequence[Row],
+    per_occasion: Mapping[Occasion, Row],
+    caution: Caution | None,
+) -> list[Section]:
+    people = [dict(zip(OCCASION, occasion)) | _in_minutes(row) for occasion, row in per_occasion.items()]
+    recordings = [entry.identity | _in_minutes(row) for entry, row in zip(study.entries, per_recording)]
+    durations_s = np.concatenate([result["episodes"][:, 2] for result in measured(results)])
+    freezers = {row["subject"] for row in people if row["episodes"]}
+    cards = [
+        (
+            f"{len(freezers)} of {len({row['subject'] for row in people if row['minutes']})}",
+            "people with a detected episode",
+        ),
+        (str(len(durations_s)), "episodes"),
+        (f"{np.median(durations_s):.1f} s" if len(durations_s) else "–", "median episode"),
+        (_duration(sum(row["minutes"] or 0 for row in people)), "measured"),
+    ]
+    if len(people) == 1:
+        cards[0] = f"{people[0]['percent_time_frozen']:.1f}%", "of the measured time frozen"
+    overview: list[Block | None] = [
+        Cards(cards),
+        caution,
+        Text(_definitions(job)),
+        _by_person(people),
+        table("Per person, visit and condition", people, OCCASION | ENDPOINTS, "The same is in summary.csv."),
+        table(
+            "Per recording",
+            recordings if len(recordings) > len(people) else [],
+            {"recording": "Recording", **OCCASION, "task": "Task", **ENDPOINTS},
+            "The same is in summary_by_recording.csv, and each episode is in episodes.csv.",
+            folded=True,
+        ),
+    ]
+    return [
+        Section("Freezing of gait", overview),
+        _timelines(job, recordings, results),
+        _agreement(people, recordings, caution),
+    ]
+
+
+def _in_minutes(row: Row) -> Row:
+    return row | {"minutes": row["measured_s"] and row["measured_s"] / 60}
+
+
+def _duration(minutes: float) -> str:
+    return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
+
+
+def _definitions(job: "FogJob") -> str:
+    unseen = job.model.scores.get("summary", "")
+    return (
+        f"Time frozen is the time in episodes, as a share of all the time that the {job.site} sensor measured, standing "
+        f"and sitting included. Episodes up to {job.rules.merge_gap_s:g} s apart count as one, and the shortest that "
+        f"counts is {job.rules.min_episode_s:g} s. Model {job.model.name} judged every recording, looking "
+        f"{job.model.parameters.get('hindsight_s', 0):g} s ahead. A detected episode is an estimate, not a clinical "
+        f"finding. {unseen}"
+    )
+
+
+def _by_person(people: Sequence[Row]) -> Figure | None:
+    rows = sorted((row for row in people if row["minutes"]), key=lambda row: -row["percent_time_frozen"])
+    if len(rows) < 2:
+        return None
+    order = list(dict.fromkeys(row["subject"] for row in rows))
+    traces = []
+    for condition in sorted({row["condition"] for row in rows}):
+        own = [row for row in rows if row["condition"] == condition]
+        visits = [row["visit"] and f"visit {row['visit']}" for row in own]
+        traces.append(
+            charts.points([r["subject"] for r in own], [r["percent_time_frozen"] for r in own], visits, condition)
+        )
+    return charts.chart(
+        "Time frozen",
+        traces,
+        "Person",
+        "% of measured time",
+        "One dot for each visit and condition.",
+        x={"categoryorder": "array", "categoryarray": order},
+        y={"rangemode": "tozero"},
+        wide=True,
+    )
+
+
+def _timelines(job: "FogJob", recordings: Sequence[Row], results: Sequence[Result]) -> Section:
+    pictures = []
+    for row, result in zip(recordings, results):
+        if "timeline" in result:
+            who = " · ".join(
+                filter(None, (row["subject"], row["visit"] and f"visit {row['visit']}", row["condition"], row["task"]))
+            )
+            title = f"{who}: {row['percent_time_frozen']:.0f}% frozen, {row['episodes']} episodes ({row['recording']})"
+            pictures.append(result["timeline"] | {"title": title})
+    pictures.sort(key=lambda picture: picture["title"])
+    first = next((number for number, picture in enumerate(pictures) if len(picture["episodes"]) > 1), 0)
+    text = f"The size of the acceleration at {job.site}, with the detected episodes. Long recordings show its range."
+    return Section("Timeline", [Text(text), Timelines(pictures, first)])
+
+
+def _agreement(people: Sequence[Row], recordings: Sequence[Row], caution: Caution | None) -> Section:
+    levels = {"Person, visit and condition": people, "Recording": recordings}
+    labelled = {level: [row for row in rows if row[LABELLED] is not None] for level, rows in levels.items()}
+    rows = labelled["Person, visit and condition"]
+    if not rows:
+        return Section("Agreement with the labels")
+    scores = {
+        level: stats.agreement([r[FOUND] for r in own], [r[LABELLED] for r in own]) for level, own in labelled.items()
+    }
+    printed = [
+        s
+        | {"level": level, "icc": with_interval(s["icc"], [s["icc_low"], s["icc_high"]], ".2f")}
+        | {"limits": [s["limit_low"], s["limit_high"]]}
+        for level, s in scores.items()
+    ]
+    columns: dict[str, Any] = {
+        "level": "Per",
+        "n": "n",
+        "icc": "ICC (95% interval)",
+        "bias": ("Bias, points", "+.1f"),
+        "limits": ("95% limits of agreement, points", "+.1f"),
+    }
+    caption = (
+        "Detected against labelled percent time frozen, over the labelled time alone. ICC(2,1), for absolute agreement, "
+        "needs three rows. Its interval treats rows as independent, so it is too narrow where a person has several."
+    )
+    found, truth = (np.array([row[key] for row in rows]) for key in (FOUND, LABELLED))
+    names = [" ".join(row[key] for key in OCCASION) for row in rows]
+    reach, first = [0, max(found.max(), truth.max(), 1)], next(iter(scores.values()))
+    limits = [charts.guide(reach, [first[key]] * 2) for key in ("bias", "limit_low", "limit_high")]
+    figures = [
+        charts.chart(
+            "Detected against labelled",
+            [charts.points(truth, found, names), charts.guide(reach, reach)],
+            "Labelled time frozen, %",
+            "Detected, %",
+        ),
+        charts.chart(
+            "Bland-Altman",
+            [charts.points((truth + found) / 2, found - truth, names), *limits],
+            "Mean of the two, %",
+            "Detected − labelled, points",
+            f"Dashed: the bias, {shown(first['bias'], '+.1f')}, and the limits of agreement.",
+        ),
+    ]
+    blocks = [caution, table("Percent time frozen", printed, columns, caption), *(figures if len(rows) > 2 else [])]
+    return Section("Agreement with the labels", blocks)

@@ -1,0 +1,114 @@
+"""Labelled recordings, resampled to what every freezing method takes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ambulo.errors import UnusableError
+from ambulo.evaluation.loading import Ledger
+from ambulo.recording import Recording, measured_rows
+from ambulo.signal.intervals import covered, runs, stretches
+from ambulo.signal.resample import SLACK_S, CausalResampler, check_rate
+from ambulo.study import Entry, Study
+
+RATE_HZ = 64
+HOP = 16
+"""Samples from one decision to the next."""
+STEP_S = HOP / RATE_HZ
+MIN_RATE_HZ = 25
+MIN_STRETCH_S = 2.0
+PRE_FOG_S = 5.0
+TOO_SHORT = f"it has no unbroken {MIN_STRETCH_S:g} s of signal, which is the least that is needed"
+
+
+@dataclass(frozen=True)
+class Labels:
+    judged_s: np.ndarray
+    """The first and last time of each unbroken, labelled span."""
+    freezes_s: np.ndarray
+
+    @classmethod
+    def of(cls, recording: Recording) -> "Labels":
+        known = np.isfinite(recording.stack(["fog"])[:, 0])
+        if not known.any():
+            raise UnusableError("its fog column is empty")
+        time_s, frozen = recording.time_s[known], recording.channels["fog"][known] > 0
+        spans = stretches(time_s, STEP_S)
+        freezes = [np.r_[time_s[a:b], time_s[b - 1] + 2 * SLACK_S][runs(frozen[a:b])] for a, b in spans]
+        return cls(time_s[spans - [0, 1]], np.concatenate(freezes))
+
+    def at(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Whether the person is frozen, and the time until the span's next onset. NaN where nobody judged."""
+        time_s = time_s + 1e-9
+        judged = covered(time_s, self.judged_s + np.array([0, SLACK_S]))
+        span_end_s = np.r_[self.judged_s[:, 1], np.inf][np.searchsorted(self.judged_s[:, 1] + SLACK_S, time_s)]
+        onset_s = np.r_[self.freezes_s[:, 0], np.inf][np.searchsorted(self.freezes_s[:, 0], time_s, side="right")]
+        to_onset_s = np.where(onset_s <= span_end_s, np.round(onset_s - time_s, 6), np.inf)
+        return np.where(judged, covered(time_s, self.freezes_s), np.nan), np.where(judged, to_onset_s, np.nan)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """An unbroken run of signal, with one time and one target for each decision."""
+
+    subject: str
+    recording: int
+    """The recording's place in the list that it was loaded into."""
+    cohort: int
+    """0 for the study at hand, and more for further training data."""
+    time_s: np.ndarray
+    samples: np.ndarray
+    frozen: np.ndarray
+    to_onset_s: np.ndarray
+
+    @property
+    def judged(self) -> np.ndarray:
+        return np.isfinite(self.frozen)
+
+    def hiding(self, hidden: np.ndarray) -> "Stretch":
+        """Without the targets of these decisions, so that no fit can see them."""
+        frozen, to_onset_s = (np.where(hidden, np.nan, target) for target in (self.frozen, self.to_onset_s))
+        return replace(self, frozen=frozen, to_onset_s=to_onset_s)
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled recording."""
+
+    subject: str
+    name: str
+    cohort: int
+    start_s: float
+    labels: Labels
+    signal: tuple[tuple[np.ndarray, np.ndarray], ...]
+    """The decision times and the samples of each unbroken stretch."""
+
+
+def stretches_of(examples: Sequence[Example], lag_s: float = 0.0) -> list[Stretch]:
+    """With the targets that hold `lag_s` before each decision."""
+    return [
+        Stretch(example.subject, number, example.cohort, time_s, samples, *example.labels.at(time_s - lag_s))
+        for number, example in enumerate(examples)
+        for time_s, samples in example.signal
+    ]
+
+
+def load_examples(study: Study, channels: Sequence[str], ledger: Ledger, cohort: int = 0) -> list[Example]:
+    def prepare(entry: Entry, recording: Recording) -> Example:
+        labels, values = Labels.of(recording), recording.stack(channels)
+        check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
+        hops = list(CausalResampler(RATE_HZ, HOP).push(recording.time_s, values))
+        if not any(len(part.time_s) * STEP_S >= MIN_STRETCH_S for part in hops):
+            raise UnusableError(TOO_SHORT)
+        signal = tuple((part.time_s, part.samples) for part in hops)
+        return Example(entry.subject, entry.name, cohort, recording.time_s[0], labels, signal)
+
+    return ledger.each(study, prepare)
+
+
+def frozen_s_by_person(examples: Sequence[Example]) -> dict[str, float]:
+    totals = dict.fromkeys((example.subject for example in examples), 0.0)
+    for example in examples:
+        totals[example.subject] += float(np.diff(example.labels.freezes_s).sum())
+    return totals

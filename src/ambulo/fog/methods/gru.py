@@ -1,0 +1,188 @@
+"""The default: a small ensemble of recurrent networks on features in the body's own frame.
+
+Each member leaves out one part of the training people. Their predictions for those people, which are as good as those
+for a stranger, calibrate the ensemble and set its thresholds.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+import torch
+from scipy.special import expit
+from torch import nn
+from torch.nn import functional
+
+from ambulo.evaluation.stats import platt
+from ambulo.fog.data import Stretch
+from ambulo.fog.methods import Fitted, body_frame, crops
+from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
+from ambulo.fog.methods.streaming import Streaming
+from ambulo.learning.graph import GRAPH_FILE, WEIGHTS_FILE
+from ambulo.learning.loop import Plan, seeded, shuffled_batches, train_network
+from ambulo.learning.methods import Context, setting
+from ambulo.learning.weights import restore, to_safetensors, weights_of
+from ambulo.progress import track
+
+SHAPES = 16
+"""Learned waveform filters in each direction."""
+LOSS_WEIGHTS = (1.0, 1.0, 0.5, 0.5)
+OUTPUTS = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    members: int = setting(5, 2, 20)
+    width: int = setting(64, 2, 1024)
+    steps: int = setting(400, 1)
+    batch_size: int = setting(32, 1, 4096)
+    learning_rate: float = 4e-3
+    weight_decay: float = 0.05
+    dropout: float = setting(0.15, 0, 0.9)
+    variation: float = setting(1.0, 0, 4)
+    """How far the speed and size of training crops vary: 1 is up to 15% and 35%."""
+    balance: float = setting(0.7, 0, 1)
+    """0 weighs every second the same, and 1 every person."""
+    other_cohorts: float = setting(0.3, 0.001)
+    """The weight of data from the second study on."""
+    adapt_steps: int = setting(60, 1)
+    adapt_learning_rate: float = 1e-3
+
+
+class Member(nn.Module):
+    def __init__(self, sensors: int, settings: Settings) -> None:
+        super().__init__()
+        self.shapes = nn.ModuleList(nn.Linear(WAVE, SHAPES, bias=False) for _ in range(3))
+        self.scale = nn.BatchNorm1d(sensors * (FIXED + 3 * SHAPES))
+        self.mix = nn.Linear(self.scale.num_features, settings.width)
+        self.gru = nn.GRU(settings.width, settings.width)
+        self.head = nn.Linear(settings.width, crops.TARGETS)
+        self.dropout = settings.dropout
+
+    def forward(self, features: torch.Tensor, hidden: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+        """From (hops, batch, sensors, FEATURES) to log odds of (hops, batch, TARGETS)."""
+        fixed, *waves = features.split([FIXED, WAVE, WAVE, WAVE], -1)
+        vertical, forward, sideways = (shapes(wave) for shapes, wave in zip(self.shapes, waves))
+        signed = body_frame.squash(3 * torch.cat([vertical, forward], -1))
+        inputs = torch.cat([fixed, signed, torch.log(sideways * sideways + 0.01)], -1)
+        mixed = functional.gelu(self.mix(self.scale(inputs.reshape(-1, self.scale.num_features))))
+        states, hidden = self.gru(self._thinned(mixed.view(-1, int(features.shape[1]), self.mix.out_features)), hidden)
+        return self.head(self._thinned(states)), hidden
+
+    def _thinned(self, values: torch.Tensor) -> torch.Tensor:
+        """Dropout with one mask for a whole crop, which costs next to nothing."""
+        return values * functional.dropout(torch.ones_like(values[:1]), self.dropout) if self.training else values
+
+
+class Ensemble(nn.Module):
+    slope: torch.Tensor
+    intercept: torch.Tensor
+
+    def __init__(self, sensors: int, settings: Settings) -> None:
+        super().__init__()
+        self.sensors, self.frame = sensors, BodyFrame()
+        self.members = nn.ModuleList(Member(sensors, settings) for _ in range(settings.members))
+        self.register_buffer("slope", torch.ones(OUTPUTS))
+        self.register_buffer("intercept", torch.zeros(OUTPUTS))
+        self.memories = [sensors * body_frame.MEMORY] + [settings.width] * settings.members
+
+    def features(self, samples: torch.Tensor, memory: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
+        """From (batch, samples, 3 * sensors) to what a member takes."""
+        count = int(samples.shape[0]) * self.sensors
+        memory = torch.zeros(count, body_frame.MEMORY) if memory is None else memory
+        features, memory = self.frame(samples.transpose(1, 2).reshape(count, 3, -1), memory)
+        return features.view(count // self.sensors, self.sensors, -1, body_frame.FEATURES).permute(2, 0, 1, 3), memory
+
+    def forward(self, samples: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        slow, *hiddens = memory.split(self.memories, 1)
+        features, slow = self.features(samples, slow)
+        log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))  # type: ignore
+        chances = torch.sigmoid(torch.stack(log_odds).mean(0)[..., :OUTPUTS] * self.slope + self.intercept)
+        return chances.transpose(0, 1), torch.cat([slow.view(1, -1), *(hidden[0] for hidden in hiddens)], 1)
+
+
+def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    parts, by_person = crops.inner_parts(stretches, settings.members, context.seed)
+    wanted = [crops.targets(stretch, part) for stretch, part in zip(stretches, parts)]
+    own = np.array([stretch.cohort == stretches[0].cohort for stretch in stretches])
+    weights = crops.person_weights(stretches, settings.balance) * np.where(own, 1, settings.other_cohorts)
+    steps, rate = settings.steps, settings.learning_rate
+    with seeded(context.seed) as rng:
+        ensemble = Ensemble(len(channels), settings)
+        if context.start:
+            restore(ensemble, weights_of(context.start))
+            steps, rate = settings.adapt_steps, settings.adapt_learning_rate
+        count = max(steps * settings.batch_size // 2, 2 * settings.batch_size)
+        pool = _pool(ensemble, crops.draw_crops(stretches, wanted, weights, count, HISTORY, rng, settings.variation))
+        plan = Plan(1, steps, rate, settings.weight_decay, warm_up_share=0.15)
+        for part, member in track(enumerate(ensemble.members), "Training", settings.members):
+            assert isinstance(member, Member)
+            _train(member, part, *pool, plan, settings.batch_size, context, rng)
+    log_odds = [_held_out(ensemble, stretch.samples, part) for stretch, part in zip(stretches, parts)]
+    if not context.start:
+        _calibrate(ensemble, log_odds, wanted, weights * own)
+    graph = Streaming(ensemble, 3 * len(channels), HISTORY, sum(ensemble.memories)).graph()
+    return Fitted(
+        {GRAPH_FILE: graph, WEIGHTS_FILE: to_safetensors(ensemble)},
+        [expit(values * ensemble.slope.numpy() + ensemble.intercept.numpy()) for values in log_odds],
+        held_out=by_person and not context.start,
+        parameters={"hindsight_s": crops.HINDSIGHT_S},
+    )
+
+
+@torch.no_grad()
+def _pool(ensemble: Ensemble, drawn: Iterator[tuple[np.ndarray, np.ndarray]]) -> tuple[torch.Tensor, np.ndarray]:
+    """The features of all crops, computed once for all members."""
+    features, targets = [], []
+    while batch := list(islice(drawn, 16)):
+        features.append(ensemble.features(torch.tensor(np.stack([samples for samples, _ in batch])))[0].transpose(0, 1))
+        targets += [wanted for _, wanted in batch]
+    return torch.cat(features), np.stack(targets)
+
+
+def _train(
+    member: Member,
+    part: int,
+    features: torch.Tensor,
+    targets: np.ndarray,
+    plan: Plan,
+    batch_size: int,
+    context: Context,
+    rng: np.random.Generator,
+) -> None:
+    truth = targets[..., : crops.TARGETS]
+    weights = np.isfinite(truth) * (targets[..., [crops.WEIGHT]] * (targets[..., [crops.PART]] != part))
+    weights, truth = weights * np.array(LOSS_WEIGHTS, np.float32), np.nan_to_num(truth)
+    usable = np.flatnonzero(weights.any(axis=(1, 2)))
+
+    def loss(inputs: torch.Tensor, wanted: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
+        member.scale.train(context.start is None)  # One patient's minutes must not reset the scale of the inputs.
+        log_odds = member(inputs.transpose(0, 1).contiguous())[0].transpose(0, 1)
+        return functional.binary_cross_entropy_with_logits(log_odds, wanted, weight)
+
+    if len(usable):
+        rows = (usable[batch] for batch in shuffled_batches(len(usable), batch_size, rng))
+        train_network(member, ((features[r], truth[r], weights[r]) for r in rows), loss, plan, context.device)
+    member.eval()
+
+
+@torch.no_grad()
+def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    features = ensemble.features(torch.tensor(np.pad(samples, ((HISTORY, 0), (0, 0)), "edge"))[None])[0]
+    log_odds = np.empty((len(parts), OUTPUTS))
+    for part in np.unique(parts):
+        log_odds[parts == part] = ensemble.members[part](features)[0][:, 0, :OUTPUTS].numpy()[parts == part]
+    return log_odds
+
+
+def _calibrate(
+    ensemble: Ensemble, log_odds: Sequence[np.ndarray], wanted: Sequence[np.ndarray], weights: np.ndarray
+) -> None:
+    scores, truth = np.concatenate(log_odds), np.concatenate(wanted)
+    weight = np.repeat(weights, [len(values) for values in log_odds])
+    for output in range(OUTPUTS):
+        known = np.isfinite(truth[:, output]) & (weight > 0)
+        if known.any():
+            fitted = platt(scores[known, output], truth[known, output] > 0, weight[known] / weight[known].mean())
+            ensemble.slope[output], ensemble.intercept[output] = fitted

@@ -1,0 +1,91 @@
+"""Fits a freezing method and its cue policy."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.evaluation.loading import Ledger, Survey, survey
+from ambulo.evaluation.runner import Compute
+from ambulo.fog import measures
+from ambulo.fog.cue import fit_policy
+from ambulo.fog.data import RATE_HZ, Example, Stretch, load_examples, stretches_of
+from ambulo.fog.episodes import fit_threshold
+from ambulo.fog.methods import METHODS
+from ambulo.fog.sites import channels_in, training_sites
+from ambulo.io.output import jsonable
+from ambulo.io.read import StudyLike
+from ambulo.learning.methods import Context, Method, settings_of
+from ambulo.learning.model import Model, ModelLike
+from ambulo.learning.training import Training
+from ambulo.study import ReadOptions, Study
+
+
+def method_channels(method: Method, found: Survey, sites: Sequence[str] | None) -> tuple[str, ...]:
+    if hasattr(method.module, "channels"):
+        return method.module.channels(found, sites, method.settings)
+    return tuple(f"{site}_acc" for site in training_sites(found, sites))
+
+
+def label_lag_s(method: Method) -> float:
+    return method.module.label_lag_s(method.settings) if hasattr(method.module, "label_lag_s") else 0.0
+
+
+def load_cohorts(studies: Sequence[Study], channels: Sequence[str], ledger: Ledger, first: int = 0) -> list[Example]:
+    return [
+        example
+        for cohort, study in enumerate(studies, first)
+        for example in load_examples(study, channels_in(survey(study), channels), ledger, cohort)
+    ]
+
+
+def fit(method: Method, stretches: Sequence[Stretch], channels: Sequence[str], context: Context) -> Model:
+    stretches = [stretch for stretch in stretches if stretch.judged.any()]
+    if not all(any(np.any(stretch.frozen == value) for stretch in stretches) for value in (0, 1)):
+        raise InputError("The training data must hold both freezes and other time. Add people who freeze.")
+    fitted = method.module.fit(stretches, channels, method.settings, context)
+    # Cohorts are labelled by different rules, so the first one alone sets the thresholds.
+    own = [(stretch, p) for stretch, p in zip(stretches, fitted.probabilities) if stretch.cohort == stretches[0].cohort]
+    ticks = measures.ticks_on_stretches(*zip(*own))
+    hindsight_s = fitted.parameters.get("hindsight_s", 0.0)
+    parameters = {**fitted.parameters, **fit_policy(ticks), "episode_threshold": fit_threshold(own, hindsight_s)}
+    scores = {}
+    if fitted.held_out:
+        overall = measures.scores(ticks)[0]
+        names = ("detection_auroc_within", "forecast_auroc_within", "detection_auroc", "detection_ap")
+        scores = {"training people, each by a fit that did not see them": {name: overall[name] for name in names}}
+    return Model(
+        "fog",
+        method.name,
+        settings_of(method),
+        tuple(channels),
+        RATE_HZ,
+        jsonable(parameters),
+        scores=jsonable(scores),
+        files=fitted.files,
+    )
+
+
+def train(
+    paths: StudyLike | Sequence[StudyLike],
+    out: Path | str | None = None,
+    *,
+    method: str | None = None,
+    sites: Sequence[str] | None = None,
+    start: ModelLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Model:
+    """Train on labelled studies, and save the model to `out`. With `start`, adapt that model instead."""
+    run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
+    found = survey(run.studies[0])
+    if run.context.start:
+        channels = channels_in(found, run.context.start.channels, sites[0] if sites else None)
+    else:
+        channels = method_channels(run.method, found, sites)
+    examples = load_cohorts(run.studies, channels, run.ledger)
+    return run.finish(fit(run.method, stretches_of(examples, label_lag_s(run.method)), channels, run.context))

@@ -1,0 +1,146 @@
+"""Recognises the names that people and devices give to columns and sensors."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ambulo.errors import InputError
+from ambulo.io.raw import BY_CONVENTION, UNNAMED
+from ambulo.io.units import spelled_unit
+from ambulo.recording import SCALARS, SITES
+
+KIND_WORDS = {
+    "freeacc": r"(?:free|linear|lin|user)_?acc(?:el(?:eration|erometer)?)?",
+    "acc": r"(?:total_?)?acc(?:el(?:eration|erometer)?)?|(?<![^_])a",
+    "gyr": r"gyr(?:o(?:scope)?)?|angular_?(?:velocity|rate)|rotation_?rate|(?<![^_])g",
+    "mag": r"mag(?:n|netometer|netic_?field)?|(?<![^_])m",
+}
+_KIND = "|".join(f"(?P<{kind}>{words})" for kind, words in KIND_WORDS.items())
+SIGNAL_PATTERNS = [
+    re.compile(rf"(?P<sensor>.*?)_?(?:{_KIND})_?(?P<axis>[xyz])(?:_(?P<suffix>.+))?"),
+    re.compile(rf"(?:(?P<sensor>.*?)_)?(?P<axis>[xyz])_?(?:{_KIND})(?:_(?P<suffix>.+))?"),
+]
+TIME_UNITS = {
+    "s": r"s|secs?|seconds?",
+    "ms": r"ms|msec|millis(econds?)?",
+    "us": r"[uµμ]s|[uµμ]sec|micros(econds?)?",
+    "ns": r"ns|nanos(econds?)?",
+}
+TIME_PATTERN = re.compile(r"(?:t|time|time_?stamps?|date_?time|elapsed(?:_time)?|unix_?time)(?:_(?P<suffix>.+))?")
+COUNTERS = ("sample", "samples", "sample_number", "frame", "counter", "packetcounter", "packet_counter")
+LABELS = ("fog", "freeze", "freezing", "fog_label")
+PLACES = {
+    "lower_back": "lowerback|lowback|lumbar|l5|sacrum|pelvis|waist",
+    "sternum": "sternum|xiphoid|chest",
+    "forehead": "forehead|head",
+    "wrist": "wrist",
+    "thigh": "thigh|midlatthigh|upperleg",
+    "shank": "shank|latshank|lowerleg|shin",
+    "ankle": "ankle",
+    "foot": "foot|dorsalfoot",
+}
+
+
+def plain(name: str) -> str:
+    """Lower case, with one underscore between words."""
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+
+
+@lru_cache(maxsize=1024)
+def site_named(sensor: str) -> str | None:
+    word = plain(sensor).replace("_", "")
+    for place, words in PLACES.items():
+        if place in SITES and re.fullmatch(words, word):
+            return place
+        for side in ("l|left", "r|right"):
+            if place not in SITES and re.fullmatch(f"({side})({words})|({words})({side})", word):
+                return f"{place}_{side[0]}"
+    return None
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Which columns of a table hold what, by position."""
+
+    channels: Mapping[str, Sequence[int]]
+    units: Mapping[str, str]
+    time: int | None = None
+    time_unit: str | None = None
+
+
+def _split_unit(name: str) -> tuple[str, str | None]:
+    match = re.fullmatch(r"(.*?)[(\[](.*)[)\]]\s*", name)
+    return (plain(match[1]), match[2].strip() or None) if match else (plain(name), None)
+
+
+@lru_cache(maxsize=4096)
+def signal_named(name: str) -> tuple[str, str, str | None] | None:
+    """The channel, axis and unit that a column's name states."""
+    stem, unit = _split_unit(name)
+    if stem in ("x", "y", "z"):
+        return f"{UNNAMED}_acc", stem, unit
+    for pattern in SIGNAL_PATTERNS:
+        if len(stem) <= 200 and (match := pattern.fullmatch(stem)):
+            kind = next(kind for kind in KIND_WORDS if match[kind])
+            sensor, suffix = match["sensor"] or "", match["suffix"] or ""
+            if spelled_unit(suffix):
+                unit, suffix = suffix, ""
+            sensor = "_".join(filter(None, (sensor, suffix))) or UNNAMED
+            conventional = sensor in SITES and stem == f"{sensor}_{kind}_{match['axis']}"
+            return f"{sensor}_{kind}", match["axis"], unit or (BY_CONVENTION if conventional else None)
+    return None
+
+
+def _time_named(name: str) -> tuple[int, str | None] | None:
+    """How good a clock the column is (lower is better), and its unit."""
+    stem, unit = _split_unit(name)
+    if stem in COUNTERS:
+        return 2, "count"
+    if match := TIME_PATTERN.fullmatch(stem):
+        stem = unit or match["suffix"] or ""
+    found = next(
+        (key for key, words in TIME_UNITS.items() if re.fullmatch(f"({words})(_elapsed)?", stem.lower())), None
+    )
+    if found and (match or len(stem) > 2):
+        return 0, found
+    return (1, None) if match else None
+
+
+def renamed(names: Sequence[str], renames: Mapping[str, str]) -> list[str]:
+    lookup = {plain(theirs): ours for theirs, ours in renames.items()}
+    return [lookup.get(plain(name), name) for name in names] if lookup else list(names)
+
+
+def recognise(names: Sequence[str]) -> Columns:
+    axes: dict[str, dict[str, int]] = {}
+    units: dict[str, str] = {}
+    clocks = []
+    for position, name in enumerate(names):
+        stem = plain(name)
+        if signal := signal_named(name):
+            channel, axis, unit = signal
+            if unit and units.setdefault(channel, unit) != unit:
+                raise InputError(f"the axes of {channel} state different units. Give them one unit.")
+        elif stem in SCALARS or stem in LABELS:
+            channel, axis = "fog" if stem in LABELS else stem, ""
+        else:
+            if clock := _time_named(name):
+                clocks.append((clock[0], position, clock[1]))
+            continue
+        if (first := axes.setdefault(channel, {}).setdefault(axis, position)) != position:
+            raise InputError(f"columns '{names[first]}' and '{name}' mean the same. Remove or rename one.")
+    for channel, found in axes.items():
+        if channel not in SCALARS and len(found) < 3:
+            missing = " and ".join(sorted(set("xyz") - set(found)))
+            raise InputError(f"it has '{names[min(found.values())]}' but no {missing} axis. All three are needed.")
+    if all(channel in SCALARS for channel in axes):
+        raise InputError(NO_SIGNAL)
+    _, time, time_unit = min(clocks, default=(0, None, None))
+    return Columns({name: [found[a] for a in sorted(found)] for name, found in axes.items()}, units, time, time_unit)
+
+
+NO_SIGNAL = (
+    "no motion-sensor columns were recognised in it. Name them acc_x, acc_y and acc_z, "
+    "or say which they are, as in --column 'My X=acc_x'."
+)

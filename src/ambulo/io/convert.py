@@ -1,0 +1,92 @@
+"""Writes study folders."""
+
+import re
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ambulo.errors import InputError
+from ambulo.io.output import as_table, check_new_folder, staged_folder, write_csv
+from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.progress import track
+from ambulo.recording import SCALARS, Recording, unplaced_reason
+from ambulo.study import Entry, Failure, ReadOptions
+
+
+def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = None) -> list[Failure]:
+    """Write any supported input as a new study folder of Parquet files in SI units. Returns what was left out."""
+    study, out = read_study(path, options), Path(out)
+    check_new_folder(out)
+    rows, failures, taken = [], [], set[str]()
+    people = {subject: dict(study.participants.get(subject, {})) for subject in study.subjects}
+    with staged_folder(out) as folder:
+        for entry in track(study.entries, "Converting", len(study.entries)):
+            file = _file_name(entry, taken)
+            try:
+                write_recording(map(_complete, read_blocks(entry)), folder / file)
+            except InputError as error:
+                failures.append(Failure(entry.name, str(error)))
+                continue
+            identity = {name: value for name, value in entry.identity.items() if value and name != "recording"}
+            rows.append({"file": file, "subject": "", "task": "", **identity, **entry.extra})
+            if mass_kg := entry.parts[0].options.mass_kg:
+                people[entry.subject].setdefault("mass_kg", str(mass_kg))
+        if not rows:
+            raise InputError(failures[0].reason)
+        write_tables(folder, rows, people)
+    return failures
+
+
+def _complete(block: Recording) -> Recording:
+    """A copy that lacked a channel could be taken for the whole."""
+    if reasons := [*block.withheld.values(), *([unplaced_reason(block.unplaced)] if block.unplaced else [])]:
+        raise InputError(f"{reasons[0]}.")
+    return block
+
+
+def _file_name(entry: Entry, taken: set[str]) -> str:
+    """A name of our own making, so that no text from a table can lead outside the folder."""
+    subject, stem = (
+        re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_" for text in (entry.subject, Path(entry.name).stem)
+    )
+    name, copy = f"{subject}/{stem}", 1
+    while name.lower() in taken:
+        copy += 1
+        name = f"{subject}/{stem}_{copy}"
+    taken.add(name.lower())
+    return f"{name}.parquet"
+
+
+def to_frame(recording: Recording) -> pl.DataFrame:
+    """A recording with the columns of a study folder's files."""
+    columns: dict[str, np.ndarray] = {"time_s": recording.time_s}
+    for name, values in recording.channels.items():
+        columns |= {name: values} if name in SCALARS else {f"{name}_{a}": values[:, i] for i, a in enumerate("xyz")}
+    frame = pl.DataFrame(columns, nan_to_null=True)
+    return frame.cast({"fog": pl.Int8}) if "fog" in columns else frame
+
+
+def write_recording(blocks: Iterable[Recording], path: Path) -> None:
+    pieces = path.with_suffix(".pieces")
+    pieces.mkdir(parents=True)
+    try:
+        files = []
+        for block in blocks:
+            files.append(pieces / f"{len(files)}.parquet")
+            to_frame(block).write_parquet(files[-1])
+        if len(files) == 1:
+            files[0].replace(path)
+        else:
+            pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal").sink_parquet(path)
+    finally:
+        shutil.rmtree(pieces)
+
+
+def write_tables(folder: Path, rows: Sequence[Mapping[str, Any]], people: Mapping[str, Mapping[str, Any]]) -> None:
+    write_csv(as_table(rows), folder / "recordings.csv")
+    facts = [{"subject": subject, "group": "", **columns} for subject, columns in people.items()]
+    write_csv(as_table(facts), folder / "participants.csv")

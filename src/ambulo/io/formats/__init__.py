@@ -1,0 +1,22 @@
+"""One module per format.
+
+A file format has `NAME`, `recognises(file)` and `parse(file, options)`, which yields `Raw` blocks.
+A data set's layout has `open_study(folder, options)`, which returns None for a folder that is not its own.
+"""
+
+from importlib import import_module
+from types import ModuleType
+
+from ambulo.io.text import TextFile
+
+# Tried in order: those known by their suffix, then those known by their first lines, then any table.
+FILE_FORMATS = ("parquet", "kaggle", "daphnet", "table")
+LAYOUTS = ("folder", "kaggle", "daphnet")
+
+
+def module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
+
+
+def format_of(file: TextFile) -> ModuleType:
+    return next(module(name) for name in FILE_FORMATS if module(name).recognises(file))

@@ -1,0 +1,93 @@
+"""The study folder: `recordings.csv`, `participants.csv` and the files that they list."""
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ambulo.errors import InputError
+from ambulo.io.guard import blaming
+from ambulo.io.participants import read_participants
+from ambulo.io.sheets import number_in, read_sheet
+from ambulo.study import Entry, Part, ReadOptions, Study
+
+TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
+SHARED = ("subject", "task", "visit", "condition", "start_s", "end_s")
+OWN_COLUMNS = ("file", "recording", *SHARED, *TEXT_OPTIONS, "rate_hz")
+
+
+def find_table(folder: Path, stem: str) -> Path | None:
+    found = sorted(p for p in folder.iterdir() if p.name.lower() in (f"{stem}.csv", f"{stem}.tsv", f"{stem}.xlsx"))
+    if len(found) > 1:
+        raise InputError(f"{folder}: it holds both {found[0].name} and {found[1].name}. Keep the one that is current.")
+    return found[0] if found else None
+
+
+def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    listing, people = find_table(folder, "recordings"), find_table(folder, "participants")
+    if listing is None:
+        return None
+    participants = read_participants(people) if people else {}
+    rows = read_sheet(listing, ["file", "subject"])
+    with blaming(listing):
+        _unify_spellings(rows, list(participants))
+        grouped = defaultdict(list)
+        for number, row in enumerate(rows):
+            grouped[row.get("recording", number)].append(row)
+        entries = tuple(_entry(folder, group, options) for group in grouped.values())
+        _check_distinct(entries)
+    return Study(folder, entries, participants, tuple(filter(None, (listing, people))))
+
+
+def _unify_spellings(rows: list[dict[str, str]], subjects: list[str]) -> None:
+    """One spelling for words that differ in letter case alone: one person under two names would leak across a split."""
+    for column in ("subject", "task", "visit", "condition"):
+        spelling = {subject.casefold(): subject for subject in subjects} if column == "subject" else {}
+        for row in rows:
+            if column in row and not (column == "subject" and row[column] in subjects):
+                row[column] = spelling.setdefault(row[column].casefold(), row[column])
+    unpadded = {subject.lstrip("0"): subject for subject in subjects}
+    for subject in {row["subject"] for row in rows} - set(subjects):
+        if (other := unpadded.setdefault(subject.lstrip("0"), subject)) != subject:
+            raise InputError(
+                f"subjects {subject} and {other} differ only in leading zeros, which spreadsheets drop. "
+                "Spell each person one way in every table."
+            )
+
+
+def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> Entry:
+    parts, facts = [], {}
+    for row in rows:
+        given: dict[str, Any] = {name: row[name] for name in TEXT_OPTIONS if name in row}
+        given |= {name: number_in(row, name) for name in NUMBER_OPTIONS if name in row}
+        parts.append(Part(folder / row["file"].replace("\\", "/"), replace(options, **given) if given else options))
+        for name, value in row.items():
+            if name == "axes" and len(rows) > 1 and "site" in row:
+                name = f"axes_{row['site'].lower()}"
+            if facts.setdefault(name, value) != value and name in SHARED:
+                raise InputError(f"the files of recording {row['recording']} differ in {name}. Make them agree.")
+    name = facts.get("recording") or Path(facts["file"].replace("\\", "/")).as_posix()
+    span = {edge: value for edge in ("start_s", "end_s") if (value := number_in(facts, edge)) is not None}
+    entry = Entry(
+        name,
+        tuple(parts),
+        facts["subject"],
+        facts.get("task", ""),
+        facts.get("visit", ""),
+        facts.get("condition", ""),
+        span.get("start_s", Entry.start_s),
+        span.get("end_s", Entry.end_s),
+        {column: value for column, value in facts.items() if column not in OWN_COLUMNS},
+    )
+    if entry.start_s >= entry.end_s:
+        raise InputError(f"{name} has an end_s that is not after its start_s. Correct the row.")
+    return entry
+
+
+def _check_distinct(entries: tuple[Entry, ...]) -> None:
+    spans = sorted((os.path.normpath(p.path), e.start_s, e.end_s) for e in entries for p in e.parts)
+    for (path, _, end_s), (next_path, next_start_s, _) in pairwise(spans):
+        if path == next_path and next_start_s < end_s:
+            raise InputError(f"it lists the same stretch of {path} twice. Delete one row, or give start_s and end_s.")

@@ -1,0 +1,91 @@
+"""A delimited table or workbook with a header, and the steps that all tabular formats share."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from ambulo.errors import InputError
+from ambulo.io.columns import NO_SIGNAL, Columns, recognise, renamed, signal_named
+from ambulo.io.dates import DateReader
+from ambulo.io.numbers import to_numbers
+from ambulo.io.raw import Raw
+from ambulo.io.text import Layout, TextFile, split
+from ambulo.io.units import spelled_unit
+from ambulo.recording import SCALARS
+from ambulo.study import ReadOptions
+
+NAME = "table"
+
+
+def recognises(file: TextFile) -> bool:
+    return True
+
+
+def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    layout = find_signal_header(file, options)
+    below = split(file.lines[layout.first_line], layout.separator) if layout.first_line < len(file.lines) else []
+    if any(map(spelled_unit, below)):
+        layout.names = [f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in zip(layout.names, below)]
+        layout.first_line += 1
+    return from_text(file, layout, recognise(layout.names))
+
+
+def find_signal_header(file: TextFile, options: ReadOptions) -> Layout:
+    def signals(cells: list[str]) -> int:
+        count = sum(signal_named(name) is not None for name in renamed(cells, options.columns))
+        return count if count > 1 else 0
+
+    layout = file.find_header(signals)
+    if layout is None:
+        raise InputError(NO_SIGNAL)
+    layout.names = renamed(layout.names, options.columns)
+    return layout
+
+
+def from_text(file: TextFile, layout: Layout, columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:
+    for raw in from_frames(file.blocks(layout, dtypes_of(file, layout, columns)), columns, rate_hz):
+        raw.notes = layout.notes
+        yield raw
+
+
+def dtypes_of(file: TextFile, layout: Layout, columns: Columns) -> dict[int, type[pl.DataType]]:
+    dtypes: dict[int, type[pl.DataType]] = {p: pl.Float32 for axes in columns.channels.values() for p in axes}
+    if columns.time is not None:
+        rows = (split(line, layout.separator) for line in file.lines[layout.first_line :])
+        stamp = next((cells[columns.time] for cells in rows if any(cells[columns.time : columns.time + 1])), "")
+        # Nanoseconds since 1970 have more digits than a float keeps, but lose under a microsecond by it.
+        dtypes[columns.time] = pl.String if re.search(r":|sec$", stamp) else pl.Float64
+    return dtypes
+
+
+def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:
+    """The frames' columns are named by their position in the table."""
+    dates = DateReader()
+    for frame in frames:
+        yield to_raw(frame, columns, dates, rate_hz)
+
+
+def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: float | None = None) -> Raw:
+    channels = {}
+    for name, positions in columns.channels.items():
+        axes = [_numbers(frame[str(position)], name).cast(pl.Float32).to_numpy() for position in positions]
+        channels[name] = axes[0] if name in SCALARS else np.stack(axes, axis=1)
+    raw = Raw(channels, dict(columns.units), time_unit=columns.time_unit, rate_hz=rate_hz)
+    if columns.time is not None:
+        stamps = frame[str(columns.time)]
+        if stamps.dtype in (pl.Datetime, pl.Time):
+            stamps = stamps.dt.to_string("iso")
+        if stamps.dtype == pl.Duration:
+            raw.time, raw.time_unit = stamps.dt.total_microseconds().to_numpy(), "us"
+        elif stamps.dtype == pl.String and stamps.drop_nulls().head(1).str.contains(":").any():
+            raw.time, raw.time_unit = dates.seconds(stamps), "date"
+        else:
+            stamps = stamps.str.strip_suffix("sec") if stamps.dtype == pl.String else stamps
+            raw.time = _numbers(stamps, "time").cast(pl.Float64).to_numpy()
+    return raw
+
+
+def _numbers(cells: pl.Series, name: str) -> pl.Series:
+    return to_numbers(cells, name, 2) if cells.dtype == pl.String else cells

@@ -1,0 +1,26 @@
+"""Turns whatever goes wrong inside a file into one message that names the file."""
+
+import csv
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from ambulo.errors import InputError
+
+
+@contextmanager
+def blaming(path: Path | str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(f"{path}: "):
+            raise
+        raise type(error)(f"{path}: {error}") from error
+    except FileNotFoundError as error:
+        raise InputError(f"{error.filename or path}: there is no such file. Check the path.") from error
+    except (OSError, csv.Error, zipfile.BadZipFile, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        cause = str(error).strip().partition("\n")[0][:200]
+        raise InputError(f"{path}: it cannot be read ({cause}). Copy or export it again.") from error

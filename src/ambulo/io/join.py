@@ -1,0 +1,88 @@
+"""Joins the per-sensor files of one recording on a common clock."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.recording import Recording, concatenate, unmeasured
+
+HOLD_STEPS = 1.5
+
+
+class _Follower:
+    """One file, read just far enough to keep up with the common clock."""
+
+    def __init__(self, blocks: Iterator[Recording]) -> None:
+        self._blocks = blocks
+        self.ahead = self.first = next(blocks)
+        self.offset_s, self.ended = 0.0, False
+
+    @property
+    def time_s(self) -> np.ndarray:
+        return self.ahead.time_s + self.offset_s
+
+    def read_past(self, time_s: float) -> None:
+        while not self.ended and self.time_s[-1] <= time_s:
+            block = next(self._blocks, None)
+            self.ended = block is None
+            if block is not None:
+                self.ahead = concatenate([self.ahead, block])
+
+    def latest(self, time_s: np.ndarray) -> np.ndarray:
+        """The row of its latest fresh sample at each time, or -1. Interpolating would look ahead."""
+        own_s = self.time_s
+        rows = np.searchsorted(own_s, time_s + 1e-5) - 1
+        return np.where(time_s - own_s[rows] < HOLD_STEPS / self.first.rate_hz, rows, -1)
+
+    def forget_before(self, time_s: float) -> None:
+        self.ahead = self.ahead.take(slice(max(int(np.searchsorted(self.time_s, time_s)) - 1, 0), None))
+
+
+def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
+    """The fastest sensor gives the clock. Where it has no samples the next one does, so that nothing is lost."""
+    if len(parts) == 1:
+        yield from parts[0]
+        return
+    files = sorted(map(_Follower, parts), key=lambda file: -round(file.first.rate_hz))
+    origin_s = min(file.first.origin_s for file in files)
+    for file in files:
+        file.offset_s = file.first.origin_s - origin_s
+    done_s, together = -np.inf, False
+    while True:
+        for file in files:
+            file.read_past(done_s)
+        if all(file.ended for file in files) and all(file.time_s[-1] <= done_s for file in files):
+            break
+        until_s = min(file.time_s[-1] for file in files if file.time_s[-1] > done_s)
+        time_s = np.empty(0)
+        for rank, file in enumerate(files):
+            own_s = file.time_s[(file.time_s > done_s) & (file.time_s <= until_s)]
+            for faster in files[:rank]:
+                own_s = own_s[faster.latest(own_s) < 0]
+            time_s = np.union1d(time_s, own_s)
+        channels: dict[str, np.ndarray] = {}
+        present = np.zeros(len(time_s))
+        for file in files:
+            rows = file.latest(time_s)
+            present += rows >= 0
+            for name, values in file.ahead.channels.items():
+                if name in channels:
+                    raise InputError(f"two of its files hold {name}. Give each file its site in recordings.csv.")
+                channels[name] = np.concatenate([values, unmeasured(name, 1)])[rows]
+            file.forget_before(until_s)
+        together |= bool((present > 1).any())
+        done_s = until_s
+        if len(time_s):
+            yield replace(
+                files[0].ahead,
+                time_s=time_s,
+                channels=channels,
+                notes=tuple(dict.fromkeys(note for file in files for note in file.ahead.notes)),
+                withheld={k: v for file in files for k, v in file.ahead.withheld.items()},
+                source_units={k: v for file in files for k, v in file.ahead.source_units.items()},
+                origin_s=origin_s,
+            )
+    if not together:
+        raise InputError("the clocks of its files never overlap. Check that they belong to one recording.")

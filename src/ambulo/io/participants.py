@@ -1,0 +1,45 @@
+"""The table of participants, with its words made uniform."""
+
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ambulo.errors import InputError
+from ambulo.io.columns import plain
+from ambulo.io.guard import blaming
+from ambulo.io.sheets import number_in, read_sheet
+
+WORDS = {
+    "group": {
+        "pd": r"pd|pwp|pwpd|patients?|parkinson(_?s)?(_disease)?",
+        "control": r"hc|ctrl|ctl|healthy|(healthy_)?controls?",
+    },
+    "sex": {"F": r"f|female|woman|w", "M": r"m|male|man"},
+}
+NUMBERS = ("age", "mass_kg", "height_cm")
+
+
+def tidy_participants(rows: Iterable[dict[str, str]]) -> dict[str, dict[str, str]]:
+    """A group other than PD or control keeps its own word, and is never counted as either."""
+    people: dict[str, dict[str, str]] = {}
+    for row in rows:
+        facts = {column: _decimal_point(cell) for column, cell in row.items() if column != "subject"}
+        for column, words in WORDS.items():
+            if column in facts:
+                typed = plain(facts[column])
+                facts[column] = next((w for w, known in words.items() if re.fullmatch(known, typed)), facts[column])
+        with blaming(f"subject {row['subject']}"):
+            for column in NUMBERS:
+                number_in(facts, column)
+            if people.setdefault(row["subject"], facts) != facts:
+                raise InputError("it is listed twice, with different facts. Keep one row a person.")
+    return people
+
+
+def _decimal_point(cell: str) -> str:
+    return cell.replace(",", ".") if re.fullmatch(r"-?\d+,\d+", cell) else cell
+
+
+def read_participants(path: Path) -> dict[str, dict[str, str]]:
+    with blaming(path):
+        return tidy_participants(read_sheet(path, ["subject"]))

@@ -1,0 +1,85 @@
+"""What a recording holds and what is wrong with it, gathered block by block."""
+
+from collections import Counter
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from ambulo.recording import GAP_S, GRAVITY_M_S2, SCALARS, Recording, kind_of, measured_rows, unplaced_reason
+
+MAX_LISTED_GAPS = 1000
+FINGERPRINT_SAMPLES = 64
+
+
+def fingerprints(recording: Recording) -> list[str]:
+    """Short digests of each sensor's first samples. They recognise a recording under any name or file format."""
+    digests = []
+    for name, values in recording.channels.items():
+        if kind_of(name) in ("acc", "gyr", "freeacc"):
+            head = values[:4096]
+            head = head[measured_rows(head)][:FINGERPRINT_SAMPLES]
+            if len(np.unique(head)) > 8:
+                digests.append(sha256(head.tobytes()).hexdigest()[:12])
+    return digests
+
+
+class Quality:
+    def __init__(self) -> None:
+        self._samples, self._gap_count, self._gap_s = 0, 0, 0.0
+        self._measured: Counter[str] = Counter()
+        self._gravity: dict[str, list[float]] = {}
+        self._gaps: list[list[float]] = []
+        self._start_s = self._end_s = np.nan
+        self.fingerprints: list[str] = []
+
+    def add(self, block: Recording) -> None:
+        gaps = block.gaps_s.tolist()
+        if not self._samples:
+            self._start_s, self.fingerprints = block.time_s[0], fingerprints(block)
+        elif block.time_s[0] - self._end_s > max(GAP_S, 2.5 / block.rate_hz):
+            gaps.insert(0, [self._end_s, block.time_s[0]])
+        self._gap_count += len(gaps)
+        self._gap_s += sum(end_s - start_s - 1 / block.rate_hz for start_s, end_s in gaps)
+        self._gaps += gaps[: MAX_LISTED_GAPS - len(self._gaps)]
+        self._samples, self._end_s, self._last = self._samples + len(block), block.time_s[-1], block.take(slice(0))
+        for name, values in block.channels.items():
+            measured = measured_rows(values)
+            self._measured[name] += int(measured.sum())
+            if kind_of(name) == "acc" and measured.any():
+                some = values[np.flatnonzero(measured)[:: 1 + len(values) // 2000]]
+                self._gravity.setdefault(name, []).append(float(np.median(np.linalg.norm(some, axis=1))))
+
+    def summary(self) -> dict[str, Any]:
+        last = self._last
+        duration_s = self._end_s - self._start_s + 1 / last.rate_hz - self._gap_s
+        expected = max(self._samples, duration_s * last.rate_hz)
+        channels = {
+            name: {
+                "unit_in_file": last.source_units.get(name),
+                "measured_pct": round(100 * count / expected, 1),
+                "gravity_m_s2": round(np.median(self._gravity[name]), 2) if name in self._gravity else None,
+            }
+            for name, count in self._measured.items()
+        }
+        problems = [*last.withheld.values(), *([unplaced_reason(last.unplaced)] if last.unplaced else [])]
+        if self._gap_count:
+            problems.append(f"{self._gap_count} gap(s) in the clock, {self._gap_s:.1f} s in all")
+        for name, facts in channels.items():
+            if name not in SCALARS and facts["measured_pct"] < 99:
+                problems.append(f"{name} is missing or silent for {100 - facts['measured_pct']:.0f}% of the time")
+            # A limb's own movement adds to gravity, so only a shortfall is sure to be a fault.
+            if (facts["gravity_m_s2"] or GRAVITY_M_S2) < 0.85 * GRAVITY_M_S2:
+                problems.append(f"{name} reads gravity as {facts['gravity_m_s2']} m/s²: check its calibration")
+        return {
+            "samples": self._samples,
+            "rate_hz": round(last.rate_hz, 2),
+            "start_s": self._start_s,
+            "end_s": self._end_s,
+            "duration_s": round(duration_s, 3),
+            "sites": list(last.sites),
+            "channels": channels,
+            "gaps_s": self._gaps,
+            "problems": problems,
+            "notes": list(last.notes),
+        }

@@ -1,0 +1,27 @@
+"""What a format's parser hands over, before clock and units are settled."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+BLOCK_ROWS = 1 << 18
+UNNAMED = "sensor"
+BY_CONVENTION = "SI by convention"  # The unit of a study folder's columns, which the values may contradict.
+
+
+@dataclass
+class Raw:
+    """A block of samples as the file has them."""
+
+    channels: dict[str, np.ndarray]
+    """`<the file's name for the sensor>_<kind>` with three columns, or one of `recording.SCALARS`."""
+    units: dict[str, str] = field(default_factory=dict)
+    """Per channel, where the file states it."""
+    time: np.ndarray | None = None
+    time_unit: str | None = None
+    """s, ms, us, ns, count (sample numbers), date (seconds on a calendar), or None where it is not stated."""
+    rate_hz: float | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.channels.values())))

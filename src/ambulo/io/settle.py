@@ -1,0 +1,137 @@
+"""From a parser's raw blocks to recordings: sites, units, clock and silent sensors, once for every format."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.io import units
+from ambulo.io.clock import Clock
+from ambulo.io.columns import plain, site_named
+from ambulo.io.raw import Raw
+from ambulo.recording import SCALARS, SITES, Recording, check_sites, kind_of, measured_rows, sensor_of
+from ambulo.study import ReadOptions
+
+STUCK_S = 2.0  # A live sensor's noise changes some digit long before this, even on a table.
+MAX_MAGNITUDE = 1e6  # In any unit, only a corrupt value or a logger's code for "missing" is larger.
+
+
+def settled(raws: Iterable[Raw], options: ReadOptions) -> Iterator[Recording]:
+    settler, held = None, None
+    for raw in raws:
+        # Rate and units are judged on the first block, so it must not be a stub.
+        if settler is None and len(raw) < 2:
+            held = raw
+            continue
+        settler = settler or Settler(raw, options)
+        block = settler.settle(raw)
+        if held is not None and isinstance(held, Recording):
+            yield held
+        held = block if len(block) else None
+    if settler is None:
+        raise InputError(f"it has {'one row' if held else 'no rows'} of data, but a few seconds are needed.")
+    if isinstance(held, Recording):
+        # A parser learns of a broken last line only after its last block.
+        yield replace(held, notes=tuple(dict.fromkeys([*held.notes, *raw.notes])))
+
+
+class Settler:
+    """Carries what was decided on the first block over to the later ones."""
+
+    def __init__(self, first: Raw, options: ReadOptions) -> None:
+        self._options = options
+        self._clock = Clock(first, options.rate_hz)
+        self._names = _place(list(first.channels), options)
+        self._verdicts: dict[str, units.Verdict] = {}
+        self._silence = {name: Silence(self._clock.rate_hz) for name in self._names}
+        self._notes: dict[str, None] = {}
+
+    def settle(self, raw: Raw) -> Recording:
+        time_s, rows = self._clock.read(raw)
+        channels = {}
+        for theirs, name in self._names.items():
+            values = np.asarray(raw.channels[theirs][rows], np.float32)
+            if name in SCALARS:
+                channels[name] = _check_label(values) if name == "fog" else values
+                continue
+            values, silent = self._silence[theirs].blank(values, zero_is_silent=kind_of(name) == "acc")
+            if silent:
+                self._notes[f"{name} was silent (zero or stuck) for a time, which counts as not measured."] = None
+            if name not in self._verdicts and (measured := measured_rows(values)).any():
+                given = {"gyr": self._options.gyr_unit, "mag": None}.get(kind_of(name), self._options.acc_unit)
+                stated = given or raw.units.get(theirs)
+                self._verdicts[name] = units.settle(name, values[measured], self._clock.rate_hz, stated)
+            verdict = self._verdicts.get(name, units.Verdict(name))
+            if not verdict.withheld:
+                channels[verdict.channel] = values if verdict.to_si == 1 else values * np.float32(verdict.to_si)
+        verdicts = self._verdicts.values()
+        return Recording(
+            time_s,
+            channels,
+            self._clock.rate_hz,
+            (*raw.notes, *self._clock.notes, *self._notes, *(v.note for v in verdicts if v.note)),
+            {v.channel: v.withheld for v in verdicts if v.withheld},
+            {v.channel: v.unit for v in verdicts if v.unit},
+            self._clock.origin_s,
+        )
+
+
+class Silence:
+    """Finds the samples in which a sensor says nothing, without looking ahead."""
+
+    def __init__(self, rate_hz: float) -> None:
+        self._limit = max(2, round(STUCK_S * rate_hz))
+        self._last, self._repeats = np.full(3, np.nan, np.float32), np.inf
+
+    def blank(self, values: np.ndarray, zero_is_silent: bool) -> tuple[np.ndarray, bool]:
+        """The values with NaN where the sensor is silent or wild, and whether it was ever silent."""
+        if not len(values):
+            return values, False
+        size = abs(values) @ np.ones(3, np.float32)
+        silent = size == 0 if zero_is_silent else np.zeros(len(values), bool)
+        previous = np.concatenate([self._last[None], values[:-1]])
+        same = (values[:, 0] == previous[:, 0]) & (values[:, 1] == previous[:, 1]) & (values[:, 2] == previous[:, 2])
+        # Zeros from the very first sample are a sensor that never started.
+        same[0] |= np.isinf(self._repeats) and size[0] == 0
+        repeats = np.zeros(1)
+        if same.any():
+            index = np.arange(len(values), dtype=float)
+            repeats = index - np.maximum.accumulate(np.where(same, -1 - self._repeats, index))
+            silent |= repeats >= self._limit
+        self._last, self._repeats = values[-1], repeats[-1]
+        lost = silent | ~(size < MAX_MAGNITUDE)
+        return np.where(lost[:, None], np.float32(np.nan), values) if lost.any() else values, bool(silent.any())
+
+
+def _check_label(values: np.ndarray) -> np.ndarray:
+    if (odd := (values != 0) & (values != 1) & ~np.isnan(values)).any():
+        raise InputError(
+            f"its fog column holds {values[odd][0]:g}. Use 1 for frozen, 0 for not, and empty for unknown."
+        )
+    return values
+
+
+def _place(channels: list[str], options: ReadOptions) -> dict[str, str]:
+    """The file's name for each channel -> ours."""
+    site_map = {
+        plain(theirs): None if ours.lower() == "none" else check_sites([site_named(ours) or ours])[0]
+        for theirs, ours in options.site_map.items()
+    }
+    sensors = dict.fromkeys(sensor_of(name) for name in channels if name not in SCALARS)
+    sites = {sensor: site_map.get(plain(sensor), site_named(sensor) or sensor) for sensor in sensors}
+    if options.site:
+        (site,) = check_sites([site_named(options.site) or options.site])
+        unplaced = [sensor for sensor, ours in sites.items() if ours and ours not in SITES]
+        if len(unplaced) == 1 and site not in sites.values():
+            sites[unplaced[0]] = site
+    names: dict[str, str] = {}
+    for name in channels:
+        if name in SCALARS:
+            names[name] = name
+        elif sites[sensor_of(name)]:
+            ours = f"{sites[sensor_of(name)]}_{kind_of(name)}"
+            if ours in names.values():
+                raise InputError(f"two of its sensors would both be {ours}. Tell them apart with --site-map.")
+            names[name] = ours
+    return names

@@ -1,0 +1,86 @@
+"""Small typed tables: participants, recordings, labels."""
+
+import csv
+import io
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ambulo.errors import InputError
+from ambulo.io.columns import plain
+from ambulo.io.guard import blaming
+from ambulo.io.numbers import MISSING
+from ambulo.io.text import TextFile
+
+MAX_SHEET_BYTES = 1 << 27
+ALIASES = {
+    "subject": ("subject_id", "participant", "participant_id", "patient", "patient_id", "id"),
+    "file": ("filename", "file_name", "path"),
+    "group": ("diagnosis", "cohort"),
+    "sex": ("gender",),
+    "age": ("age_years", "age_y", "age_yrs"),
+    "mass_kg": ("weight_kg", "body_mass_kg"),
+    "centre": ("center",),
+    "start_s": ("start", "begin", "onset", "start_time", "start_time_s", "onset_s"),
+    "end_s": ("end", "stop", "offset", "end_time", "end_time_s", "offset_s"),
+}
+
+
+def _names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
+    names = [plain(cell) for cell in cells]
+    for ours, theirs in aliases.items():
+        if ours not in names and (found := next((name for name in theirs if name in names), None)):
+            names[names.index(found)] = ours
+    return names
+
+
+def read_sheet(
+    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] = ALIASES
+) -> list[dict[str, str]]:
+    """The rows as text, under plain column names. Empty cells and empty rows are left out."""
+    with blaming(path):
+        if path.stat().st_size > MAX_SHEET_BYTES:
+            raise InputError(f"it is larger than the limit of {MAX_SHEET_BYTES >> 20} MB for such a table.")
+        text = TextFile(path).whole()
+        tables = [_below_header(text, separator, required, aliases) for separator in ",;\t|"]
+        names, lines = max(tables, key=lambda table: len(table[0]))
+        if not names:
+            raise InputError(f"it needs a header with the columns {', '.join(required)}.")
+        if twice := next((name for name in names if name and names.count(name) > 1 and name in aliases), None):
+            raise InputError(f"it has two columns named {twice}. Remove one.")
+        rows = []
+        for number, cells in lines:
+            if any(cell.strip() for cell in cells[len(names) :]):
+                raise InputError(f"line {number} has more cells than the header. Quote cells that hold the separator.")
+            row = {name: _as_typed(cell) for name, cell in zip(names, cells) if name and cell.strip()}
+            row = {name: cell for name, cell in row.items() if name in required or cell not in MISSING}
+            if row and (empty := next((name for name in required if name not in row), None)):
+                raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
+            if row and _names(cells, aliases) != names:
+                rows.append(row)
+        return rows
+
+
+def _below_header(
+    text: str, separator: str, required: Sequence[str], aliases: Mapping[str, Sequence[str]]
+) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    for cells in reader:
+        if set(required) <= set(names := _names(cells, aliases)):
+            return names, [(reader.line_num, row) for row in reader]
+        if reader.line_num > 100:
+            break
+    return [], []
+
+
+def _as_typed(cell: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running the text."""
+    return re.sub(r"^'(?=[=+\-@\d])", "", cell.strip())
+
+
+def number_in(row: Mapping[str, str], column: str) -> float | None:
+    if column not in row:
+        return None
+    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", row[column]):
+        raise InputError(f"{column} is '{row[column]}', which is not a plain number. Correct or empty it.")
+    return float(row[column].replace(",", "."))

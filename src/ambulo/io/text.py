@@ -1,0 +1,184 @@
+"""Delimited text and spreadsheets, as people save them."""
+
+import codecs
+import csv
+import io
+import re
+import zipfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import IO
+
+import charset_normalizer
+import polars as pl
+
+from ambulo.errors import InputError
+from ambulo.io.numbers import MISSING, to_numbers
+
+HEAD_BYTES = 1 << 16
+HEAD_LINES = 100
+MAX_COLUMNS = 5000
+MAX_LINE_BYTES = 1 << 20
+MAX_UNPACKED_BYTES = 1 << 30
+SEPARATORS = "\t;,| "
+
+
+def check_archive(path: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limit_bytes:
+            raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB.")
+
+
+def decode(data: bytes) -> charset_normalizer.CharsetMatch:
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None:
+        raise InputError("it is neither text nor in a known format. Export it as CSV in UTF-8.")
+    return match
+
+
+def split(line: str, separator: str) -> list[str]:
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
+
+
+@dataclass
+class Layout:
+    """Where a table's rows start, and how they are split."""
+
+    separator: str
+    names: list[str]
+    first_line: int
+    notes: list[str] = field(default_factory=list)
+
+
+class TextFile:
+    """A text file, or the first sheet of a workbook seen as one."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @cached_property
+    def _sheet(self) -> bytes | None:
+        if self.path.suffix.lower() != ".xlsx":
+            return None
+        check_archive(self.path)
+        cells = pl.read_excel(self.path, has_header=False, infer_schema_length=0, drop_empty_rows=False)
+        return cells.write_csv(include_header=False).encode()
+
+    def _open(self) -> IO[bytes]:
+        return self.path.open("rb") if self._sheet is None else io.BytesIO(self._sheet)
+
+    @cached_property
+    def _head(self) -> charset_normalizer.CharsetMatch:
+        with self._open() as file:
+            head = file.read(HEAD_BYTES) + file.readline(MAX_LINE_BYTES)
+            if not head.strip():
+                raise InputError("it is empty.")
+            return decode(head + file.read(len(head) % 2))
+
+    @cached_property
+    def lines(self) -> list[str]:
+        """The first lines."""
+        return re.split(r"\r\n|\r|\n", str(self._head).replace("\0", ""), maxsplit=HEAD_LINES)[:HEAD_LINES]
+
+    def whole(self) -> str:
+        with self._open() as file:
+            return str(decode(file.read()))
+
+    def find_header(self, score: Callable[[list[str]], int]) -> Layout | None:
+        """The first line whose cells score above 0, split the way that scores best."""
+        for number, line in enumerate(self.lines):
+            splits = [(separator, split(line, separator)) for separator in SEPARATORS if separator in line]
+            if any(len(cells) > MAX_COLUMNS for separator, cells in splits if separator != " "):
+                raise InputError(f"it has more than the limit of {MAX_COLUMNS} columns. Each sample needs its own row.")
+            scores = [score(cells[:MAX_COLUMNS]) for _, cells in splits]
+            if any(scores):
+                # Words in a title or a name are split by spaces too, so spaces count only if the rows agree.
+                real = [0 if sep == " " else points for (sep, _), points in zip(splits, scores)]
+                separator, cells = splits[(real if any(real) else scores).index(max(real) or max(scores))]
+                below = next((row for row in self.lines[number + 1 :] if row.strip()), "")
+                if separator != " " or re.fullmatch(r"[-+\d.: eENa]*", below):
+                    return Layout(separator, cells, number + 1)
+        return None
+
+    def without_header(self, columns: Collection[int]) -> Layout | None:
+        """The layout of a table of numbers with one of these widths."""
+        number, line = next(((n, line) for n, line in enumerate(self.lines) if line.strip()), (0, ""))
+        for separator in SEPARATORS:
+            cells = split(line.rstrip(separator + " "), separator)
+            if len(cells) in columns and all(re.fullmatch(r"[-+]?\d[-+\d.,:eET ]*|nan", c, re.I) for c in cells):
+                return Layout(separator, [str(position) for position in range(len(cells))], number)
+        return None
+
+    def blocks(self, layout: Layout, dtypes: dict[int, type[pl.DataType]]) -> Iterator[pl.DataFrame]:
+        """The columns at these positions, a block of rows at a time. Each column is named by its position."""
+        rows = [(n, line) for n, line in enumerate(self.lines[:-1], 1) if n > layout.first_line]
+        for number, line in rows[:: 1 + len(layout.names) // 20]:
+            if any(split(line, layout.separator)[len(layout.names) :]):
+                raise InputError(
+                    f"line {number} has more cells than the header. "
+                    "If its numbers have decimal commas, save it with semicolons between the cells."
+                )
+        line_number = layout.first_line + 1
+        for chunk in self._chunks(layout):
+            frame = _parse(chunk, layout, dtypes, line_number)
+            line_number += frame.height
+            if all(frame.null_count().row(0)):
+                frame = frame.filter(~pl.all_horizontal(pl.all().is_null()))
+            if frame.height:
+                yield frame
+
+    def _chunks(self, layout: Layout) -> Iterator[bytes]:
+        encoding = self._head.encoding
+        chunk_bytes = min(max(len(layout.names) << 19, 1 << 23), 1 << 26)
+        line_end = b"\n" if "\n" in str(self._head) else b"\r"
+        with self._open() as raw:
+            file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
+            rest, skip = b"", layout.first_line
+            while data := file.read(chunk_bytes):
+                if line_end != b"\n":
+                    data = data.replace(line_end, b"\n")
+                start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
+                for _ in range(skip):
+                    start = data.find(b"\n", start) + 1 or len(data)
+                end = max(data.rfind(b"\n") + 1, start)
+                if end > start:
+                    yield b"".join((rest, memoryview(data)[start:end]))
+                    rest = b""
+                rest, skip = rest + data[end:], 0
+                if len(rest) > MAX_LINE_BYTES:
+                    raise InputError(f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
+        cells = split(rest.decode(errors="replace").strip("\0\r"), layout.separator)
+        if len(cells) >= len(layout.names) and cells[-1] not in ("-", "+"):
+            yield rest
+        elif any(cells):
+            layout.notes.append("The last line is cut short and was left out.")
+
+
+def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], line_number: int) -> pl.DataFrame:
+    def read(types: dict[int, type[pl.DataType]], missing: Sequence[str] | None = None) -> pl.DataFrame:
+        return pl.read_csv(
+            chunk,
+            has_header=False,
+            separator=layout.separator,
+            schema={str(position): types.get(position, pl.String) for position in range(len(layout.names))},
+            columns=sorted(dtypes),
+            null_values=missing,
+            encoding="utf8" if chunk.isascii() else "utf8-lossy",
+            truncate_ragged_lines=True,
+            missing_columns="insert",
+            extra_columns="ignore",
+            raise_if_empty=False,
+        )
+
+    try:
+        return read(dtypes)
+    except pl.exceptions.ComputeError:
+        cells = read({}, MISSING)
+    return pl.DataFrame(
+        cells[str(position)]
+        if dtype == pl.String
+        else to_numbers(cells[str(position)], layout.names[position], line_number).cast(dtype)
+        for position, dtype in dtypes.items()
+    )

@@ -1,0 +1,1 @@
+"""Methods, their settings, the training loop and model folders."""

@@ -1,0 +1,61 @@
+"""What every job's `train` does before and after its fit."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ambulo.errors import InputError
+from ambulo.evaluation.loading import Ledger
+from ambulo.evaluation.overlap import merge_records
+from ambulo.evaluation.runner import Compute
+from ambulo.io.read import StudyLike, read_study
+from ambulo.learning.methods import Context, Registry
+from ambulo.learning.model import Model, ModelLike, check_model_target, load_model
+from ambulo.study import ReadOptions
+
+
+class Training:
+    def __init__(
+        self,
+        registry: Registry,
+        paths: StudyLike | Sequence[StudyLike],
+        out: Path | str | None,
+        method: str | None,
+        start: ModelLike | None,
+        settings: Mapping[str, Any] | None,
+        seed: int,
+        options: ReadOptions | None,
+        compute: Compute | None,
+    ) -> None:
+        self._out = Path(out) if out else None
+        if self._out:
+            check_model_target(self._out)
+            if isinstance(start, str | Path) and Path(start).resolve() == self._out.resolve():
+                raise InputError(f"{start} is an input and would be overwritten. Choose another --out.")
+        earlier = load_model(start, registry.job) if start else None
+        self.method = registry.for_training(method, settings, earlier)
+        self.context = Context(seed, (compute or Compute()).device, earlier)
+        several = isinstance(paths, Sequence) and not isinstance(paths, str)
+        self.studies = [read_study(path, options) for path in (paths if several else [paths])]  # type: ignore
+        self.ledger = Ledger()
+
+    def finish(self, model: Model) -> Model:
+        """Adds what the model trained on, its forebears' data included, and saves it."""
+        start = self.context.start
+        earlier = start.training if start else {}
+        training = {
+            "studies": [*earlier.get("studies", ()), *(study.name for study in self.studies)],
+            "people": len(self.ledger.roster.fingerprints),
+            "simulated": earlier.get("simulated", False) or any(study.simulated for study in self.studies),
+            "seed": self.context.seed,
+            "continued_from": start.name if start else None,
+            "unreadable": len(self.ledger.failures),
+            "unusable": len(self.ledger.skipped),
+            **merge_records(earlier, self.ledger.roster.record()),
+        }
+        name = self._out.resolve().name if self._out else model.name
+        model = replace(model, training=training, name=name, failures=self.ledger.failures, skipped=self.ledger.skipped)
+        if self._out:
+            model.save(self._out)
+        return model

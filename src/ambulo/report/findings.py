@@ -1,0 +1,77 @@
+"""What a job contributes to `analyze`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import polars as pl
+
+from ambulo.evaluation.overlap import Roster
+from ambulo.evaluation.runner import Result
+from ambulo.recording import Recording
+from ambulo.report.page import Caution, Section
+from ambulo.study import Entry, Study
+
+Row = dict[str, Any]
+Occasion = tuple[str, str, str]
+
+
+@dataclass
+class Findings:
+    per_recording: Sequence[Row]
+    """In the order of the study's entries."""
+    per_occasion: Mapping[Occasion, Row]
+    sections: Sequence[Section]
+    headline: str
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
+    comparisons: Sequence[Row] = ()
+
+
+class Collector(Protocol):
+    """Takes one recording block by block. Either method may raise UnusableError."""
+
+    def add(self, block: Recording) -> None: ...
+    def result(self) -> Result: ...
+
+
+class Job(Protocol):
+    @property
+    def name(self) -> str: ...
+    def collector(self, entry: Entry) -> Collector: ...
+    def conclude(self, study: Study, results: Sequence[Result], roster: Roster, compare: str | None) -> Findings:
+        """A recording that got no value has the result `{"reason": why}`."""
+
+
+def by_occasion(study: Study, results: Sequence[Result]) -> dict[Occasion, list[Result]]:
+    grouped: dict[Occasion, list[Result]] = {}
+    for entry, result in zip(study.entries, results):
+        grouped.setdefault(entry.occasion, []).append(result)
+    return dict(sorted(grouped.items()))
+
+
+def measured(results: Sequence[Result]) -> list[Result]:
+    return [result for result in results if "reason" not in result]
+
+
+def reason_among(results: Sequence[Result]) -> str | None:
+    """Why some or all of these recordings got no value."""
+    reasons = [result["reason"] for result in results if "reason" in result]
+    if reasons and len(results) > 1:
+        return f"{len(reasons)} of {len(results)} recordings left out: {reasons[0]}"
+    return reasons[0] if reasons else None
+
+
+def training_caution(roster: Roster, training: Mapping[str, Any]) -> Caution | None:
+    certain, same_id = roster.seen_in(training)
+    people = len(roster.fingerprints)
+    if certain:
+        return Caution(
+            f"The model trained on {len(certain)} of these {people} people, so it does better here than it will on "
+            "anyone new. Do not quote this page as evidence of accuracy: `evaluate` gives held-out figures."
+        )
+    if same_id:
+        return Caution(
+            f"The model trained on people with the same ids as {len(same_id)} of these {people}. If they are the same "
+            "people, it does better here than it will on anyone new."
+        )
+    return None

@@ -1,0 +1,78 @@
+"""Brings samples on any clock to a fixed rate. Nothing here bridges a gap."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.errors import UnusableError
+from ambulo.recording import GAP_S, measured_rows
+from ambulo.signal.intervals import stretches
+
+SLACK_S = 1e-6
+
+
+def cell_means(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
+    """The mean, between each two edges, of the line through the samples.
+
+    Averaging damps what would alias, and needs no knowledge of the source's rate.
+    """
+    steps_s = np.diff(time_s)
+    rows = np.clip(np.searchsorted(time_s, edges_s, side="right") - 1, 0, len(time_s) - 2)
+    into_s = edges_s - time_s[rows]
+    bend = into_s**2 / (2 * steps_s[rows])
+    means = np.empty((len(edges_s) - 1, values.shape[1]), np.float32)
+    area = np.zeros(len(time_s))
+    for column, series in enumerate(np.ascontiguousarray(values.T, dtype=float)):
+        np.cumsum((series[1:] + series[:-1]) * (steps_s / 2), out=area[1:])
+        before = series[rows]
+        means[:, column] = np.diff(area[rows] + before * into_s + (series[rows + 1] - before) * bend) / np.diff(edges_s)
+    return means
+
+
+def check_rate(time_s: np.ndarray, minimum_hz: float) -> None:
+    """Refuses measured samples that are too sparse."""
+    if len(time_s) > 2 and (rate_hz := 1 / np.median(np.diff(time_s[:1000]))) < 0.95 * minimum_hz:
+        raise UnusableError(f"it has {rate_hz:.3g} samples a second, and at least {minimum_hz:g} are needed")
+
+
+class Hops(NamedTuple):
+    """Consecutive hops of resampled signal."""
+
+    fresh: bool
+    """Whether they begin an unbroken stretch."""
+    time_s: np.ndarray
+    """For each hop, the time of the last sample that went into it."""
+    samples: np.ndarray
+
+
+class CausalResampler:
+    """Hands out each hop as soon as a sample reaches its end. How the input is cut into blocks makes no difference."""
+
+    def __init__(self, rate_hz: float, hop: int) -> None:
+        self._rate_hz, self._hop = rate_hz, hop
+        self._time_s, self._values = np.empty(0), np.empty(0)
+        self._start_s, self._hops_done = 0.0, 0
+
+    def push(self, time_s: np.ndarray, values: np.ndarray) -> Iterator[Hops]:
+        if not (measured := measured_rows(values)).all():
+            time_s, values = time_s[measured], values[measured]
+        carried = len(self._time_s) > 0
+        if carried:
+            time_s, values = np.concatenate([self._time_s, time_s]), np.concatenate([self._values, values])
+        for start, end in stretches(time_s, GAP_S):
+            if start > 0 or not carried:
+                self._start_s, self._hops_done = time_s[start], 0
+            if hops := self._advance(time_s[start:end], values[start:end]):
+                yield hops
+
+    def _advance(self, time_s: np.ndarray, values: np.ndarray) -> Hops | None:
+        done, hops = self._hops_done, None
+        due = int((time_s[-1] - self._start_s + SLACK_S) * self._rate_hz / self._hop)
+        if due > done:
+            edges_s = self._start_s + np.arange(done * self._hop, due * self._hop + 1) / self._rate_hz
+            last_used = np.minimum(np.searchsorted(time_s, edges_s[self._hop :: self._hop] - SLACK_S), len(time_s) - 1)
+            hops = Hops(done == 0, time_s[last_used], cell_means(time_s, values, edges_s))
+            time_s, values = time_s[max(last_used[-1] - 1, 0) :], values[max(last_used[-1] - 1, 0) :]
+        self._time_s, self._values, self._hops_done = time_s.copy(), values.copy(), due
+        return hops

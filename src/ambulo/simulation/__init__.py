@@ -1,0 +1,1 @@
+"""A simulated walker. It tests plumbing and speed, and is never evidence of accuracy."""

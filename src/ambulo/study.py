@@ -1,0 +1,119 @@
+"""A cohort: who took part, and which files hold their recordings."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+from ambulo.errors import InputError
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a file does not say about itself. Columns of the same names in `recordings.csv` take precedence."""
+
+    site: str | None = None
+    rate_hz: float | None = None
+    acc_unit: str | None = None
+    gyr_unit: str | None = None
+    mass_kg: float | None = None
+    site_map: Mapping[str, str] = field(default_factory=dict)
+    """The file's name for a sensor -> its site, or "none" to leave it out."""
+    columns: Mapping[str, str] = field(default_factory=dict)
+    """The file's name for a column -> a name that is understood, such as `acc_x` or `time_ms`."""
+
+    def __post_init__(self) -> None:
+        if self.rate_hz is not None and not 0 < self.rate_hz < float("inf"):
+            raise InputError(f"rate_hz must be a positive number, not {self.rate_hz}.")
+        if self.mass_kg is not None and not 10 <= self.mass_kg <= 400:
+            raise InputError(f"mass_kg must lie between 10 and 400, not {self.mass_kg}.")
+
+
+class Part(NamedTuple):
+    """One file of a recording."""
+
+    path: Path
+    options: ReadOptions
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Where one recording lies, and whose it is."""
+
+    name: str
+    parts: tuple[Part, ...]
+    subject: str
+    task: str = ""
+    visit: str = ""
+    condition: str = ""
+    start_s: float = -float("inf")
+    end_s: float = float("inf")
+    extra: Mapping[str, str] = field(default_factory=dict)
+    """The other columns of `recordings.csv`."""
+
+    @property
+    def occasion(self) -> tuple[str, str, str]:
+        """Results are never pooled across occasions."""
+        return self.subject, self.visit, self.condition
+
+    @property
+    def identity(self) -> dict[str, str]:
+        return {
+            "subject": self.subject,
+            "visit": self.visit,
+            "condition": self.condition,
+            "task": self.task,
+            "recording": self.name,
+        }
+
+
+class Failure(NamedTuple):
+    """A recording that was left out, and why."""
+
+    recording: str
+    reason: str
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """A list of recordings and a table of participants. Signals stay on disk until `read_recording` asks for them."""
+
+    path: Path
+    entries: tuple[Entry, ...]
+    participants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Subject -> column -> text. Empty cells are left out."""
+    tables: tuple[Path, ...] = ()
+    """The files that these facts came from."""
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name}: {len(self.entries)} recordings of {len(self.subjects)} people>"
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().name
+
+    @property
+    def subjects(self) -> list[str]:
+        return sorted({entry.subject for entry in self.entries})
+
+    @property
+    def files(self) -> list[Path]:
+        return [*self.tables, *(part.path for entry in self.entries for part in entry.parts)]
+
+    @property
+    def simulated(self) -> bool:
+        return any(facts.get("source") == "simulated" for facts in self.participants.values())
+
+    def fact(self, subject: str, column: str) -> str:
+        return self.participants.get(subject, {}).get(column, "")
+
+    def number(self, subject: str, column: str) -> float:
+        """NaN where the cell is empty or holds no number."""
+        try:
+            return float(self.fact(subject, column))
+        except ValueError:
+            return float("nan")
+
+    def only(self, subjects: Iterable[str]) -> "Study":
+        kept = set(subjects)
+        return replace(self, entries=tuple(entry for entry in self.entries if entry.subject in kept))

@@ -127,7 +127,7 @@ def _tables(study: Study, results: Sequence[Result], findings: Sequence[Findings
     for occasion, group in by_occasion(study, results).items():
         people.append(dict(zip(("subject", "visit", "condition"), occasion)) | {"recordings": len(group)})
         for found in findings:
-            people[-1] |= found.per_occasion[occasion]  # type: ignore[arg-type]
+            people[-1] |= found.per_occasion[occasion]
     recordings = [
         entry.identity
         | {key: value for found in findings for key, value in found.per_recording[number].items()}

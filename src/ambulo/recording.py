@@ -44,7 +44,7 @@ def measured_rows(values: np.ndarray) -> np.ndarray:
 
 
 def _read_only(values: np.ndarray, dtype: type) -> np.ndarray:
-    view = np.asarray(values, dtype).view()
+    view: np.ndarray = np.asarray(values, dtype).view()
     view.flags.writeable = False
     return view
 

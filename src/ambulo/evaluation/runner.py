@@ -17,7 +17,8 @@ from ambulo.evaluation.provenance import code_digest
 
 Result = dict[str, Any]
 """NumPy arrays, bytes and JSON values by name. Nothing else is kept, so nothing needs unpickling."""
-Shared, Task = TypeVar("Shared"), TypeVar("Task")
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
 RESUME_FOLDER = ".resume"
 WORTH_WORKERS_S = 4.0
 

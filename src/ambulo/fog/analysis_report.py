@@ -36,7 +36,7 @@ def sections(
     per_occasion: Mapping[Occasion, Row],
     caution: Caution | None,
 ) -> list[Section]:
-    people = [dict(zip(OCCASION, occasion)) | _in_minutes(row) for occasion, row in per_occasion.items()]
+    people: list[Row] = [dict(zip(OCCASION, occasion)) | _in_minutes(row) for occasion, row in per_occasion.items()]
     recordings = [entry.identity | _in_minutes(row) for entry, row in zip(study.entries, per_recording)]
     durations_s = np.concatenate([result["episodes"][:, 2] for result in measured(results)])
     freezers = {row["subject"] for row in people if row["episodes"]}
@@ -81,13 +81,15 @@ def _duration(minutes: float) -> str:
 
 
 def _definitions(job: "FogJob") -> str:
-    unseen = job.model.scores.get("summary", "")
+    aurocs = stats.finite([row.get("detection_auroc_within") or np.nan for row in job.model.scores.values()])
+    span = shown(sorted({round(aurocs.min(), 2), round(aurocs.max(), 2)}), ".2f") if len(aurocs) else ""
+    unseen = span and f"In tests on people unseen in training, its AUROC within a person was {span}."
     return (
-        f"Time frozen is the time in episodes, as a share of all the time that the {job.site} sensor measured, standing "
-        f"and sitting included. Episodes up to {job.rules.merge_gap_s:g} s apart count as one, and the shortest that "
-        f"counts is {job.rules.min_episode_s:g} s. Model {job.model.name} judged every recording, looking "
-        f"{job.model.parameters.get('hindsight_s', 0):g} s ahead. A detected episode is an estimate, not a clinical "
-        f"finding. {unseen}"
+        f"Time frozen is the time in episodes, as a share of all the time that the {job.site} sensor measured, "
+        f"standing and sitting included. Episodes up to {job.rules.merge_gap_s:g} s apart count as one, and the "
+        f"shortest that counts is {job.rules.min_episode_s:g} s. Model {job.model.name} judged every recording, "
+        f"looking {job.model.parameters.get('hindsight_s', 0):g} s ahead. A detected episode is an estimate, not "
+        f"a clinical finding. {unseen}"
     )
 
 
@@ -153,7 +155,7 @@ def _agreement(people: Sequence[Row], recordings: Sequence[Row], caution: Cautio
         "limits": ("95% limits of agreement, points", "+.1f"),
     }
     caption = (
-        "Detected against labelled percent time frozen, over the labelled time alone. ICC(2,1), for absolute agreement, "
+        "Detected against labelled percent time frozen, over labelled time alone. ICC(2,1), for absolute agreement, "
         "needs three rows. Its interval treats rows as independent, so it is too narrow where a person has several."
     )
     found, truth = (np.array([row[key] for row in rows]) for key in (FOUND, LABELLED))

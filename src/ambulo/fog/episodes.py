@@ -29,7 +29,7 @@ class EpisodeRules:
 
 
 def looking_back(p_fog: np.ndarray, p_hindsight: np.ndarray, hindsight_s: float) -> np.ndarray:
-    """The chance of being frozen at each decision of a stretch, as judged `hindsight_s` later where there is a later."""
+    """The chance of being frozen at each decision of a stretch, as judged `hindsight_s` later, up to its end."""
     later = p_hindsight[round(hindsight_s / STEP_S) :]
     return np.concatenate([later, p_fog[len(later) :]])
 

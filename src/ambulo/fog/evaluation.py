@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.run import Evaluation
 from ambulo.evaluation.runner import Compute, Result
@@ -47,6 +47,18 @@ class Trial:
     channels: tuple[str, ...]
     examples: Sequence[Example]
     context: Context
+
+
+class Tested(NamedTuple):
+    """One method's held-out decisions: for each example, its fold and what `decide` gave."""
+
+    settings: Mapping[str, Any]
+    channels: tuple[str, ...]
+    decided: Sequence[tuple[Example, int, np.ndarray]]
+
+    def scores(self) -> dict[str, Any]:
+        examples, _, made = zip(*self.decided)
+        return {"settings": self.settings, "channels": self.channels, **_score(examples, made)}
 
 
 def decide(model: Model, example: Example) -> np.ndarray:
@@ -116,43 +128,39 @@ def evaluate(
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """Cross-validate methods, or test a `model` on a new cohort. Writes predictions.csv, metrics.json and report.html."""
+    """Cross-validate methods, or test a `model` on a new cohort. Writes predictions, metrics and a report."""
     run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute)
     run.check_protocol(protocol, ["subject"])
-    tables, scores = [], {}
-    loaded: dict[tuple[str, ...], list[Example]] = {}
-    for method in run.methods or [None]:
-        if run.model:
-            channels = channels_in(run.survey, run.model.channels, sites[0] if sites else options and options.site)
-            examples = load_examples(run.study, channels, run.ledger)
-            run.refuse_seen(different_people)
-            name, about = run.model.name, {"settings": run.model.settings}
-            fold_of = [0] * len(examples)
-            decided = [decide(run.model, example) for example in examples]
-        else:
-            assert method is not None
-            channels = method_channels(method, run.survey, sites)
-            if channels not in loaded:
-                loaded[channels] = load_examples(run.study, channels, run.ledger)
-                loaded[channels] += run.further(lambda studies, ledger: load_cohorts(studies, channels, ledger, 1))  # noqa: B023
-            splits = person_splits(loaded[channels], folds, seed)
-            trial = Trial(method, channels, loaded[channels], run.context)
-            results = run.runner.map(_run_fold, trial, splits, f"Folds of {method.name}")
-            tested = sorted(
-                (n, split.fold, result[str(n)]) for split, result in zip(splits, results) for n in split.test
-            )
-            examples = [loaded[channels][number] for number, _, _ in tested]
-            name, about = method.name, {"settings": settings_of(method)}
-            fold_of, decided = [fold for _, fold, _ in tested], [made for _, _, made in tested]
-        if not any(len(example.labels.judged_s) for example in examples):
-            raise InputError(f"{run.study.path}: it has no labelled time.")
-        scores[name] = {**about, "channels": channels, **_score(examples, decided)}
-        tables += [
-            decision_table(example.subject, example.name, made, method=name, repeat=0, fold=fold)
-            for example, made, fold in zip(examples, decided, fold_of)
-        ]
-    metrics = run.describe(protocol, len(set(fold_of))) | {"methods": scores}
+    sites = sites or ([options.site] if options and options.site else None)
+
+    @cache
+    def load(channels: tuple[str, ...]) -> list[Example]:
+        own = load_examples(run.study, channels, run.ledger)
+        run.refuse_seen(different_people)
+        return own + run.further(lambda studies, ledger: load_cohorts(studies, channels, ledger, 1))
+
+    tested: dict[str, Tested] = {}
+    if run.model:
+        channels = channels_in(run.survey, run.model.channels, sites[0] if sites else None)
+        decided = [(example, 0, decide(run.model, example)) for example in load(channels)]
+        tested[run.model.name] = Tested(run.model.settings, channels, decided)
+    for method in run.methods:
+        channels = method_channels(method, run.survey, sites)
+        trial = Trial(method, channels, load(channels), run.context)
+        splits = person_splits(trial.examples, folds, seed)
+        results = run.runner.map(_run_fold, trial, splits, f"Folds of {method.name}")
+        made = {n: (split.fold, result[str(n)]) for split, result in zip(splits, results) for n in split.test}
+        decided = [(trial.examples[n], *made[n]) for n in sorted(made)]
+        tested[method.name] = Tested(settings_of(method), channels, decided)
+
+    examples, fold_of, _ = zip(*decided)
+    metrics = run.describe(protocol, len(set(fold_of))) | {"methods": {name: t.scores() for name, t in tested.items()}}
     if len({example.subject for example in examples}) > 1:
         clock = _score(examples, _clock_only(examples, person_splits(examples, folds, seed)))
         metrics[CLOCK] = {name: value for name, value in clock.items() if "auroc" in name or name == "detection_ap"}
-    return run.finish({"predictions": pl.concat(tables)}, metrics, evaluation_page, headline)
+    table = pl.concat(
+        decision_table(example.subject, example.name, made, method=name, repeat=0, fold=fold)
+        for name, result in tested.items()
+        for example, fold, made in result.decided
+    )
+    return run.finish({"predictions": table}, metrics, evaluation_page, headline)

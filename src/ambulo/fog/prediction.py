@@ -49,7 +49,7 @@ def predict(
     if folder:
         check_outputs(folder, ["predictions.csv"], study.files)
     try:
-        model, channels = serving(survey(study), model, options and options.site)
+        model, channels = serving(survey(study), model, options.site if options else None)
     except UnusableError as error:
         raise InputError(f"{study.path}: {error}.") from error
     Detector(model, false_cues_per_h=false_cues_per_h)  # A bad model or option is no fault of each recording.

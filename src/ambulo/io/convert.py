@@ -74,7 +74,7 @@ def write_recording(blocks: Iterable[Recording], path: Path) -> None:
     pieces = path.with_suffix(".pieces")
     pieces.mkdir(parents=True)
     try:
-        files = []
+        files: list[Path] = []
         for block in blocks:
             files.append(pieces / f"{len(files)}.parquet")
             to_frame(block).write_parquet(files[-1])

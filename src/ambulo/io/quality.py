@@ -54,7 +54,7 @@ class Quality:
         last = self._last
         duration_s = self._end_s - self._start_s + 1 / last.rate_hz - self._gap_s
         expected = max(self._samples, duration_s * last.rate_hz)
-        channels = {
+        channels: dict[str, dict[str, Any]] = {
             name: {
                 "unit_in_file": last.source_units.get(name),
                 "measured_pct": round(100 * count / expected, 1),

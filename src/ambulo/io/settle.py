@@ -18,22 +18,19 @@ MAX_MAGNITUDE = 1e6  # In any unit, only a corrupt value or a logger's code for 
 
 
 def settled(raws: Iterable[Raw], options: ReadOptions) -> Iterator[Recording]:
-    settler, held = None, None
-    for raw in raws:
-        # Rate and units are judged on the first block, so it must not be a stub.
-        if settler is None and len(raw) < 2:
-            held = raw
-            continue
-        settler = settler or Settler(raw, options)
-        block = settler.settle(raw)
-        if held is not None and isinstance(held, Recording):
+    blocks = iter(raws)
+    first = next(blocks, None)
+    if first is None or len(first) < 2:
+        raise InputError(f"it has {'one row' if first else 'no rows'} of data, but a few seconds are needed.")
+    settler = Settler(first, options)
+    held, notes = settler.settle(first), first.notes
+    del first
+    # One block is held back, since a parser learns of a broken last line only after its last block.
+    for block in map(settler.settle, blocks):
+        if len(block):
             yield held
-        held = block if len(block) else None
-    if settler is None:
-        raise InputError(f"it has {'one row' if held else 'no rows'} of data, but a few seconds are needed.")
-    if isinstance(held, Recording):
-        # A parser learns of a broken last line only after its last block.
-        yield replace(held, notes=tuple(dict.fromkeys([*held.notes, *raw.notes])))
+            held = block
+    yield replace(held, notes=tuple(dict.fromkeys([*held.notes, *notes])))
 
 
 class Settler:

@@ -60,7 +60,7 @@ def compare(
     for entry, result in zip(study.entries, results):
         if "reason" not in result and getattr(entry, factor):
             cells.setdefault((entry.subject, getattr(entry, factor)), []).append((entry, result))
-    rows, figures = [], []
+    rows, figures = list[Row](), list[Block]()
     for first, second in combinations(sorted({level for _, level in cells}), 2):
         people = {}
         for subject in study.subjects:

@@ -85,7 +85,7 @@ def draw_crops(
 
 
 def _come_to_rest(crop: np.ndarray, crop_targets: np.ndarray, history: int, rng: np.random.Generator) -> None:
-    """Ends the crop in made-up rest: noise, sway and sometimes tremor. Walking tests hold too little of the real kind."""
+    """Ends the crop in made-up rest: noise, sway and sometimes tremor. Walking tests hold little real rest."""
     hop = int(rng.integers(1, CROP_HOPS // 2)) if rng.random() < 0.5 else 0
     first = history + hop * HOP if hop else 0
     time_s = np.arange(len(crop) - first)[:, None] / RATE_HZ

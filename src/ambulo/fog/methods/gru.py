@@ -97,7 +97,7 @@ class Ensemble(nn.Module):
     def forward(self, samples: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         slow, *hiddens = memory.split(self.memories, 1)
         features, slow = self.features(samples, slow)
-        log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))  # type: ignore
+        log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))
         chances = torch.sigmoid(torch.stack(log_odds).mean(0)[..., :OUTPUTS] * self.slope + self.intercept)
         return chances.transpose(0, 1), torch.cat([slow.view(1, -1), *(hidden[0] for hidden in hiddens)], 1)
 

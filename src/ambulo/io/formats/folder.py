@@ -58,7 +58,7 @@ def _unify_spellings(rows: list[dict[str, str]], subjects: list[str]) -> None:
 
 
 def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> Entry:
-    parts, facts = [], {}
+    parts, facts = [], dict[str, str]()
     for row in rows:
         given: dict[str, Any] = {name: row[name] for name in TEXT_OPTIONS if name in row}
         given |= {name: number_in(row, name) for name in NUMBER_OPTIONS if name in row}
@@ -69,7 +69,7 @@ def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> En
             if facts.setdefault(name, value) != value and name in SHARED:
                 raise InputError(f"the files of recording {row['recording']} differ in {name}. Make them agree.")
     name = facts.get("recording") or Path(facts["file"].replace("\\", "/")).as_posix()
-    span = {edge: value for edge in ("start_s", "end_s") if (value := number_in(facts, edge)) is not None}
+    span = {edge: at_s for edge in ("start_s", "end_s") if (at_s := number_in(facts, edge)) is not None}
     entry = Entry(
         name,
         tuple(parts),

@@ -1,0 +1,78 @@
+import os
+import shutil
+import sys
+from pathlib import Path
+
+# Test workers already fill the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+
+import ambulo
+from ambulo.cli import main
+from ambulo.simulation.walker import Walker
+
+settings.register_profile(
+    "seeded", derandomize=True, max_examples=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    if not os.environ.get("AMBULO_DATA"):
+        pytest.skip("AMBULO_DATA does not name the folder of real recordings")
+    return Path(os.environ["AMBULO_DATA"])
+
+
+@pytest.fixture(scope="session")
+def cohort(tmp_path_factory):
+    return ambulo.simulate(tmp_path_factory.mktemp("simulated") / "cohort", subjects=8, minutes=1.25)
+
+
+@pytest.fixture(scope="session")
+def walk():
+    """A minute's simulated walk with freezes."""
+    return Walker(70, 0.9, 0.9, 0.0, 5).perform("SelfPace", 60, np.random.default_rng(1))
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    """Runs a command line, and gives its exit code, stdout and stderr."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        monkeypatch.setattr(sys, "argv", ["ambulo", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def browse():
+    """Opens a report in Chromium. Fails on a script error, a dialog, a request or a chart that is not drawn."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        browser, faults = playwright.chromium.launch(executable_path=chromium), []
+
+        def open_page(path):
+            page = browser.new_page(offline=True)
+            page.on("pageerror", faults.append)
+            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+            page.on("request", lambda request: request.url.startswith("file:") or faults.append(request.url))
+            page.goto(path.as_uri())
+            for plot in page.locator(".plot, .timeline").all():
+                plot.locator(".main-svg").first.wait_for()
+            return page
+
+        yield open_page
+        browser.close()
+    assert not faults

@@ -1,0 +1,27 @@
+import numpy as np
+import polars as pl
+
+QUICK_GRU = {"members": 2, "steps": 30, "width": 16, "batch_size": 8, "adapt_steps": 5}
+
+
+def write_table(path, time_s, acc, site="lower_back", **more):
+    columns = {"time_s": time_s, **{f"{site}_acc_{axis}": acc[:, i] for i, axis in enumerate("xyz")}, **more}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    frame = pl.DataFrame(columns)
+    frame.write_parquet(path) if path.suffix == ".parquet" else frame.write_csv(path)
+    return path
+
+
+def write_listing(folder, *rows, header="file,subject"):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "recordings.csv").write_text("\n".join([header, *rows]) + "\n", encoding="utf-8")
+    return folder
+
+
+def read_text_table(path):
+    return pl.read_csv(path, infer_schema=False)
+
+
+def at_rest(seconds, rate_hz=100, noise=0.02, seed=0):
+    time_s = np.arange(int(seconds * rate_hz)) / rate_hz
+    return time_s, np.array([1.0, 2.0, 9.55]) + np.random.default_rng(seed).normal(0, noise, (len(time_s), 3))

@@ -1,0 +1,62 @@
+"""What every method of every job must do. A method that is listed is tested."""
+
+import json
+from importlib import import_module
+
+import polars as pl
+import pytest
+from helpers import QUICK_GRU
+from polars.testing import assert_frame_equal
+
+import ambulo
+from ambulo import InputError, load_model
+
+JOBS = ("fog",)
+QUICK = {"gru": QUICK_GRU}
+CASES = [
+    pytest.param((job, name), id=f"{job}-{name}", marks=pytest.mark.xdist_group(f"{job}-{name}"))
+    for job in JOBS
+    for name in import_module(f"ambulo.{job}.methods").METHODS.listed
+]
+
+
+class Case:
+    def __init__(self, job, name, cohort, folder):
+        self.job, self.name, self.folder = getattr(ambulo, job), name, folder
+        self.seen, self.unseen = cohort.only(cohort.subjects[:6]), cohort.only(cohort.subjects[6:])
+        self.model = self.train(folder)
+
+    def train(self, out=None, seed=0):
+        return self.job.train(self.seen, out, method=self.name, settings=QUICK.get(self.name), seed=seed)
+
+    def predict(self, model):
+        return self.job.predict(self.unseen, model=model).predictions.drop("model", strict=False)
+
+
+@pytest.fixture(scope="module", params=CASES)
+def case(request, cohort, tmp_path_factory):
+    return Case(*request.param, cohort, tmp_path_factory.mktemp("model") / "model")
+
+
+def test_it_predicts_finite_values_that_vary(case):
+    predictions = case.predict(case.model)
+    assert set(predictions["subject"]) == set(case.unseen.subjects)
+    for column in predictions.select(pl.col(pl.Float32, pl.Float64)):
+        assert column.is_finite().all() and column.n_unique() > 1
+
+
+def test_a_saved_model_predicts_the_same_and_holds_no_pickle(case):
+    assert_frame_equal(case.predict(load_model(case.folder)), case.predict(case.model))
+    assert {path.suffix for path in case.folder.iterdir()} <= {".json", ".onnx", ".safetensors"}
+    facts = json.loads((case.folder / "model.json").read_text())
+    assert facts["format_version"] == 1 and facts["method"] == case.name and facts["training"]["seed"] == 0
+
+
+def test_the_same_seed_gives_the_same_model(case):
+    assert_frame_equal(case.predict(case.train()), case.predict(case.model))
+
+
+def test_it_is_scored_on_new_people_and_refuses_those_it_trained_on(case):
+    assert case.job.evaluate(case.unseen, model=case.folder).metrics["protocol"] == "new cohort"
+    with pytest.raises(InputError, match="trained on"):
+        case.job.evaluate(case.seen, model=case.folder, different_people=True)

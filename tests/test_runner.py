@@ -1,0 +1,60 @@
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from ambulo.evaluation import runner
+from ambulo.evaluation.runner import Compute, Runner
+
+CALLS = []
+
+
+def square(shared, task):
+    CALLS.append(task)
+    if task == 3 and CALLS.count(3) == 1:
+        raise KeyboardInterrupt
+    return {"array": np.array([task**2 + shared]), "bytes": b"\0\1", "plain": {"pair": (task, np.float32(0.5))}}
+
+
+def test_a_stopped_run_carries_on_and_changes_are_never_reused(tmp_path, monkeypatch):
+    CALLS.clear()
+    work = Runner(tmp_path, Compute(jobs=1))
+    with pytest.raises(KeyboardInterrupt):
+        work.map(square, 0, [1, 2, 3], "")
+    results = work.map(square, 0, [1, 2, 3], "")
+    assert CALLS == [1, 2, 3, 3]
+    assert [(r["array"][0], r["bytes"], r["plain"]) for r in results] == [
+        (n**2, b"\0\1", {"pair": [n, 0.5]}) for n in (1, 2, 3)
+    ]
+    CALLS.clear()
+    assert work.map(square, 10, [1], "")[0]["array"] == 11
+    work.map(square, 0, [1], "", inputs=lambda task: "another file")
+    monkeypatch.setattr(runner, "code_digest", lambda: "another version")
+    work.map(square, 0, [1], "")
+    assert CALLS == [1, 1, 1]
+
+
+def test_a_damaged_result_is_computed_again(tmp_path):
+    Runner(tmp_path).map(square, 0, [2], "")
+    (kept,) = tmp_path.rglob("*.npz")
+    kept.write_bytes(kept.read_bytes()[:50])
+    assert Runner(tmp_path).map(square, 0, [2], "")[0]["array"] == 4
+
+
+def test_a_killed_evaluation_resumes_to_the_result_of_an_unbroken_one(tmp_path, cohort):
+    def command(out, jobs):
+        settings = ["--set", "steps=20", "--set", "members=2", "--folds", "3", "--jobs", str(jobs)]
+        return [sys.executable, "-m", "ambulo", "fog", "evaluate", cohort.path, "--out", tmp_path / out, *settings]
+
+    with subprocess.Popen(command("killed", 1)) as process:
+        while process.poll() is None and not list(tmp_path.rglob("*.npz")):
+            time.sleep(0.02)
+        process.kill()
+    kept = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")}
+    assert kept and not (tmp_path / "killed/predictions.csv").exists()
+    subprocess.run(command("killed", 1), check=True)
+    subprocess.run(command("whole", 2), check=True)
+    assert kept == {path: path.stat().st_mtime_ns for path in kept}
+    assert (tmp_path / "killed/predictions.csv").read_bytes() == (tmp_path / "whole/predictions.csv").read_bytes()

@@ -8,7 +8,8 @@ from ambulo.learning.model import Model, ModelLike, load_model
 from ambulo.recording import SITES, check_sites, kind_of, other_side
 
 LEG = ("ankle_l", "ankle_r", "shank_l", "shank_r")
-SHIPPED = {"lower_back": "fog-lower-back", **dict.fromkeys(LEG, "fog-leg")}
+# The leg comes first: it tells a freeze from standing and from shuffling far better than the back does.
+SHIPPED = {**dict.fromkeys(LEG, "fog-leg"), "lower_back": "fog-lower-back"}
 
 
 def _alike(site: str) -> tuple[str, ...]:

@@ -46,7 +46,7 @@ def by_occasion(study: Study, results: Sequence[Result]) -> dict[Occasion, list[
     grouped: dict[Occasion, list[Result]] = {}
     for entry, result in zip(study.entries, results):
         grouped.setdefault(entry.occasion, []).append(result)
-    return dict(sorted(grouped.items()))
+    return dict(sorted(grouped.items(), key=lambda item: [part.rjust(9) if part.isdigit() else part for part in item[0]]))
 
 
 def measured(results: Sequence[Result]) -> list[Result]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 import ambulo
 from ambulo.io.output import jsonable
@@ -148,6 +149,7 @@ def render(title: str, subtitle: str, sections: Sequence[Section], simulated: bo
     environment.filters |= {
         "kind": lambda block: type(block).__name__,
         "figure": lambda f: _script_data(_plain_labels(jsonable({"data": f.traces, "layout": f.layout}))),
+        "prose": lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))),
         "data": lambda value: _script_data(jsonable(value)),
     }
     return environment.get_template("page.html").render(

@@ -18,7 +18,12 @@ SOURCES = {
     "daphnet": "7 of the 17 files: 5 people, 43 freezes. Bächlin et al. 2010, reported as CC BY 4.0.",
 }
 MODELS = {
-    "fog-lower-back": ("the lower back", "lower_back", ["tdcsfog", "stanford", "daphnet"], {"other_cohorts": 1.5, "steps": 800}),
+    "fog-lower-back": (
+        "the lower back",
+        "lower_back",
+        ["tdcsfog", "stanford", "daphnet"],
+        {"other_cohorts": 1.5, "steps": 800},
+    ),
     "fog-leg": ("either ankle or shank", "ankle_r", ["stanford", "daphnet"], {"other_cohorts": 1.0}),
 }
 FIGURES = {

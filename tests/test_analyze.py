@@ -53,7 +53,9 @@ def test_a_dead_sensor_gets_no_value_and_a_bad_file_stops_no_other(tmp_path, wal
         tmp_path / "b.csv", walk.time_s, 0 * acc, **{f"ankle_l_acc_{a}": ankle[:, i] for i, a in enumerate("xyz")}
     )
     (tmp_path / "c.parquet").write_bytes(b"not parquet")
-    write_listing(tmp_path, "a.csv,1,off", "a2.csv,1,off", "b.csv,1,on", "c.parquet,2,on", header="file,subject,condition")
+    write_listing(
+        tmp_path, "a.csv,1,off", "a2.csv,1,off", "b.csv,1,on", "c.parquet,2,on", header="file,subject,condition"
+    )
     code, printed, error = cli("analyze", tmp_path, "--out", tmp_path / "out")
     assert code == 1 and "c.parquet" in error and "screen skipped" in printed and "force skipped" in printed
     summary = read_text_table(tmp_path / "out/summary.csv")

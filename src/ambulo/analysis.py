@@ -66,17 +66,21 @@ def analyze(
         for entry, result, part in zip(study.entries, results, own):
             if "reason" in part and "error" not in result:
                 ledger.note(entry.name, f"{job.name}: {part['reason']}" if len(jobs) > 1 else part["reason"], True)
-        if measured(own):
+        try:
+            if not measured(own):
+                raise UnusableError(own[0]["reason"])
             findings.append(job.conclude(study, own, ledger.roster, compare))
-        else:
-            skipped_jobs.append(Failure(job.name, f"no recording can be used: {own[0]['reason']}"))
+        except UnusableError as error:
+            skipped_jobs.append(Failure(job.name, f"no recording can be used: {error}"))
     if jobs and not findings:
         runner.forget()
-        raise ledger.nothing_usable(study)
+        raise (
+            ledger.nothing_usable(study) if ledger.skipped else InputError(f"{study.path}: {skipped_jobs[-1].reason}.")
+        )
     headline = [*(found.headline for found in findings), *(f"{job} skipped: {why}" for job, why in skipped_jobs)]
     analysis = Analysis(_tables(study, results, findings), {}, ledger.failures, ledger.skipped, headline)
     if folder:
-        analysis.write(folder, _page(study, results, findings, analysis, skipped_jobs), stale=OUTPUTS)
+        analysis.write(folder, {"report.html": _page(study, results, findings, analysis, skipped_jobs)}, stale=OUTPUTS)
         runner.forget()
     return analysis
 
@@ -92,6 +96,10 @@ def _jobs(
         jobs.append(FogJob(*serving(found, given.get("fog"), options.site), rules, len(study.entries)))
     except UnusableError as error:
         skipped.append(Failure("fog", str(error)))
+    if "screen" in given:
+        from ambulo.screen.analysis import ScreenJob
+
+        jobs.append(ScreenJob(given["screen"]))
     skipped += [Failure(job, why) for job, why in NOT_SHIPPED.items() if job not in given]
     return jobs, skipped
 

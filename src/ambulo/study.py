@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 from ambulo.errors import InputError
 
+Occasion = tuple[str, str, str]
+"""Subject, visit and condition."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -21,6 +24,8 @@ class ReadOptions:
     """The file's name for a sensor -> its site, or "none" to leave it out."""
     columns: Mapping[str, str] = field(default_factory=dict)
     """The file's name for a column -> a name that is understood, such as `acc_x` or `time_ms`."""
+    fog_word: str | None = None
+    """The word for a freeze in WearGait-PD's ClinicalEvent column."""
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not 0 < self.rate_hz < float("inf"):
@@ -52,7 +57,7 @@ class Entry:
     """The other columns of `recordings.csv`."""
 
     @property
-    def occasion(self) -> tuple[str, str, str]:
+    def occasion(self) -> Occasion:
         """Results are never pooled across occasions."""
         return self.subject, self.visit, self.condition
 

@@ -8,10 +8,11 @@ import typer
 from typer import Option
 
 import ambulo
-from ambulo.cli import fog
+from ambulo.cli import fog, screen
 from ambulo.cli.options import Data, Out, Seed, finish, new_app, report, sharing
 
 app = new_app("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
+app.add_typer(screen.app, name="screen")
 app.add_typer(fog.app, name="fog")
 
 
@@ -71,8 +72,9 @@ def simulate(
     out: Out,
     subjects: Annotated[int, Option(metavar="N", help="Half of them have Parkinson's disease.")] = 12,
     minutes: Annotated[float, Option(metavar="M", help="Of signal for each person and condition.")] = 2.0,
+    layout: Annotated[str, Option("--format", metavar="study|weargait", help="The layout.")] = "study",
     seed: Seed = 0,
 ) -> None:
     """Write a simulated cohort with 13 sensors, forces and freezes."""
-    ambulo.simulate(out, subjects=subjects, minutes=minutes, seed=seed)
+    ambulo.simulate(out, subjects=subjects, minutes=minutes, layout=layout, seed=seed)
     finish(out, [])

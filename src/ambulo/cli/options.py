@@ -25,6 +25,8 @@ Seed = Annotated[int, Option(metavar="N", help="Seeds every random choice.")]
 Sites = Annotated[str | None, Option(metavar="A,B", help="The sensors to use.")]
 AlsoTrain = Annotated[list[Path] | None, Option(metavar="PATH", help="More training data, which is never tested.")]
 TestedModel = Annotated[Path | None, Option(metavar="MODEL", help="Test this model on a new cohort.")]
+NeededModel = Annotated[Path, Option(metavar="MODEL", help="A trained model.")]
+Trials = Annotated[int, Option(metavar="N", help="How many settings to try.")]
 Start = Annotated[Path | None, Option("--from", metavar="MODEL", help="Carry on training from this model.")]
 DifferentPeople = Annotated[
     bool, Option("--different-people", help="Ids that match the model's training ids are other people.")
@@ -56,9 +58,10 @@ def _options(
     mass_kg: Annotated[float | None, Option(help="Body mass, where no table gives it.")] = None,
     site_map: Annotated[list[str] | None, Option(metavar="NAME=SITE", help="Names a sensor's site.")] = None,
     column: Annotated[list[str] | None, Option(metavar="NAME=acc_x", help="Says what a column holds.")] = None,
+    fog_word: Annotated[str | None, Option(help="The word for a freeze in WearGait-PD's ClinicalEvent.")] = None,
 ) -> Any:
     sites = pairs([pair for item in site_map or () for pair in item.split(",")], "--site-map")
-    return ambulo.ReadOptions(site, rate_hz, acc_unit, gyr_unit, mass_kg, sites, pairs(column, "--column"))
+    return ambulo.ReadOptions(site, rate_hz, acc_unit, gyr_unit, mass_kg, sites, pairs(column, "--column"), fog_word)
 
 
 def _compute(
@@ -127,3 +130,21 @@ def report(outcome: Any, written: Path) -> None:
 def report_model(model: Any, out: Path) -> None:
     headline = [f"Trained {model.method} on {model.training['people']} people, with {', '.join(model.sites)}"]
     finish(out, headline, model.failures, model.skipped)
+
+
+def add_tune(app: typer.Typer, job: str) -> None:
+    @app.command()
+    @sharing("settings", "options", "compute")
+    def tune(
+        path: Data,
+        out: Out,
+        method: OneMethod = None,
+        trials: Trials = 30,
+        folds: Folds = 5,
+        seed: Seed = 0,
+        sites: Sites = None,
+        **shared: Any,
+    ) -> None:
+        """Search a method's settings on training people; those given with --set stay fixed."""
+        chosen = {"method": method, "trials": trials, "folds": folds, "seed": seed, "sites": listed(sites)}
+        report(getattr(ambulo, job).tune(path, out, **chosen, **shared), out / "report.html")

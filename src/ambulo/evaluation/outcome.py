@@ -29,15 +29,15 @@ class Outcome:
     def predictions(self) -> pl.DataFrame:
         return self.tables["predictions"]
 
-    def write(self, out: Path, page: str | None = None, stale: Sequence[str] = ()) -> "Outcome":
+    def write(self, out: Path, texts: Mapping[str, str] | None = None, stale: Sequence[str] = ()) -> "Outcome":
         with staged_files(out, stale) as folder:
             for name, table in self.tables.items():
                 write_csv(table, folder / f"{name}.csv")
             if self.metrics:
                 left_out = {name: [f._asdict() for f in getattr(self, name)] for name in ("failures", "skipped")}
                 write_json({**self.metrics, **left_out, "versions": versions()}, folder / "metrics.json")
-            if page:
-                (folder / "report.html").write_text(page, encoding="utf-8")
+            for name, text in (texts or {}).items():
+                (folder / name).write_text(text, encoding="utf-8")
         return self
 
     def __post_init__(self) -> None:

@@ -22,6 +22,10 @@ from ambulo.study import ReadOptions, Study
 Example = TypeVar("Example", bound=Any)
 
 
+def _without_subjects(examples: list[Any], barred: set[str]) -> list[Any]:
+    return [example for example in examples if example.subject not in barred]
+
+
 class Evaluation:
     def __init__(
         self,
@@ -67,17 +71,21 @@ class Evaluation:
         if model := self.model or self.context.start:
             self.ledger.roster.refuse_seen(model.training, model.name, different_people)
 
-    def further(self, load: Callable[[Sequence[Study], Ledger], list[Example]]) -> list[Example]:
+    def further(
+        self,
+        load: Callable[[Sequence[Study], Ledger], list[Example]],
+        without: Callable[[list[Example], set[str]], list[Example]] = _without_subjects,
+    ) -> list[Example]:
         """The examples of `--also-train`, without anyone who may be in the study itself."""
         self.ledger.roster.refuse_duplicates()
         if not self.others:
             return []
         ledger = Ledger(failures=self.ledger.failures, skipped=self.ledger.skipped)
         examples = load(self.others, ledger)
-        certain, same_id = ledger.roster.seen_in(self.ledger.roster.record())
-        for subject in (*certain, *same_id):
+        barred = {subject for found in ledger.roster.seen_in(self.ledger.roster.record()) for subject in found}
+        for subject in sorted(barred):
             ledger.note(subject, "left out of --also-train, as the tested study has the same id or recording", True)
-        return [example for example in examples if example.subject not in (*certain, *same_id)]
+        return without(examples, barred)
 
     def describe(self, protocol: str, folds: int, repeats: int = 1) -> dict[str, Any]:
         return {
@@ -100,6 +108,7 @@ class Evaluation:
         sections: Callable[[Mapping[str, Any]], Sequence[Section]],
         headline: Callable[[Mapping[str, Any]], Sequence[str]],
         title: str = "evaluation",
+        texts: Mapping[str, str] | None = None,
     ) -> Outcome:
         metrics = jsonable(metrics)
         outcome = Outcome(tables, metrics, self.ledger.failures, self.ledger.skipped)
@@ -111,5 +120,5 @@ class Evaluation:
                 subtitle += f"; also trained on {', '.join(metrics['also_trained_on'])}"
             parts = [*sections(metrics), left_out(outcome.failures, outcome.skipped)]
             page = render(f"{self.study.name}: {self.job} {title}", subtitle, parts, self.study.simulated)
-            outcome.write(self.out, page)
+            outcome.write(self.out, {"report.html": page, **(texts or {})})
         return replace(outcome, headline=headline(metrics))

@@ -43,3 +43,9 @@ def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: in
 def hold_out(strata: Mapping[str, float], share: float, seed: int) -> Fold:
     """One split with about this share of people on the test side."""
     return person_folds(strata, max(2, round(1 / share)), seed)[0]
+
+
+def nested_folds(strata: Mapping[str, float], folds: int, seed: int) -> tuple[list[Fold], Fold]:
+    """Folds for choosing, among four fifths of the people, and the split that tests the choice on the rest."""
+    final = hold_out(strata, 0.2, seed)
+    return person_folds({person: strata[person] for person in final.train}, folds, seed), final

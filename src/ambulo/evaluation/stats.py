@@ -24,17 +24,19 @@ def sd(values: Numbers) -> float:
     return float(known.std(ddof=1)) if len(known) > 1 else np.nan
 
 
-def _counts_by_score(truth: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _counts_by_score(
+    truth: np.ndarray, score: np.ndarray, weights: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
     """The positives and the negatives at each distinct score, from high to low."""
     _, level = np.unique(-np.asarray(score, float), return_inverse=True)
-    positives = np.bincount(level, truth)
-    return positives, np.bincount(level) - positives
+    positives = np.bincount(level, truth if weights is None else truth * weights)
+    return positives, np.bincount(level, weights) - positives
 
 
-def auroc(truth: np.ndarray, score: np.ndarray) -> float:
+def auroc(truth: np.ndarray, score: np.ndarray, weights: np.ndarray | None = None) -> float:
     if truth.all() or not truth.any():
         return np.nan
-    positives, negatives = _counts_by_score(truth, score)
+    positives, negatives = _counts_by_score(truth, score, weights)
     return float(negatives @ (np.cumsum(positives) - positives / 2) / (positives.sum() * negatives.sum()))
 
 
@@ -80,6 +82,15 @@ def paired_difference(differences: Numbers, extra_variance_share: float = 0.0) -
     margin = special.stdtrit(n - 1, 0.975) * error
     p = 2 * special.stdtr(n - 1, -abs(centre) / error) if error > 1e-12 else np.nan
     return {"n": n, "difference": centre, "ci_low": centre - margin, "ci_high": centre + margin, "p": float(p)}
+
+
+def welch_p(first: Numbers, second: Numbers) -> float:
+    from scipy.stats import ttest_ind_from_stats
+
+    summaries = [(mean(values), sd(values), len(finite(values))) for values in (first, second)]
+    if not summaries[0][1] + summaries[1][1] > 0:
+        return np.nan
+    return float(ttest_ind_from_stats(*summaries[0], *summaries[1], equal_var=False).pvalue)
 
 
 def icc(ratings: np.ndarray) -> tuple[float, float, float]:

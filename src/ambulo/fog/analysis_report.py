@@ -8,9 +8,9 @@ import numpy as np
 from ambulo.evaluation import stats
 from ambulo.evaluation.runner import Result
 from ambulo.report import charts
-from ambulo.report.findings import Occasion, Row, measured
+from ambulo.report.findings import Row, measured
 from ambulo.report.page import Block, Cards, Caution, Figure, Section, Text, Timelines, shown, table, with_interval
-from ambulo.study import Study
+from ambulo.study import Occasion, Study
 
 if TYPE_CHECKING:
     from ambulo.fog.analysis import FogJob

@@ -24,3 +24,14 @@ def blaming(path: Path | str) -> Iterator[None]:
     except (OSError, csv.Error, zipfile.BadZipFile, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"{path}: it cannot be read ({cause}). Copy or export it again.") from error
+
+
+@contextmanager
+def unexpected_content() -> Iterator[None]:
+    """Around code that picks values out of a stranger's JSON, HDF5 or binary structure, and around nothing more."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+        raise InputError(f"it is damaged or not laid out as expected ({str(error)[:200]}). Export it again.") from error

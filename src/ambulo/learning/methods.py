@@ -1,6 +1,7 @@
 """Finds methods by name and settles their settings.
 
 A method is a module with a frozen dataclass `Settings` and a function `fit`; each job says what else it needs.
+One whose `fit` can carry on from `Context.start` sets `CONTINUES = True`.
 """
 
 import math
@@ -17,9 +18,14 @@ from ambulo.io.guard import blaming
 from ambulo.learning.model import Model
 
 
-def setting(default: Any, low: float = 0, high: float = math.inf, choices: Sequence[str] = ()) -> Any:
-    """A field of `Settings` with its bounds, which are inclusive. A number with none given must not be negative."""
-    return field(default=default, metadata={"low": low, "high": high, "choices": choices})
+def setting(
+    default: Any, low: float = 0, high: float = math.inf, choices: Sequence[str] = (), search: Any = None
+) -> Any:
+    """A field of `Settings` with its bounds, which are inclusive. A number with none given must not be negative.
+
+    `search` is what `tune` tries: a list of values, or a tuple of the lowest and highest.
+    """
+    return field(default=default, metadata={"low": low, "high": high, "choices": choices, "search": search})
 
 
 class Listed(NamedTuple):
@@ -100,6 +106,8 @@ class Registry:
         """A model that is carried on keeps its method, and its settings unless they are given."""
         if start and name not in (None, start.method):
             raise InputError(f"{start.name} was made with --method {start.method}, so it cannot go on as {name}.")
+        if start and not getattr(import_module(self.module_name(start.method)), "CONTINUES", False):
+            raise InputError(f"A {start.method} model cannot be carried on. Train a new one on all the data.")
         return self.choose(start.method if start else name, {**(start.settings if start else {}), **(settings or {})})[
             0
         ]

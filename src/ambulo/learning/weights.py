@@ -32,6 +32,7 @@ def to_onnx(
             dynamic_axes={name: list(axes) for name, axes in free_axes.items()},
             opset_version=OPSET,
             dynamo=False,
+            do_constant_folding=False,  # ONNX Runtime folds them when it loads the graph.
         )
     return buffer.getvalue()
 

@@ -10,10 +10,9 @@ from ambulo.evaluation.overlap import Roster
 from ambulo.evaluation.runner import Result
 from ambulo.recording import Recording
 from ambulo.report.page import Caution, Section
-from ambulo.study import Entry, Study
+from ambulo.study import Entry, Occasion, Study
 
 Row = dict[str, Any]
-Occasion = tuple[str, str, str]
 
 
 @dataclass
@@ -46,7 +45,9 @@ def by_occasion(study: Study, results: Sequence[Result]) -> dict[Occasion, list[
     grouped: dict[Occasion, list[Result]] = {}
     for entry, result in zip(study.entries, results):
         grouped.setdefault(entry.occasion, []).append(result)
-    return dict(sorted(grouped.items(), key=lambda item: [part.rjust(9) if part.isdigit() else part for part in item[0]]))
+    return dict(
+        sorted(grouped.items(), key=lambda item: [part.rjust(9) if part.isdigit() else part for part in item[0]])
+    )
 
 
 def measured(results: Sequence[Result]) -> list[Result]:

@@ -92,7 +92,7 @@ def with_interval(value: float, interval: Sequence[float], style: str = ".3f") -
     return shown(value, style) + (f" ({shown(interval, style)})" if shown(interval) != "–" else "")
 
 
-def with_sd(value: float, sd: float, style: str = ".3f") -> str:
+def with_sd(value: float, sd: float | None, style: str = ".3f") -> str:
     return shown(value, style) + (f" ± {shown(sd, style)}" if shown(sd) != "–" else "")
 
 

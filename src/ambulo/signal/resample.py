@@ -76,3 +76,27 @@ class CausalResampler:
             time_s, values = time_s[max(last_used[-1] - 1, 0) :], values[max(last_used[-1] - 1, 0) :]
         self._time_s, self._values, self._hops_done = time_s.copy(), values.copy(), due
         return hops
+
+
+def on_grid(
+    time_s: np.ndarray, values: np.ndarray, rate_hz: float, longest_gap_s: float = GAP_S
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The times and values of each unbroken stretch at a fixed rate, for work that need not be causal."""
+    if not (measured := measured_rows(values)).all():
+        time_s, values = time_s[measured], values[measured]
+    for start, end in stretches(time_s, longest_gap_s):
+        own_s, own = time_s[start:end], values[start:end]
+        grid_s = own_s[0] + np.arange(int((own_s[-1] - own_s[0] + SLACK_S) * rate_hz) + 1) / rate_hz
+        if len(grid_s) == len(own_s) and abs(grid_s - own_s).max() < 1e-4:
+            yield own_s, own
+        elif len(own_s) > 1.4 * len(grid_s) > 2:
+            yield grid_s, cell_means(own_s, own, np.clip(np.r_[grid_s, np.inf] - 0.5 / rate_hz, own_s[0], own_s[-1]))
+        else:
+            yield grid_s, np.column_stack([np.interp(grid_s, own_s, column) for column in own.T]).astype(np.float32)
+
+
+def windows(values: np.ndarray, length: int, step: int) -> np.ndarray:
+    """Whole windows along the first axis, as a view of shape (windows, length, ...)."""
+    if len(values) < length:
+        return np.empty((0, length, *values.shape[1:]), values.dtype)
+    return np.moveaxis(np.lib.stride_tricks.sliding_window_view(values, length, axis=0)[::step], -1, 1)

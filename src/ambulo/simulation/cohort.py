@@ -10,38 +10,52 @@ from ambulo.io.convert import write_recording, write_tables
 from ambulo.io.output import check_new_folder, staged_folder
 from ambulo.io.read import read_study
 from ambulo.progress import track
+from ambulo.simulation import weargait
 from ambulo.simulation.walker import PACES, Walker
 from ambulo.study import Study
 
 MAX_SUBJECTS, MIN_MINUTES, MAX_MINUTES = 10_000, 0.5, 1440
 
 
-def simulate(out: Path | str, *, subjects: int = 12, minutes: float = 2.0, seed: int = 0) -> Study:
+def simulate(
+    out: Path | str, *, subjects: int = 12, minutes: float = 2.0, layout: str = "study", seed: int = 0
+) -> Study:
     """Write a study in which every other person has PD, and does five tasks both off and on medication.
 
     `minutes` is the signal for each person and condition. The same seed gives the same cohort.
+    The `weargait` layout has no conditions, so there everyone is off medication.
     """
     if not (1 <= subjects <= MAX_SUBJECTS and MIN_MINUTES <= minutes <= MAX_MINUTES and seed >= 0):
         raise InputError(
             f"Give 1 to {MAX_SUBJECTS} subjects, {MIN_MINUTES} to {MAX_MINUTES} minutes, and a seed of 0 or more."
         )
-    out = Path(out)
+    if layout not in ("study", "weargait"):
+        raise InputError(f"--format must be study or weargait, not {layout}.")
+    out, conditions = Path(out), {"off": 1.0, "on": 0.55} if layout == "study" else {"": 1.0}
     check_new_folder(out)
     rows, people = [], dict[str, dict[str, Any]]()
     with staged_folder(out) as folder:
         for number in track(range(subjects), "Simulating", subjects):
             rng, has_pd = np.random.default_rng([seed, number]), number % 2 == 0
-            subject = f"sim{seed}-{number + 1:02}"
-            people[subject] = facts = _facts(number, has_pd, rng)
+            facts = _facts(number, has_pd, rng)
+            subject = f"sim{seed}-{number + 1:02}" if layout == "study" else weargait.subject_id(number, facts)
+            people[subject] = facts
             stride_hz, vigour, severity = rng.normal(0.92, 0.05), rng.normal(1, 0.08), rng.uniform(0.5, 1)
-            for condition, share in {"off": 1.0, "on": 0.55}.items() if has_pd else [("", 0.0)]:
+            for condition, share in conditions.items() if has_pd else [("", 0.0)]:
                 ill = severity * share
                 walker = Walker(facts["mass_kg"], stride_hz, vigour - 0.3 * ill, 0.01 * ill, 10 * ill**2)
                 for task in PACES:
+                    recording = walker.perform(task, minutes * 60 / len(PACES), rng)
+                    if layout == "weargait":
+                        weargait.write_task(folder, subject, facts["group"], task, recording)
+                        continue
                     file = f"{subject}/{'_'.join(filter(None, (task, condition)))}.parquet"
-                    write_recording([walker.perform(task, minutes * 60 / len(PACES), rng)], folder / file)
+                    write_recording([recording], folder / file)
                     rows.append({"file": file, "subject": subject, "task": task, "condition": condition, "axes": "FLU"})
-        write_tables(folder, rows, people)
+        if layout == "weargait":
+            weargait.write_tables(folder, people)
+        else:
+            write_tables(folder, rows, people)
     return read_study(out)
 
 

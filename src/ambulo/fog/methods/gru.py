@@ -29,6 +29,7 @@ SHAPES = 16
 """Learned waveform filters in each direction."""
 LOSS_WEIGHTS = (1.0, 1.0, 0.5, 0.5)
 OUTPUTS = 3
+CONTINUES = True
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,91 @@
+"""The Parkinson's Disease Smartwatch data set (Varghese et al. 2024). Its JSON has been seen, its signal files not."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ambulo.errors import InputError
+from ambulo.io.columns import recognise
+from ambulo.io.formats.table import from_frames
+from ambulo.io.guard import blaming, unexpected_content
+from ambulo.io.participants import tidy_participants
+from ambulo.io.raw import Raw
+from ambulo.io.text import TextFile
+from ambulo.recording import GAP_S
+from ambulo.study import Entry, Part, ReadOptions, Study
+
+NAME = "PADS"
+FILE_NAME = re.compile(r"(\d+)_\w+_(LeftWrist|RightWrist)\.txt")
+RATE_HZ = 100
+NAMES = ["time_s", *(f"freeacc_{axis} (g)" for axis in "xyz"), *(f"gyr_{axis} (rad/s)" for axis in "xyz")]
+FACTS = {"condition": "group", "age": "age", "gender": "sex", "weight": "mass_kg", "height": "height_cm"}
+
+
+def recognises(file: TextFile) -> bool:
+    return FILE_NAME.fullmatch(file.path.name) is not None and file.without_header([4, 7]) is not None
+
+
+def _json(path: Path) -> Any:
+    with blaming(path), unexpected_content():
+        return json.loads(path.read_bytes())
+
+
+def _names(path: Path, subject: str) -> list[str]:
+    """As the observation file has them, where it is there. The watch's acceleration has no gravity."""
+    observation = path.parent.parent / f"observation_{subject}.json"
+    with unexpected_content():
+        for session in _json(observation)["session"] if observation.exists() else ():
+            for record in session["records"]:
+                if Path(record["file_name"]).name == path.name:
+                    named = zip(record["channels"], record["units"])
+                    return [f"{name.replace('Accelerometer', 'freeacc')} ({unit})" for name, unit in named]
+    return NAMES
+
+
+def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    match, layout = FILE_NAME.fullmatch(file.path.name), file.without_header([4, 7])
+    assert match and layout
+    names = _names(file.path, match[1])
+    if len(names) != len(layout.names):
+        raise InputError(f"it has {len(layout.names)} columns, but PADS describes {len(names)}.")
+    frame = pl.concat(file.blocks(layout, dict.fromkeys(range(len(names)), pl.Float64)))
+    (raw,) = from_frames([frame], recognise(names))
+    if raw.time is None or not np.all(np.diff(raw.time) >= 0) or raw.time[-1] - raw.time[0] > len(raw):
+        raise InputError("its times do not run as those of a PADS task do. Download it again.")
+    # Each watch has its own jittering clock. An even grid from each start lets the two be joined without further error.
+    own_s = raw.time - raw.time[0]
+    grid_s = np.arange(int(own_s[-1] * RATE_HZ) + 1) / RATE_HZ
+    grid_s = grid_s[np.r_[np.diff(own_s), 0][np.searchsorted(own_s, grid_s, side="right") - 1] <= GAP_S]
+    ours = {name: name.replace("sensor", match[2]) for name in raw.channels}
+    channels = {
+        ours[n]: np.column_stack([np.interp(grid_s, own_s, axis) for axis in v.T]) for n, v in raw.channels.items()
+    }
+    yield Raw(channels, {ours[name]: unit for name, unit in raw.units.items()}, grid_s, "s", notes=layout.notes)
+
+
+def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    observations, patients = (
+        sorted(folder.glob("movement/observation_*.json")),
+        sorted(folder.glob("patients/patient_*.json")),
+    )
+    if not observations:
+        return None
+    entries, people = [], []
+    for path in observations:
+        with blaming(path), unexpected_content():
+            observation = _json(path)
+            for session in observation["session"]:
+                subject, task = str(observation["subject_id"]), str(session["record_name"])
+                parts = tuple(Part(path.parent / record["file_name"], options) for record in session["records"])
+                entries.append(Entry(f"movement/timeseries/{subject}_{task}", parts, subject, task))
+    for path in patients:
+        with blaming(path), unexpected_content():
+            patient = _json(path)
+            facts = {ours: str(patient[theirs]) for theirs, ours in FACTS.items() if patient.get(theirs) is not None}
+            people.append({"subject": str(patient["id"]), **facts})
+    return Study(folder, tuple(entries), tidy_participants(people), (*observations, *patients))

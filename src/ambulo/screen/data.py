@@ -1,0 +1,172 @@
+"""A study as a screening method sees it: one row for each person, visit and condition, and one cell for each task."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.evaluation.loading import Ledger
+from ambulo.evaluation.per_recording import map_recordings
+from ambulo.evaluation.runner import Result, Runner
+from ambulo.io.quality import fingerprints
+from ambulo.io.read import read_recording
+from ambulo.recording import Recording
+from ambulo.screen.features import by_extreme
+from ambulo.screen.sources import Source
+from ambulo.study import Entry, Occasion, Study
+
+GROUPS = ("control", "pd")
+
+
+@dataclass(frozen=True)
+class Cohort:
+    kind: str
+    channels: tuple[str, ...]
+    tasks: tuple[str, ...]
+    occasions: Sequence[Occasion]
+    has_pd: np.ndarray
+    tokens: np.ndarray
+    """For a token source, of shape (occasions, tasks, slots, width), with NaN for what is missing."""
+    windows: Sequence[Sequence[np.ndarray | None]]
+    """For the other sources, the rows of each occasion and task."""
+
+    @property
+    def subjects(self) -> np.ndarray:
+        return np.array([occasion[0] for occasion in self.occasions])
+
+    @property
+    def groups(self) -> dict[str, float]:
+        return dict(zip(self.subjects.tolist(), self.has_pd.astype(float).tolist()))
+
+    @property
+    def person_weights(self) -> np.ndarray:
+        """A person with several occasions still counts once."""
+        _, person, count = np.unique(self.subjects, return_inverse=True, return_counts=True)
+        return 1 / count[person]
+
+    @property
+    def balanced_weights(self) -> np.ndarray:
+        weights = self.person_weights
+        return weights * weights.sum() / (2 * np.bincount(self.has_pd, weights, 2)[self.has_pd.astype(int)])
+
+    @property
+    def done(self) -> np.ndarray:
+        """Whether each occasion has each task."""
+        return np.isfinite(self.tokens[..., 0]).any(axis=2) | [
+            [cell is not None for cell in row] for row in self.windows
+        ]
+
+    def rows(self, kept: np.ndarray) -> "Cohort":
+        numbers = np.flatnonzero(kept).tolist()
+        occasions, windows = ([items[n] for n in numbers] for items in (self.occasions, self.windows))
+        return replace(
+            self, occasions=occasions, has_pd=self.has_pd[numbers], tokens=self.tokens[numbers], windows=windows
+        )
+
+    def of(self, subjects: Sequence[str]) -> "Cohort":
+        return self.rows(np.isin(self.subjects, subjects))
+
+    def plus(self, other: "Cohort") -> "Cohort":
+        return replace(
+            self,
+            occasions=[*self.occasions, *other.occasions],
+            has_pd=np.r_[self.has_pd, other.has_pd],
+            tokens=np.concatenate([self.tokens, other.tokens]),
+            windows=[*self.windows, *other.windows],
+        )
+
+
+def task_of(entry: Entry) -> str:
+    return entry.task.casefold()
+
+
+def labelled(study: Study, ledger: Ledger) -> Study:
+    """The people who are known to have PD or to be controls."""
+    known = [subject for subject in study.subjects if study.fact(subject, "group") in GROUPS]
+    if not known:
+        raise InputError(f"{study.path}: nobody has a group. Give participants.csv a group column of pd and control.")
+    for subject in sorted(set(study.subjects) - set(known)):
+        ledger.note(subject, f"the group, '{study.fact(subject, 'group')}', is neither pd nor control", True)
+    return study.only(known)
+
+
+def common_tasks(study: Study, asked: Sequence[str] | None) -> tuple[str, ...]:
+    """By default, the tasks that at least half of each group did. One that a single group did would give it away."""
+    names = {task_of(entry): entry.task for entry in study.entries}
+    if unknown := [task for task in asked or () if task.casefold() not in names]:
+        raise InputError(f"{study.path}: it has no task '{unknown[0]}'. It has {', '.join(names.values())}.")
+    if asked:
+        return tuple(dict.fromkeys(names[task.casefold()] for task in asked))
+    sizes = Counter(study.fact(subject, "group") for subject in study.subjects)
+    done = Counter((study.fact(s, "group"), task) for s, task in {(e.subject, task_of(e)) for e in study.entries})
+    tasks = [names[task] for task in sorted(names) if all(2 * done[group, task] >= sizes[group] for group in sizes)]
+    if not tasks:
+        raise InputError(
+            f"{study.path}: no task was done by half of each group. Check the task column, or give --tasks."
+        )
+    return tuple(tasks)
+
+
+def extracted(source: Source, recording: Recording) -> Result:
+    return dict(zip(("rows", "counts"), source.extract(recording))) | {"fingerprints": fingerprints(recording)}
+
+
+def _extract(source: Source, entry: Entry) -> Result:
+    return extracted(source, read_recording(entry))
+
+
+def load_cohort(study: Study, source: Source, tasks: Sequence[str], runner: Runner, ledger: Ledger) -> Cohort:
+    """Only the encoder's results are worth keeping for another run."""
+    wanted = {task.casefold() for task in tasks}
+    part = replace(study, entries=tuple(entry for entry in study.entries if task_of(entry) in wanted))
+    if not part.entries:
+        raise InputError(f"{study.path}: it has none of the tasks {', '.join(tasks)}. Check its task column.")
+    runner = runner if source.kind == "encoder" else Runner(None, runner.compute)
+    results = dict(zip(map(id, part.entries), map_recordings(runner, _extract, source, part, ledger, "Reading tasks")))
+    cohort, reasons = assemble(study, [results.get(id(entry), {}) for entry in study.entries], source, tasks)
+    for occasion, reason in reasons.items():
+        ledger.note(" ".join(filter(None, occasion)), reason, True)
+    if not cohort.occasions:
+        raise InputError(f"{study.path}: nobody can be scored, as {next(iter(reasons.values()))}.")
+    return cohort
+
+
+def assemble(
+    study: Study, results: Sequence[Result], source: Source, tasks: Sequence[str]
+) -> tuple[Cohort, dict[Occasion, str]]:
+    """The occasions that have at least half of the tasks and sensors, and for the others the reason."""
+    found: dict[Occasion, dict[str, list[Result]]] = {entry.occasion: {} for entry in study.entries}
+    for entry, result in zip(study.entries, results):
+        if "rows" in result:
+            found[entry.occasion].setdefault(task_of(entry), []).append(result)
+    width = next((result["rows"].shape[-1] for result in results if "rows" in result and source.pooled), 1)
+    occasions, tokens, windows, reasons = [], [], [], {}
+    for occasion, done in sorted(found.items()):
+        cells = [done.get(task.casefold(), []) for task in tasks]
+        means = np.stack([_mean(cell if source.pooled else [], (len(source.slots), width)) for cell in cells])
+        present = np.isfinite(means[..., 0]) if source.pooled else np.array([[bool(cell)] for cell in cells])
+        if source.kind == "features":
+            present = np.isfinite(by_extreme(means[..., :1], source.channels)[..., 0])
+        if present.mean() < 0.5:
+            absent = [task or "(unnamed)" for task, cell in zip(tasks, cells) if not cell]
+            lacking = f"the tasks {', '.join(absent)} are missing or unusable" if absent else "sensors are missing"
+            reasons[occasion] = f"under half of the model's tasks and sensors were measured: {lacking}"
+            continue
+        occasions.append(occasion)
+        tokens.append(means)
+        windows.append(
+            [np.concatenate([r["rows"] for r in cell]) if cell and not source.pooled else None for cell in cells]
+        )
+    has_pd = np.array([study.fact(occasion[0], "group") == "pd" for occasion in occasions], bool)
+    return Cohort(source.kind, source.channels, tuple(tasks), occasions, has_pd, np.array(tokens), windows), reasons
+
+
+def _mean(results: Sequence[Result], shape: tuple[int, int]) -> np.ndarray:
+    """Over the windows of all of a task's recordings."""
+    total, count = np.zeros(shape, np.float32), np.zeros((shape[0], 1), np.float32)
+    for result in results:
+        total += np.nan_to_num(result["rows"][0]) * result["counts"][:, None]
+        count += result["counts"][:, None]
+    return total / np.where(count > 0, count, np.float32(np.nan))

@@ -1,0 +1,45 @@
+"""Makes the encoder ready to run: in ONNX Runtime on a processor, or in PyTorch for bfloat16 and GPUs."""
+
+from collections.abc import Callable
+
+import numpy as np
+import safetensors.torch
+import torch
+
+from ambulo.errors import InputError
+from ambulo.learning.loop import has_bfloat16, pick_device
+from ambulo.learning.weights import to_onnx
+from ambulo.screen.encoder.folded import FoldedEncoder
+from ambulo.screen.encoder.network import Encoder
+from ambulo.screen.encoder.skeleton import JOINTS, PERIOD
+
+
+def encoder_graph(encoder: Encoder) -> bytes:
+    example = {"windows": torch.zeros(2, PERIOD, JOINTS, 3)}
+    return to_onnx(FoldedEncoder(encoder), example, ["embeddings"], {"windows": [0], "embeddings": [0]})
+
+
+def plain_encoder(weights: bytes) -> Encoder:
+    encoder = Encoder().eval()
+    encoder.load_state_dict(safetensors.torch.load(weights))
+    return encoder
+
+
+def torch_runner(weights: bytes, precision: str, device_name: str) -> Callable[[np.ndarray], np.ndarray]:
+    device = pick_device(device_name)
+    folded = FoldedEncoder(plain_encoder(weights)).ready(getattr(torch, precision), device)
+    batch = 8 if device.type == "cpu" else 256
+
+    @torch.inference_mode()
+    def run(frames: np.ndarray) -> np.ndarray:
+        return torch.cat([folded(part.to(device)).cpu() for part in torch.tensor(frames).split(batch)]).numpy()
+
+    return run
+
+
+def acceleration(precision: str, device_name: str) -> tuple[str, str] | None:
+    """None where ONNX Runtime is the faster."""
+    device = pick_device(device_name)
+    if precision == "bfloat16" and not has_bfloat16(device):
+        raise InputError("This processor has no bfloat16 arithmetic. Use --set precision=float32.")
+    return None if (precision, device.type) == ("float32", "cpu") else (precision, str(device))

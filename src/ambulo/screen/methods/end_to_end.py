@@ -1,0 +1,82 @@
+"""The paper's two models that learn from windows: the spectrogram CNN, and a random ST-GCN under the aggregator.
+
+The paper describes neither how they are fed nor the CNN. Here a step draws a few windows from each task of each
+person, and prediction averages the embeddings of all windows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ambulo.evaluation.loading import Survey
+from ambulo.learning.arrays import arrays_file, arrays_of
+from ambulo.learning.graph import GRAPH_FILE
+from ambulo.learning.methods import Context, setting
+from ambulo.learning.model import Model
+from ambulo.screen.data import Cohort
+from ambulo.screen.methods import Fitted, Scores
+from ambulo.screen.methods.task_transformer import Schedule, run_head, validity
+from ambulo.screen.sources import Source, run_encoder, skeleton_channels, usual_channels
+from ambulo.screen.tokens import scaling, standardised
+
+REPEATS = 3
+WINDOWS_FILE = "windows.onnx"
+
+
+@dataclass(frozen=True)
+class Settings(Schedule):
+    network: str = setting("spectrogram", choices=("spectrogram", "st-gcn"))
+    windows_per_task: int = setting(1, 1)
+    legs: str = setting("unimts", choices=("unimts", "paper"))
+
+
+def source(found: Survey, sites: Sequence[str] | None, settings: Settings, context: Context) -> Source:
+    if settings.network == "st-gcn":
+        return Source("skeleton", skeleton_channels(found, sites), settings.legs)
+    return Source("spectrogram", usual_channels(found, sites, ("freeacc", "acc", "gyr")))
+
+
+def _scaled(rows: np.ndarray, scale: dict[str, np.ndarray]) -> np.ndarray:
+    return standardised(rows.reshape(len(rows), -1).astype(np.float32), scale).reshape(rows.shape)
+
+
+def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
+    from ambulo.learning.loop import seeded
+    from ambulo.screen.methods.aggregator import head_graph, train_classifier
+    from ambulo.screen.methods.window_networks import WindowClassifier
+
+    cells = [cell for row in cohort.windows for cell in row if cell is not None]
+    shape = cells[0].shape[1:]
+    # The ST-GCN begins with a batch norm of its own.
+    sample = np.stack([cell[len(cell) // 2].ravel() for cell in cells]).astype(np.float32)
+    scale = scaling(sample if settings.network == "spectrogram" else np.zeros((1, 1)))
+    with seeded(context.seed) as rng:
+
+        def inputs(rows: np.ndarray) -> tuple[np.ndarray, ...]:
+            chosen = [cell for row in rows for cell in cohort.windows[row] if cell is not None]
+            drawn = np.concatenate([cell[rng.integers(len(cell), size=settings.windows_per_task)] for cell in chosen])
+            valid = np.array([[cell is not None for cell in cohort.windows[row]] for row in rows])
+            return _scaled(drawn, scale), valid
+
+        network = WindowClassifier(settings.network, shape, len(cohort.tasks), settings.dropout)
+        train_classifier(network, inputs, cohort, settings, context, rng)
+    graphs = {
+        WINDOWS_FILE: network.encoder_graph(),
+        GRAPH_FILE: head_graph(network.head, len(cohort.tasks), network.size),
+    }
+    return Fitted(graphs | arrays_file(scale))
+
+
+def predict(model: Model, cohort: Cohort) -> Scores:
+    scale, batch = arrays_of(model), 4 if cohort.kind == "skeleton" else 256
+    means = {
+        (row, task): run_encoder(model.files[WINDOWS_FILE], _scaled(cell, scale), batch).mean(axis=0)
+        for row, cells in enumerate(cohort.windows)
+        for task, cell in enumerate(cells)
+        if cell is not None
+    }
+    tokens = np.full((len(cohort.windows), len(cohort.tasks), len(next(iter(means.values())))), np.nan, np.float32)
+    for place, mean in means.items():
+        tokens[place] = mean
+    return Scores(run_head(model, np.nan_to_num(tokens), validity(tokens), len(cohort.tasks)).p_pd)

@@ -1,0 +1,76 @@
+"""Task tokens for the paper's aggregator and baselines. The pretrained encoder is one source among several."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from ambulo.evaluation.loading import Survey
+from ambulo.learning.methods import Context, setting
+from ambulo.screen import features
+from ambulo.screen.data import Cohort
+from ambulo.screen.sources import Source, feature_source, skeleton_channels, usual_channels
+
+
+@dataclass(frozen=True)
+class TokenSettings:
+    tokens: str = setting("auto", choices=("auto", "encoder", "random-encoder", "bands", "features"))
+    """`auto` is the encoder where the study has acceleration, and band powers where it has none."""
+    encoder: str = ""
+    """The path of the UniMTS checkpoint; by default it comes from the Hugging Face hub."""
+    legs: str = setting("unimts", choices=("unimts", "paper"))
+    kinds: str = setting("freeacc", choices=("freeacc", "all"))
+    """`all` also encodes raw acceleration and angular velocity."""
+    per_sensor: bool = False
+    precision: str = setting("float32", choices=("float32", "bfloat16"))
+
+
+def source(found: Survey, sites: Sequence[str] | None, settings: TokenSettings, context: Context) -> Source:
+    no_acceleration = settings.tokens == "auto" and not usual_channels(found, None, ["freeacc"])
+    if settings.tokens in ("bands", "features") or no_acceleration:
+        return feature_source(found, sites)
+    channels = skeleton_channels(found, sites, settings.kinds)
+    from ambulo.screen.encoder.export import acceleration
+
+    accelerated, path = acceleration(settings.precision, context.device), Path(settings.encoder)
+    origin = context.seed if settings.tokens == "random-encoder" else settings.encoder
+    encoder = _encoder(origin, path.stat().st_mtime_ns if path.is_file() else 0, accelerated is None)
+    return Source("encoder", channels, settings.legs, settings.per_sensor, encoder, accelerated)
+
+
+@lru_cache(maxsize=2)
+def _encoder(checkpoint_or_seed: str | int, modified: int, as_graph: bool) -> bytes:
+    from ambulo.learning.loop import seeded
+    from ambulo.learning.weights import to_safetensors
+    from ambulo.screen.encoder.export import encoder_graph
+    from ambulo.screen.encoder.network import Encoder, load_encoder
+
+    with seeded(checkpoint_or_seed if isinstance(checkpoint_or_seed, int) else 0):
+        encoder = load_encoder(checkpoint_or_seed) if isinstance(checkpoint_or_seed, str) else Encoder().eval()
+    return encoder_graph(encoder) if as_graph else to_safetensors(encoder)
+
+
+def task_tokens(cohort: Cohort, settings: Mapping[str, object]) -> np.ndarray:
+    """Of shape (occasions, tokens, width), with NaN for what is missing. A task's tokens are next to each other."""
+    values = cohort.tokens
+    if cohort.kind == "features":
+        values = values if settings["tokens"] == "features" else values[..., : features.LEADING]
+        values = values if settings["per_sensor"] else features.by_extreme(values, cohort.channels)
+    return values.reshape(len(values), values.shape[1] * (values.shape[2] if settings["per_sensor"] else 1), -1)
+
+
+def scaling(values: np.ndarray) -> dict[str, np.ndarray]:
+    """The mean and standard deviation of each last-axis feature, over the values that are present."""
+    present = np.isfinite(flat := values.reshape(-1, values.shape[-1]))
+    count = np.maximum(present.sum(axis=0), 1)
+    mean = np.where(present, flat, 0).sum(axis=0, dtype=float) / count
+    sd = np.sqrt((np.where(present, flat - mean, 0) ** 2).sum(axis=0) / count)
+    return {"mean": mean.astype(np.float32), "sd": np.where(sd > 1e-6, sd, 1).astype(np.float32)}
+
+
+def standardised(values: np.ndarray, scale: Mapping[str, np.ndarray]) -> np.ndarray:
+    """What is missing stays exactly 0."""
+    scaled = (values - scale["mean"]) / scale["sd"]
+    return np.where(np.isnan(scaled), np.float32(0), scaled)

@@ -1,0 +1,107 @@
+"""Fits a screening method."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.evaluation import stats
+from ambulo.evaluation.loading import Survey, survey
+from ambulo.evaluation.runner import Compute, Result, Runner
+from ambulo.evaluation.splits import Fold, person_folds
+from ambulo.io.read import StudyLike
+from ambulo.learning.methods import Context, Method, settings_of
+from ambulo.learning.model import Model, ModelLike
+from ambulo.learning.training import Training
+from ambulo.recording import check_sites
+from ambulo.screen.data import Cohort, common_tasks, labelled, load_cohort
+from ambulo.screen.features import RATE_HZ
+from ambulo.screen.measures import fold_scores
+from ambulo.screen.methods import METHODS
+from ambulo.screen.prediction import source_of
+from ambulo.screen.sources import ENCODER_FILE, Source
+from ambulo.study import ReadOptions
+
+MIN_PER_GROUP = 2
+Trial = tuple[Method, Cohort, Context]
+
+
+def fit(method: Method, cohort: Cohort, context: Context) -> Model:
+    counts = np.bincount(np.array(list(cohort.groups.values()), int), minlength=2)
+    if counts.min() < MIN_PER_GROUP:
+        raise InputError(
+            f"Training needs at least {MIN_PER_GROUP} people in each group, but has {counts[1]} with PD and "
+            f"{counts[0]} controls. Add people."
+        )
+    fitted = method.module.fit(cohort, method.settings, context)
+    parameters = {"source": cohort.kind, "tasks": list(cohort.tasks), "threshold": fitted.threshold}
+    parameters["share_pd"] = float(counts[1] / counts.sum())
+    settings = settings_of(method)
+    if settings.get("encoder"):
+        settings["encoder"] = Path(settings["encoder"]).name
+    return Model("screen", method.name, settings, cohort.channels, RATE_HZ, parameters, files=fitted.files)
+
+
+def run_fold(trial: Trial, fold: Fold) -> Result:
+    """Trains on everyone but the fold's test people, and predicts those."""
+    method, cohort, context = trial
+    tested = np.isin(cohort.subjects, fold.test)
+    seed = (context.seed + 1000 * fold.repeat) % 2**31
+    model = fit(method, cohort.rows(np.isin(cohort.subjects, fold.train)), replace(context, seed=seed))
+    scores = method.module.predict(model, cohort.rows(tested))
+    result = {"rows": np.flatnonzero(tested), "p_pd": scores.p_pd, "threshold": model.parameters["threshold"]}
+    return result if scores.by_task is None else result | {"by_task": scores.by_task}
+
+
+def mean_scores(cohort: Cohort, results: Sequence[Result]) -> dict[str, float]:
+    scores = [fold_scores(cohort, result) for result in results]
+    return {name: stats.mean([fold[name] for fold in scores]) for name in scores[0]}
+
+
+def source_for(method: Method, found: Survey, sites: Sequence[str] | None, context: Context) -> Source:
+    if context.start:
+        return source_of(context.start)
+    source = method.module.source(found, check_sites(sites) if sites else None, method.settings, context)
+    if not source.channels:
+        raise InputError("No sensor is present in most recordings. Choose recordings that share their sensors.")
+    return source
+
+
+def train(
+    paths: StudyLike | Sequence[StudyLike],
+    out: Path | str | None = None,
+    *,
+    method: str | None = None,
+    sites: Sequence[str] | None = None,
+    tasks: Sequence[str] | None = None,
+    start: ModelLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Model:
+    """Train on studies with both groups, and save the model to `out`. `folds` give held-out scores; 0 skips them."""
+    run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
+    studies, runner = [labelled(study, run.ledger) for study in run.studies], Runner(None, compute)
+    source = source_for(run.method, survey(studies[0]), sites, run.context)
+    tasks = run.context.start.parameters["tasks"] if run.context.start else common_tasks(studies[0], tasks)
+    cohort = reduce(Cohort.plus, (load_cohort(study, source, tasks, runner, run.ledger) for study in studies))
+    run.ledger.roster.refuse_duplicates()
+    model = fit(run.method, cohort, run.context)
+    if folds and min(cohort.has_pd.sum(), (~cohort.has_pd).sum()) >= folds and not run.context.start:
+        results = runner.map(
+            run_fold, (run.method, cohort, run.context), person_folds(cohort.groups, folds, seed), "Folds", quick=True
+        )
+        model = replace(model, scores={f"{folds} folds by person": mean_scores(cohort, results)})
+    if source.accelerated:
+        from ambulo.screen.encoder.export import encoder_graph, plain_encoder
+
+        source = replace(source, encoder=encoder_graph(plain_encoder(source.encoder)))
+    return run.finish(
+        replace(model, files={**model.files, **({ENCODER_FILE: source.encoder} if source.encoder else {})})
+    )

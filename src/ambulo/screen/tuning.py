@@ -1,0 +1,46 @@
+"""Searches a screening method's settings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ambulo.evaluation.outcome import Outcome
+from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.runner import Compute, Result
+from ambulo.evaluation.splits import Fold, nested_folds
+from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
+from ambulo.io.read import StudyLike
+from ambulo.learning.methods import Context, Method
+from ambulo.screen.data import Cohort
+from ambulo.screen.evaluation import Screening
+from ambulo.screen.measures import fold_scores
+from ambulo.screen.methods import METHODS
+from ambulo.screen.training import run_fold, source_for
+from ambulo.study import ReadOptions
+
+
+def _score(shared: tuple[Cohort, Context], task: tuple[Method, Fold]) -> Result:
+    (cohort, context), (method, fold) = shared, task
+    return fold_scores(cohort, run_fold((method, cohort, context), fold))
+
+
+def tune(
+    path: StudyLike,
+    out: Path | str | None = None,
+    *,
+    method: str | None = None,
+    trials: int = 30,
+    folds: int = 5,
+    seed: int = 0,
+    sites: Sequence[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Outcome:
+    """Maximise AUROC on four fifths of the people, and test the winner on the rest. Given `settings` stay fixed."""
+    run = Evaluation(
+        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
+    )
+    cohort, groups = Screening(run, None, False).load(source_for(run.methods[0], run.survey, sites, run.context))
+    inner, final = nested_folds(groups, folds, seed)
+    return search(run, Objective(_score, (cohort, run.context), inner, [final], "auroc"), trials, list(settings or ()))

@@ -1,0 +1,77 @@
+"""Writes simulated people in WearGait-PD's layout, to exercise its reader."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ambulo.io.formats.weargait import KINDS, SENSORS
+from ambulo.recording import Recording
+
+GROUPS = {"pd": ("PD", "PD PARTICIPANTS"), "control": ("CONTROLS", "CONTROL PARTICIPANTS")}
+UNUSED = (*(f"VelInc_{axis}" for axis in "XYZ"), *(f"OriInc_q{n}" for n in range(4)), "Roll", "Pitch", "Yaw")
+NEWTONS_PER_LEVEL = 2.5
+
+
+def subject_id(number: int, facts: Mapping[str, Any]) -> str:
+    prefixes = ("NLS", "HC") if facts["centre"] == "A" else ("WPD", "WHC")
+    return f"{prefixes[facts['group'] == 'control']}{900 + number}"
+
+
+def write_task(folder: Path, subject: str, group: str, task: str, recording: Recording) -> None:
+    rng, count = np.random.default_rng(0), len(recording)
+    columns: dict[str, Any] = {
+        "Time": [f"{time_s:.2f} sec" for time_s in recording.time_s],
+        "GeneralEvent": ["EO_FeetTogether" if task == "Balance" else "Walk"] * count,
+        "ClinicalEvent": np.where(recording.channels["fog"] > 0, "Freeze", "unlabeled"),
+        **_walkway(recording),
+    }
+    for sensor, site in SENSORS.items():
+        for kind, (word, axes, _) in KINDS.items():
+            values = recording.channels.get(f"{site}_{kind}", rng.normal(size=(count, 3)))
+            columns |= {f"{sensor}_{word}_{axis}": values[:, i] for i, axis in enumerate(axes)}
+        columns |= {f"{sensor}_{name}": rng.normal(size=count) for name in UNUSED}
+    for side in "LR":
+        insole = [f"insole:{kind}_{axis}" for kind in ("Acc", "Gyr") for axis in "XYZ"]
+        for name in (*(f"Pressure{n}" for n in range(1, 17)), *insole, "TotalForce", "CoP_X", "CoP_Y"):
+            columns[f"{side}{name}"] = rng.normal(size=count)
+    path = folder / GROUPS[group][1] / "CSV files" / f"{subject}_{task}.csv"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pl.DataFrame(columns).write_csv(path, float_precision=5)
+
+
+def _walkway(recording: Recording) -> dict[str, Any]:
+    """Each foot's force is shared among a number of cells that grows with it."""
+    levels = {
+        side: np.rint(recording.channels[f"vgrf_{side.lower()}_n"] / NEWTONS_PER_LEVEL).astype(int) for side in "LR"
+    }
+    columns: dict[str, Any] = {f"{side} Foot Contact": (levels[side] > 0).astype(int) for side in "LR"}
+    columns |= {f"{side} Foot Pressure": levels[side] for side in "LR"}
+    rows: list[list[Any]] = []
+    for totals in zip(*levels.values()):
+        cells = [
+            (cell, 10 + 20 * (side == "L"), (total + cell) // count, side)
+            for side, total in zip("LR", totals)
+            for count in [int(np.ceil(np.sqrt(total)))]
+            for cell in range(count)
+        ]
+        rows.append(["|".join(map(str, values)) for values in zip(*cells)] or [None] * 4)
+    return columns | dict(zip(("Walkway_X", "Walkway_Y", "WalkwayPressureLevel", "WalkwayFoot"), map(list, zip(*rows))))
+
+
+def write_tables(folder: Path, people: Mapping[str, Mapping[str, Any]]) -> None:
+    for group, (name, _) in GROUPS.items():
+        age = "Age (years)" if group == "pd" else "Age"
+        lines = [
+            "-,-,-,-,-,Part III,Part III,-",
+            f"Subject ID,{age},Sex,Height (in),Weight (kg),MDSUPDRS_3-8-R,MDSUPDRS_3-8-L,Source",
+        ]
+        lines += [
+            f"{subject},{facts['age']},{'Male' if facts['sex'] == 'M' else 'Female'},{facts['height_cm'] / 2.54:.1f},"
+            f"{facts['mass_kg']},{'2,1' if group == 'pd' else '-,-'},simulated"
+            for subject, facts in people.items()
+            if facts["group"] == group
+        ]
+        (folder / f"{name} - Demographic+Clinical - datasetV1.csv").write_text("\n".join(lines) + "\n", "utf-8-sig")

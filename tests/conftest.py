@@ -1,10 +1,12 @@
 import os
 import shutil
 import sys
+import zlib
 from pathlib import Path
 
 # Test workers already fill the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
 import numpy as np
@@ -31,6 +33,33 @@ def data():
 @pytest.fixture(scope="session")
 def cohort(tmp_path_factory):
     return ambulo.simulate(tmp_path_factory.mktemp("simulated") / "cohort", subjects=8, minutes=1.25)
+
+
+@pytest.fixture(scope="session")
+def weargait(tmp_path_factory):
+    return ambulo.simulate(
+        tmp_path_factory.mktemp("simulated") / "weargait", subjects=8, minutes=0.5, layout="weargait"
+    )
+
+
+@pytest.fixture(scope="session")
+def checkpoint(tmp_path_factory):
+    """Stand-in weights, laid out as the released UniMTS checkpoint is, by the recipe of the reference embeddings."""
+    import torch
+
+    from ambulo.screen.encoder.network import Encoder
+
+    weights = Encoder().state_dict()
+    for key, value in weights.items():
+        if key != "A" and "num_batches" not in key:
+            u = np.random.RandomState(zlib.crc32(key.encode())).uniform(-1, 1, value.shape)
+            scale = key.startswith("edge") or key.endswith(("weight", "running_var"))
+            value.copy_(
+                torch.tensor(u * np.sqrt(3 / value[0].numel()) if value.ndim == 4 else 1 + u / 4 if scale else u / 10)
+            )
+    path = tmp_path_factory.mktemp("encoder") / "UniMTS.pth"
+    torch.save({"text.unused": torch.ones(3), **{f"acc.{key}": value for key, value in weights.items()}}, path)
+    return path
 
 
 @pytest.fixture(scope="session")

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
@@ -25,3 +27,7 @@ def read_text_table(path):
 def at_rest(seconds, rate_hz=100, noise=0.02, seed=0):
     time_s = np.arange(int(seconds * rate_hz)) / rate_hz
     return time_s, np.array([1.0, 2.0, 9.55]) + np.random.default_rng(seed).normal(0, noise, (len(time_s), 3))
+
+
+def first_seconds(study, task, seconds):
+    return replace(study, entries=tuple(replace(e, end_s=seconds) for e in study.entries if e.task == task))

@@ -5,14 +5,22 @@ from importlib import import_module
 
 import polars as pl
 import pytest
-from helpers import QUICK_GRU
+from helpers import QUICK_GRU, first_seconds
 from polars.testing import assert_frame_equal
 
 import ambulo
 from ambulo import InputError, load_model
 
-JOBS = ("fog",)
-QUICK = {"gru": QUICK_GRU}
+JOBS = ("fog", "screen")
+DEEP = {"epochs": 2}
+QUICK = {
+    "gru": QUICK_GRU,
+    **dict.fromkeys(["task-transformer", "ablation-b", "ablation-c"], DEEP | {"tokens": "bands"}),
+    **dict.fromkeys(["ablation-a", "spectrogram-cnn"], DEEP),
+    "ablation-a-trainable": {"epochs": 1},
+    **dict.fromkeys(["logistic", "svm-linear", "svm-rbf", "random-forest"], {"tokens": "bands", "capacity": 0.2}),  # noqa: RUF024
+    **dict.fromkeys(["gradient-boosting", "xgboost"], {"tokens": "bands", "capacity": 0.1}),  # noqa: RUF024
+}
 CASES = [
     pytest.param((job, name), id=f"{job}-{name}", marks=pytest.mark.xdist_group(f"{job}-{name}"))
     for job in JOBS
@@ -24,10 +32,15 @@ class Case:
     def __init__(self, job, name, cohort, folder):
         self.job, self.name, self.folder = getattr(ambulo, job), name, folder
         self.seen, self.unseen = cohort.only(cohort.subjects[:6]), cohort.only(cohort.subjects[6:])
+        self.more = {"screen": {"folds": 0}}.get(job, {})
+        if name.startswith("ablation-a"):  # The encoder is slow, so it gets 4 s of one task.
+            self.seen, self.unseen = (first_seconds(study, "SelfPace", 4) for study in (self.seen, self.unseen))
+        if name == "xgboost":  # Its leaves need more weight than six people have.
+            self.seen = ambulo.simulate(folder.parent / "more", subjects=16, minutes=0.5, seed=1)
         self.model = self.train(folder)
 
     def train(self, out=None, seed=0):
-        return self.job.train(self.seen, out, method=self.name, settings=QUICK.get(self.name), seed=seed)
+        return self.job.train(self.seen, out, method=self.name, settings=QUICK.get(self.name), seed=seed, **self.more)
 
     def predict(self, model):
         return self.job.predict(self.unseen, model=model).predictions.drop("model", strict=False)

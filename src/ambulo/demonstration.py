@@ -3,11 +3,14 @@
 import tempfile
 from pathlib import Path
 
+from ambulo import screen
 from ambulo.analysis import Analysis, analyze
 from ambulo.simulation.cohort import simulate
 
 
 def demo(out: Path | str = "ambulo-demo") -> Analysis:
-    """Simulate a cohort, and write its report and tables to `out`."""
+    """Train on one simulated cohort, analyse another, and write its report and tables to `out`."""
     with tempfile.TemporaryDirectory() as scratch:
-        return analyze(simulate(Path(scratch) / "simulated cohort"), out, compare="condition")
+        training = simulate(Path(scratch) / "training cohort", subjects=16, minutes=0.75, seed=1)
+        models = [screen.train(training, Path(scratch) / "demo-screen")]
+        return analyze(simulate(Path(scratch) / "simulated cohort"), out, models=models, compare="condition")

@@ -60,7 +60,7 @@ class Cohort:
 
     def rows(self, kept: np.ndarray) -> "Cohort":
         numbers = np.flatnonzero(kept).tolist()
-        occasions, windows = ([items[n] for n in numbers] for items in (self.occasions, self.windows))
+        occasions, windows = [self.occasions[n] for n in numbers], [self.windows[n] for n in numbers]
         return replace(
             self, occasions=occasions, has_pd=self.has_pd[numbers], tokens=self.tokens[numbers], windows=windows
         )

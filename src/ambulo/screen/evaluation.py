@@ -25,7 +25,7 @@ from ambulo.screen.evaluation_report import evaluation_page, headline
 from ambulo.screen.methods import METHODS
 from ambulo.screen.prediction import module_of, prediction_table, scores_of, source_of, without_unused
 from ambulo.screen.sources import Source
-from ambulo.screen.training import MIN_PER_GROUP, run_fold, source_for
+from ambulo.screen.training import MIN_PER_GROUP, run_fold, smaller_group, source_for
 from ambulo.study import ReadOptions, Study
 
 PAPER_TASKS = ("SelfPace", "TUG", "HurriedPace", "TandemGait", "Balance")
@@ -107,7 +107,7 @@ def centre_folds(study: Study, groups: Mapping[str, float]) -> list[Fold]:
     folds = []
     for number, centre in enumerate(sorted(set(centres.values()))):
         train, test = (tuple(s for s in groups if (centres[s] == centre) == tested) for tested in (False, True))
-        if min(sum(groups[s] == group for s in train) for group in (0, 1)) < MIN_PER_GROUP:
+        if smaller_group({subject: groups[subject] for subject in train}) < MIN_PER_GROUP:
             raise InputError(
                 f"{study.path}: without centre {centre}, one group is all but gone. Centre and group cannot be told "
                 "apart in this study, so no score from it shows that the sensors detect the disease."
@@ -117,7 +117,7 @@ def centre_folds(study: Study, groups: Mapping[str, float]) -> list[Fold]:
 
 
 def _subject_folds(groups: Mapping[str, float], folds: int, seed: int, repeats: int) -> list[Fold]:
-    if (smaller := min(sum(g == group for g in groups.values()) for group in (0, 1))) < folds:
+    if (smaller := smaller_group(groups)) < folds:
         raise InputError(f"The smaller group has {smaller} usable people, too few for {folds} folds. Lower --folds.")
     return person_folds(groups, folds, seed, repeats)
 
@@ -227,7 +227,7 @@ def evaluate(
             "settings": run.model.settings,
             "readout": getattr(module_of(run.model), "READOUT", ""),
         }
-        usable = min(folds, *(sum(g == group for g in groups.values()) for group in (0, 1)))
+        usable = min(folds, smaller_group(groups))
         splits = person_folds(groups, usable, seed, REPEATS) if usable > 1 else []
     elif protocol == "centre":
         splits = centre_folds(work.study, groups)

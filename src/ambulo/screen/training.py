@@ -30,6 +30,10 @@ MIN_PER_GROUP = 2
 Trial = tuple[Method, Cohort, Context]
 
 
+def smaller_group(groups: Mapping[str, float]) -> int:
+    return min(sum(value == group for value in groups.values()) for group in (0, 1))
+
+
 def fit(method: Method, cohort: Cohort, context: Context) -> Model:
     counts = np.bincount(np.array(list(cohort.groups.values()), int), minlength=2)
     if counts.min() < MIN_PER_GROUP:
@@ -93,7 +97,7 @@ def train(
     cohort = reduce(Cohort.plus, (load_cohort(study, source, tasks, runner, run.ledger) for study in studies))
     run.ledger.roster.refuse_duplicates()
     model = fit(run.method, cohort, run.context)
-    if folds and min(cohort.has_pd.sum(), (~cohort.has_pd).sum()) >= folds and not run.context.start:
+    if folds and smaller_group(cohort.groups) >= max(folds, 2 * MIN_PER_GROUP) and not run.context.start:
         results = runner.map(
             run_fold, (run.method, cohort, run.context), person_folds(cohort.groups, folds, seed), "Folds", quick=True
         )

@@ -1,0 +1,48 @@
+"""The screening encoder against its plain eager module, on one thread, each at its best batch size."""
+
+import time
+
+import numpy as np
+import torch
+
+from ambulo.learning.loop import has_bfloat16
+from ambulo.learning.weights import to_safetensors
+from ambulo.screen.encoder.export import encoder_graph, torch_runner
+from ambulo.screen.encoder.network import Encoder
+from ambulo.screen.sources import ENCODER_BATCH, run_encoder
+
+
+def main():
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+    torch.manual_seed(0)
+    encoder, windows = Encoder(), 2 * torch.randn(32, 40, 22, 3)
+    for _ in range(10):  # Gives the batch norms realistic statistics.
+        encoder(windows[:2])
+    graph, weights = encoder_graph(encoder.eval()), to_safetensors(encoder)
+    runners = {
+        f"eager, batch {size}": lambda x, size=size: torch.cat(
+            [encoder(part) for part in torch.tensor(x).split(size)]
+        ).numpy()
+        for size in (2, 4, 8)
+    }
+    runners["ambulo"] = lambda x: run_encoder(graph, x, ENCODER_BATCH)
+    if has_bfloat16(torch.device("cpu")):
+        runners["ambulo, bfloat16"] = torch_runner(weights, "bfloat16", "cpu")
+    rates, outputs = {}, {}
+    for name, run in runners.items():
+        run(windows[:8].numpy())
+        began = time.perf_counter()
+        outputs[name] = run(windows.numpy())
+        rates[name] = len(windows) / (time.perf_counter() - began)
+    eager, reference = max(rate for name, rate in rates.items() if "eager" in name), outputs["eager, batch 2"]
+    for name, rate in rates.items():
+        error = outputs[name] - reference
+        relative = np.linalg.norm(error) / np.linalg.norm(reference)
+        print(
+            f"{name}: {rate:.1f} a second, {rate / eager:.1f}x; error {abs(error).max():.1e}, {relative:.1e} relative"
+        )
+
+
+if __name__ == "__main__":
+    main()

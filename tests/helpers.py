@@ -4,6 +4,16 @@ import numpy as np
 import polars as pl
 
 QUICK_GRU = {"members": 2, "steps": 30, "width": 16, "batch_size": 8, "adapt_steps": 5}
+QUICK_DILATED = {"steps": 60, "width": 16, "batch_size": 16, "members": 1}
+QUICK_RIDGE = {"features": 100, "samples": 4000}
+QUICK_WINDOWED = {
+    "first_channels": 16,
+    "second_channels": 16,
+    "hidden": 8,
+    "layers": 1,
+    "epochs": 8,
+    "learning_rate": 0.01,
+}
 
 
 def write_table(path, time_s, acc, site="lower_back", **more):

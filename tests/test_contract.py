@@ -5,16 +5,20 @@ from importlib import import_module
 
 import polars as pl
 import pytest
-from helpers import QUICK_GRU, first_seconds
+from helpers import QUICK_DILATED, QUICK_GRU, QUICK_RIDGE, QUICK_WINDOWED, first_seconds
 from polars.testing import assert_frame_equal
 
 import ambulo
 from ambulo import InputError, load_model
+from ambulo.force.methods import ARCHITECTURES
 
-JOBS = ("fog", "screen")
+JOBS = ("fog", "screen", "force")
 DEEP = {"epochs": 2}
 QUICK = {
     "gru": QUICK_GRU,
+    "force-dilated": QUICK_DILATED,
+    "force-ridge": QUICK_RIDGE,
+    **{f"force-{name}": QUICK_WINDOWED for name in ARCHITECTURES},
     **dict.fromkeys(["task-transformer", "ablation-b", "ablation-c"], DEEP | {"tokens": "bands"}),
     **dict.fromkeys(["ablation-a", "spectrogram-cnn"], DEEP),
     "ablation-a-trainable": {"epochs": 1},
@@ -32,7 +36,10 @@ class Case:
     def __init__(self, job, name, cohort, folder):
         self.job, self.name, self.folder = getattr(ambulo, job), name, folder
         self.seen, self.unseen = cohort.only(cohort.subjects[:6]), cohort.only(cohort.subjects[6:])
-        self.more = {"screen": {"folds": 0}}.get(job, {})
+        self.more = {"screen": {"folds": 0}, "force": {"sites": ["shank_l", "shank_r"]}}.get(job, {})
+        self.settings = QUICK.get(f"{job}-{name}", QUICK.get(name))
+        if job == "force":
+            self.seen, self.unseen = (first_seconds(study, "SelfPace", 8) for study in (self.seen, self.unseen))
         if name.startswith("ablation-a"):  # The encoder is slow, so it gets 4 s of one task.
             self.seen, self.unseen = (first_seconds(study, "SelfPace", 4) for study in (self.seen, self.unseen))
         if name == "xgboost":  # Its leaves need more weight than six people have.
@@ -40,7 +47,7 @@ class Case:
         self.model = self.train(folder)
 
     def train(self, out=None, seed=0):
-        return self.job.train(self.seen, out, method=self.name, settings=QUICK.get(self.name), seed=seed, **self.more)
+        return self.job.train(self.seen, out, method=self.name, settings=self.settings, seed=seed, **self.more)
 
     def predict(self, model):
         return self.job.predict(self.unseen, model=model).predictions.drop("model", strict=False)

@@ -1,4 +1,5 @@
 from . import fog as fog
+from . import force as force
 from . import screen as screen
 from .analysis import Analysis as Analysis
 from .analysis import analyze as analyze

@@ -100,6 +100,10 @@ def _jobs(
         from ambulo.screen.analysis import ScreenJob
 
         jobs.append(ScreenJob(given["screen"]))
+    if "force" in given:
+        from ambulo.force.analysis import ForceJob
+
+        jobs.append(ForceJob(given["force"]))
     skipped += [Failure(job, why) for job, why in NOT_SHIPPED.items() if job not in given]
     return jobs, skipped
 

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from ambulo import screen
+from ambulo import force, screen
 from ambulo.analysis import Analysis, analyze
 from ambulo.simulation.cohort import simulate
 
@@ -13,4 +13,6 @@ def demo(out: Path | str = "ambulo-demo") -> Analysis:
     with tempfile.TemporaryDirectory() as scratch:
         training = simulate(Path(scratch) / "training cohort", subjects=16, minutes=0.75, seed=1)
         models = [screen.train(training, Path(scratch) / "demo-screen")]
+        walkers, sites = training.only(training.subjects[:8]), ["shank_l", "shank_r"]
+        models.append(force.train(walkers, Path(scratch) / "demo-force", method="ridge", sites=sites))
         return analyze(simulate(Path(scratch) / "simulated cohort"), out, models=models, compare="condition")

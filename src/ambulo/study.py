@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ambulo.errors import InputError
 
+MARKER_SUFFIXES = (".c3d", ".trc")
 Occasion = tuple[str, str, str]
 """Subject, visit and condition."""
 
@@ -26,6 +27,8 @@ class ReadOptions:
     """The file's name for a column -> a name that is understood, such as `acc_x` or `time_ms`."""
     fog_word: str | None = None
     """The word for a freeze in WearGait-PD's ClinicalEvent column."""
+    standing_trial: Path | None = None
+    """A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force."""
 
     def __post_init__(self) -> None:
         if self.rate_hz is not None and not 0 < self.rate_hz < float("inf"):
@@ -55,6 +58,10 @@ class Entry:
     end_s: float = float("inf")
     extra: Mapping[str, str] = field(default_factory=dict)
     """The other columns of `recordings.csv`."""
+
+    def __post_init__(self) -> None:
+        if all(part.path.suffix.lower() in MARKER_SUFFIXES for part in self.parts):  # Virtual sensors are made so.
+            object.__setattr__(self, "extra", {**self.extra, "axes": "FLU"})
 
     @property
     def occasion(self) -> Occasion:

@@ -8,12 +8,13 @@ import typer
 from typer import Option
 
 import ambulo
-from ambulo.cli import fog, screen
+from ambulo.cli import fog, force, screen
 from ambulo.cli.options import Data, Out, Seed, finish, new_app, report, sharing
 
 app = new_app("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
 app.add_typer(screen.app, name="screen")
 app.add_typer(fog.app, name="fog")
+app.add_typer(force.app, name="force")
 
 
 def _version(asked: bool) -> None:

@@ -60,7 +60,8 @@ class Survey:
     live: Counter[str]
     """In how many of them each channel has samples."""
     sites: frozenset[str]
-    unplaced: tuple[str, ...]
+    withheld: Counter[str]
+    """In how many each channel is there, but could not be trusted."""
 
     def usual(self, channel: str) -> bool:
         return self.live[channel] > self.recordings / 2
@@ -68,6 +69,7 @@ class Survey:
 
 def survey(study: Study) -> Survey:
     live, sites, unplaced, count, errors = Counter[str](), set[str](), dict[str, None](), 0, []
+    withheld = Counter[str]()
     for entry in _spread(study):
         try:
             block = next(read_blocks(entry))
@@ -75,6 +77,7 @@ def survey(study: Study) -> Survey:
             errors.append(error)
             continue
         live.update(name for name, values in block.channels.items() if measured_rows(values).any())
+        withheld.update(list(block.withheld))
         sites.update(block.sites)
         unplaced |= dict.fromkeys(block.unplaced)
         count += 1
@@ -84,7 +87,7 @@ def survey(study: Study) -> Survey:
         raise errors[0]
     if not sites:
         raise InputError(f"{study.path}: {unplaced_reason(list(unplaced) or [''])}.")
-    return Survey(count, live, frozenset(sites), tuple(unplaced))
+    return Survey(count, live, frozenset(sites), withheld)
 
 
 def _spread(study: Study) -> Iterator[Entry]:

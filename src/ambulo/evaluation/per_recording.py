@@ -2,12 +2,17 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from ambulo.errors import InputError, UnusableError
 from ambulo.evaluation.loading import Ledger
+from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.provenance import files_digest
-from ambulo.evaluation.runner import Result, Runner
+from ambulo.evaluation.runner import Compute, Result, Runner
+from ambulo.io.output import check_outputs
 from ambulo.study import Entry, Study
 
 
@@ -28,6 +33,29 @@ def map_recordings(
         runner.forget()
         raise ledger.nothing_usable(study)
     return results
+
+
+def predict_recordings(
+    study: Study,
+    out: Path | str | None,
+    compute: Compute | None,
+    function: Callable[[Any, Entry], Result],
+    shared: Any,
+    table: Callable[[Entry, Result], pl.DataFrame],
+    headline: Callable[[pl.DataFrame], str],
+) -> Outcome:
+    """What `predict` does for a job whose model takes one recording at a time."""
+    folder = Path(out) if out else None
+    if folder:
+        check_outputs(folder, ["predictions.csv"], study.files)
+    runner, ledger = Runner(folder, compute), Ledger()
+    results = map_recordings(runner, function, shared, study, ledger, "Predicting")
+    rows = pl.concat(table(entry, result) for entry, result in zip(study.entries, results) if "error" not in result)
+    outcome = Outcome({"predictions": rows}, {}, ledger.failures, ledger.skipped, [headline(rows)])
+    if folder:
+        outcome.write(folder)
+        runner.forget()
+    return outcome
 
 
 def _contents(entry: Entry) -> str:

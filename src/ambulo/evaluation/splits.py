@@ -1,6 +1,6 @@
 """Splits by person. Nobody is ever on both sides of one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,31 @@ class Fold(NamedTuple):
     fold: int
     train: tuple[str, ...]
     test: tuple[str, ...]
+
+
+class Split(NamedTuple):
+    """Examples by their place in a list."""
+
+    fold: int
+    train: tuple[int, ...]
+    test: tuple[int, ...]
+
+
+def splits_of(subjects: Sequence[str], folds: Sequence[Fold], own: int | None = None) -> list[Split]:
+    """The folds, for examples of these subjects. Examples from `own` on are further data, which is only trained on."""
+    own = len(subjects) if own is None else own
+    return [
+        Split(
+            fold.fold,
+            tuple(
+                n
+                for n, subject in enumerate(subjects)
+                if (subject in fold.train if n < own else subject not in fold.test)
+            ),
+            tuple(n for n, subject in enumerate(subjects[:own]) if subject in fold.test),
+        )
+        for fold in folds
+    ]
 
 
 def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: int = 1) -> list[Fold]:

@@ -136,3 +136,11 @@ def platt(score: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = Non
         if fitted.coef_[0, 0] > 0.01:
             return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
     return 0.01, float(np.log(share / (1 - share)) - 0.01 * np.nan_to_num(mean(score)))
+
+
+def holm(p_values: Numbers) -> np.ndarray:
+    """Holm's correction for testing several hypotheses. Tests that could not be made do not count."""
+    p = np.array(p_values, float)
+    order = np.argsort(p)[: len(finite(p))]
+    p[order] = np.maximum.accumulate(p[order] * np.arange(len(order), 0, -1)).clip(max=1)
+    return p

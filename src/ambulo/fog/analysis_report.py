@@ -8,7 +8,7 @@ import numpy as np
 from ambulo.evaluation import stats
 from ambulo.evaluation.runner import Result
 from ambulo.report import charts
-from ambulo.report.findings import Row, measured
+from ambulo.report.findings import OCCASION, Row, measured
 from ambulo.report.page import Block, Cards, Caution, Figure, Section, Text, Timelines, shown, table, with_interval
 from ambulo.study import Occasion, Study
 
@@ -24,7 +24,6 @@ ENDPOINTS: dict[str, Any] = {
     "labelled_percent_time_frozen": ("Frozen by the labels, %", ".1f"),
     "fog_note": "Note",
 }
-OCCASION = {"subject": "Person", "visit": "Visit", "condition": "Condition"}
 FOUND, LABELLED = "detected_percent_in_labelled_time", "labelled_percent_time_frozen"
 
 

@@ -12,7 +12,7 @@ import polars as pl
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.run import Evaluation
 from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import person_folds
+from ambulo.evaluation.splits import Split, person_folds, splits_of
 from ambulo.fog import measures
 from ambulo.fog.cue import trade_off
 from ambulo.fog.data import PRE_FOG_S, Example, frozen_s_by_person, load_examples, stretches_of
@@ -29,14 +29,6 @@ from ambulo.signal.resample import Hops
 from ambulo.study import ReadOptions
 
 CLOCK_EDGES_S = np.r_[np.arange(2, 20, 2), np.geomspace(20, 600, 16)]
-
-
-class Split(NamedTuple):
-    """Examples by their place in the list."""
-
-    fold: int
-    train: tuple[int, ...]
-    test: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -94,14 +86,8 @@ def _clock_only(examples: Sequence[Example], splits: Sequence[Split]) -> list[np
 
 def person_splits(examples: Sequence[Example], folds: int, seed: int) -> list[Split]:
     own = [example for example in examples if example.cohort == 0]
-    return [
-        Split(
-            fold.fold,
-            tuple(n for n, example in enumerate(examples) if example.subject not in fold.test),
-            tuple(n for n, example in enumerate(own) if example.subject in fold.test),
-        )
-        for fold in person_folds(frozen_s_by_person(own), folds, seed)
-    ]
+    by_person = person_folds(frozen_s_by_person(own), folds, seed)
+    return splits_of([example.subject for example in examples], by_person, len(own))
 
 
 def _score(examples: Sequence[Example], decided: Sequence[np.ndarray]) -> dict[str, Any]:

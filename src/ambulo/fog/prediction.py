@@ -6,13 +6,12 @@ import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.loading import Ledger, survey
+from ambulo.evaluation.loading import survey
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.per_recording import map_recordings
-from ambulo.evaluation.runner import Compute, Result, Runner
+from ambulo.evaluation.per_recording import predict_recordings
+from ambulo.evaluation.runner import Compute, Result
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.sites import serving
-from ambulo.io.output import check_outputs
 from ambulo.io.read import StudyLike, read_blocks, read_study
 from ambulo.learning.model import Model, ModelLike
 from ambulo.recording import sensor_of
@@ -45,25 +44,20 @@ def predict(
     compute: Compute | None = None,
 ) -> Outcome:
     """Four causal decisions a second for every recording, as `predictions.csv`. By default a shipped model decides."""
-    study, folder = read_study(path, options), Path(out) if out else None
-    if folder:
-        check_outputs(folder, ["predictions.csv"], study.files)
+    study = read_study(path, options)
     try:
         model, channels = serving(survey(study), model, options.site if options else None)
     except UnusableError as error:
         raise InputError(f"{study.path}: {error}.") from error
     Detector(model, false_cues_per_h=false_cues_per_h)  # A bad model or option is no fault of each recording.
-    runner, ledger = Runner(folder, compute), Ledger()
-    results = map_recordings(runner, _predict_one, (model, channels, false_cues_per_h), study, ledger, "Predicting")
     site = "+".join(dict.fromkeys(map(sensor_of, channels)))
-    table = pl.concat(
-        decision_table(entry.subject, entry.name, result["decided"], model=model.name, site=site)
-        for entry, result in zip(study.entries, results)
-        if "error" not in result
+    stamp = {"model": model.name, "site": site}
+    return predict_recordings(
+        study,
+        out,
+        compute,
+        _predict_one,
+        (model, channels, false_cues_per_h),
+        lambda entry, result: decision_table(entry.subject, entry.name, result["decided"], **stamp),
+        lambda rows: f"{rows.height} decisions by {stamp['model']} on {site}",
     )
-    headline = [f"{table.height} decisions by {model.name} on {site}"]
-    outcome = Outcome({"predictions": table}, {}, ledger.failures, ledger.skipped, headline)
-    if folder:
-        outcome.write(folder)
-        runner.forget()
-    return outcome

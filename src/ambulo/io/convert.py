@@ -27,14 +27,16 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
         for entry in track(study.entries, "Converting", len(study.entries)):
             file = _file_name(entry, taken)
             try:
-                write_recording(map(_complete, read_blocks(entry)), folder / file)
+                facts = write_recording(map(_complete, read_blocks(entry)), folder / file)
             except InputError as error:
                 failures.append(Failure(entry.name, str(error)))
                 continue
             identity = {name: value for name, value in entry.identity.items() if value and name != "recording"}
             rows.append({"file": file, "subject": "", "task": "", **identity, **entry.extra})
             if mass_kg := entry.parts[0].options.mass_kg:
-                people[entry.subject].setdefault("mass_kg", str(mass_kg))
+                facts["mass_kg"] = mass_kg
+            for name, value in facts.items():
+                people[entry.subject].setdefault(name, f"{value:g}")
         if not rows:
             raise InputError(failures[0].reason)
         write_tables(folder, rows, people)
@@ -70,7 +72,8 @@ def to_frame(recording: Recording) -> pl.DataFrame:
     return frame.cast({"fog": pl.Int8}) if "fog" in columns else frame
 
 
-def write_recording(blocks: Iterable[Recording], path: Path) -> None:
+def write_recording(blocks: Iterable[Recording], path: Path) -> dict[str, float]:
+    """Returns the recording's facts, for which the file has no place."""
     pieces = path.with_suffix(".pieces")
     pieces.mkdir(parents=True)
     try:
@@ -82,6 +85,7 @@ def write_recording(blocks: Iterable[Recording], path: Path) -> None:
             files[0].replace(path)
         else:
             pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal").sink_parquet(path)
+        return dict(block.facts)
     finally:
         shutil.rmtree(pieces)
 

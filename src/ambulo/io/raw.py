@@ -22,6 +22,9 @@ class Raw:
     """s, ms, us, ns, count (sample numbers), date (seconds on a calendar), or None where it is not stated."""
     rate_hz: float | None = None
     notes: list[str] = field(default_factory=list)
+    facts: dict[str, float] = field(default_factory=dict)
+    exact_units: bool = False
+    """The format leaves no doubt about `units`, or about which channels hold gravity, so neither is judged."""
 
     def __len__(self) -> int:
         return len(next(iter(self.channels.values())))

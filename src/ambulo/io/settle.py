@@ -58,7 +58,11 @@ class Settler:
             if name not in self._verdicts and (measured := measured_rows(values)).any():
                 given = {"gyr": self._options.gyr_unit, "mag": None}.get(kind_of(name), self._options.acc_unit)
                 stated = given or raw.units.get(theirs)
-                self._verdicts[name] = units.settle(name, values[measured], self._clock.rate_hz, stated)
+                self._verdicts[name] = (
+                    units.as_stated(name, raw.units[theirs])
+                    if raw.exact_units
+                    else units.settle(name, values[measured], self._clock.rate_hz, stated)
+                )
             verdict = self._verdicts.get(name, units.Verdict(name))
             if not verdict.withheld:
                 channels[verdict.channel] = values if verdict.to_si == 1 else values * np.float32(verdict.to_si)
@@ -71,6 +75,7 @@ class Settler:
             {v.channel: v.withheld for v in verdicts if v.withheld},
             {v.channel: v.unit for v in verdicts if v.unit},
             self._clock.origin_s,
+            raw.facts,
         )
 
 

@@ -38,6 +38,10 @@ def spelled_unit(text: str) -> str | None:
     return next((unit for unit, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)
 
 
+def as_stated(channel: str, unit: str) -> Verdict:
+    return Verdict(channel, unit, (ACC_TO_SI | GYR_TO_SI).get(unit, 1.0))
+
+
 def settle(channel: str, values: np.ndarray, rate_hz: float, stated: str | None) -> Verdict:
     """Judge a channel from its first measured `values` and the unit that the user or the file states."""
     kind = kind_of(channel)

@@ -21,7 +21,8 @@ def to_onnx(
 ) -> bytes:
     buffer = io.BytesIO()
     # The tracing exporter takes a tenth of the time of the newer one, and keeps recurrent layers free in length.
-    with warnings.catch_warnings(), torch.no_grad():
+    # Gradients stay on, or PyTorch's attention layers would take a fused path that cannot be exported.
+    with warnings.catch_warnings(), torch.enable_grad():
         warnings.simplefilter("ignore")
         torch.onnx.export(
             network.eval(),

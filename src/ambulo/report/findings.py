@@ -13,6 +13,7 @@ from ambulo.report.page import Caution, Section
 from ambulo.study import Entry, Occasion, Study
 
 Row = dict[str, Any]
+OCCASION = {"subject": "Person", "visit": "Visit", "condition": "Condition"}
 
 
 @dataclass

@@ -66,7 +66,17 @@ class Timelines:
     first: int = 0
 
 
-Block = Text | Caution | Cards | Table | Figure | Timelines
+@dataclass(frozen=True)
+class Gallery:
+    """One figure at a time, picked from a list by its title."""
+
+    title: str
+    figures: Sequence[Figure]
+
+
+Columns = Mapping[str, Any]
+"""A key -> its heading, or its heading and format."""
+Block = Text | Caution | Cards | Table | Figure | Timelines | Gallery
 
 
 @dataclass(frozen=True)
@@ -99,11 +109,11 @@ def with_sd(value: float, sd: float | None, style: str = ".3f") -> str:
 def table(
     title: str,
     rows: Iterable[Mapping[str, Any]],
-    columns: Mapping[str, str | tuple[str, str]],
+    columns: Columns,
     caption: str = "",
     folded: bool = False,
 ) -> Table | None:
-    """`columns` maps a key to its heading, or to heading and format. Columns with no value at all are left out."""
+    """Columns with no value at all are left out."""
     rows = list(rows)
     if len(rows) > MAX_ROWS:
         rows, caption = rows[:MAX_ROWS], f"{caption} The first {MAX_ROWS} of {len(rows)} rows are shown."
@@ -149,6 +159,9 @@ def render(title: str, subtitle: str, sections: Sequence[Section], simulated: bo
     environment.filters |= {
         "kind": lambda block: type(block).__name__,
         "figure": lambda f: _script_data(_plain_labels(jsonable({"data": f.traces, "layout": f.layout}))),
+        "figures": lambda figures: _script_data(
+            _plain_labels(jsonable([{"data": f.traces, "layout": f.layout} for f in figures]))
+        ),
         "prose": lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))),
         "data": lambda value: _script_data(jsonable(value)),
     }

@@ -78,21 +78,56 @@ class CausalResampler:
         return hops
 
 
+class Regridder:
+    """Puts samples on a fixed grid, block by block, for work that need not be causal.
+
+    A source that is much faster than the grid is averaged, and any other is interpolated.
+    """
+
+    def __init__(self, rate_hz: float, longest_gap_s: float = GAP_S) -> None:
+        self._rate_hz, self._longest_gap_s = rate_hz, longest_gap_s
+        self._time_s, self._values = np.empty(0), np.empty(0)
+        self._start_s, self._done = 0.0, 0
+
+    def push(self, time_s: np.ndarray, values: np.ndarray, source_hz: float) -> Iterator[Hops]:
+        if not (measured := measured_rows(values)).all():
+            time_s, values = time_s[measured], values[measured]
+        carried = len(self._time_s) > 0
+        if carried:
+            time_s, values = np.concatenate([self._time_s, time_s]), np.concatenate([self._values, values])
+        reach_s = 0.5 / self._rate_hz if source_hz > 1.4 * self._rate_hz else 0.0
+        for start, end in stretches(time_s, max(self._longest_gap_s, min(GAP_S, 2.5 / source_hz))):
+            if start > 0 or not carried:
+                self._start_s, self._done = time_s[start], 0
+            own_s, own = time_s[start:end], values[start:end]
+            due = int(np.floor((own_s[-1] - reach_s - self._start_s + SLACK_S) * self._rate_hz)) + 1
+            if due > self._done and len(own_s) > 1:
+                grid_s = self._start_s + np.arange(self._done, due) / self._rate_hz
+                if reach_s:
+                    gridded = cell_means(own_s, own, np.r_[grid_s - reach_s, grid_s[-1] + reach_s].clip(own_s[0]))
+                else:
+                    gridded = interpolated(own_s, own, grid_s)
+                yield Hops(self._done == 0, grid_s, gridded)
+                self._done = due
+            first = max(int(np.searchsorted(own_s, self._start_s + (self._done - 1) / self._rate_hz)) - 1, 0)
+            self._time_s, self._values = own_s[first:].copy(), own[first:].copy()
+
+
+def interpolated(time_s: np.ndarray, values: np.ndarray, at_s: np.ndarray) -> np.ndarray:
+    """Rows of values at other times, on straight lines. A time that meets a sample takes it, NaN beside it or not."""
+    place = np.interp(at_s, time_s, np.arange(len(time_s)))
+    before, after = np.floor(place + 1e-3).astype(int), np.ceil(place - 1e-3).astype(int)
+    if np.array_equal(before, after):
+        return values[before]
+    return values[before] + (values[after] - values[before]) * (place - before).astype(np.float32)[:, None]
+
+
 def on_grid(
     time_s: np.ndarray, values: np.ndarray, rate_hz: float, longest_gap_s: float = GAP_S
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The times and values of each unbroken stretch at a fixed rate, for work that need not be causal."""
-    if not (measured := measured_rows(values)).all():
-        time_s, values = time_s[measured], values[measured]
-    for start, end in stretches(time_s, longest_gap_s):
-        own_s, own = time_s[start:end], values[start:end]
-        grid_s = own_s[0] + np.arange(int((own_s[-1] - own_s[0] + SLACK_S) * rate_hz) + 1) / rate_hz
-        if len(grid_s) == len(own_s) and abs(grid_s - own_s).max() < 1e-4:
-            yield own_s, own
-        elif len(own_s) > 1.4 * len(grid_s) > 2:
-            yield grid_s, cell_means(own_s, own, np.clip(np.r_[grid_s, np.inf] - 0.5 / rate_hz, own_s[0], own_s[-1]))
-        else:
-            yield grid_s, np.column_stack([np.interp(grid_s, own_s, column) for column in own.T]).astype(np.float32)
+    """The times and values of each unbroken stretch of a whole recording, at a fixed rate."""
+    source_hz = 1 / float(np.median(np.diff(time_s[:1000]))) if len(time_s) > 1 else rate_hz
+    return (part[1:] for part in Regridder(rate_hz, longest_gap_s).push(time_s, values, source_hz))
 
 
 def windows(values: np.ndarray, length: int, step: int) -> np.ndarray:

@@ -1,21 +1,25 @@
 """WearGait-PD (Anderson, Kontson et al.). Written from descriptions of its signal files; its tables have been seen."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from ambulo.errors import InputError
 from ambulo.io.columns import Columns, plain
 from ambulo.io.dates import DateReader
+from ambulo.io.formats import walkway
 from ambulo.io.formats.table import to_raw
 from ambulo.io.guard import blaming
 from ambulo.io.participants import tidy_participants
 from ambulo.io.raw import Raw
 from ambulo.io.sheets import ALIASES, number_in, read_sheet
 from ambulo.io.text import Layout, TextFile
+from ambulo.recording import FORCES, GRAVITY_M_S2
 from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "WearGait-PD"
@@ -56,16 +60,69 @@ def _columns(at: dict[str, int]) -> Columns:
     return Columns(channels, units, at["time"], "s")
 
 
+def _positions(layout: Layout) -> dict[str, int]:
+    return {name.lower(): position for position, name in enumerate(layout.names)}
+
+
+def _walkway_dtypes(at: dict[str, int], names: Sequence[str]) -> dict[int, type[pl.DataType]]:
+    return {at[name]: pl.String if name in walkway.CELLS else pl.Float32 for name in names}
+
+
+@lru_cache(maxsize=8)
+def _standing(path: Path, changed_ns: int, names: tuple[str, ...]) -> walkway.Calibration | None:
+    """None if the file lacks these columns."""
+    file = TextFile(path)
+    with blaming(path):
+        if (layout := header(file)) is None or not set(names) <= set(at := _positions(layout)):
+            return None
+        frames = list(file.blocks(layout, _walkway_dtypes(at, names)))
+    loads = [walkway.levels({name: frame[str(at[name])] for name in names}) for frame in frames]
+    return walkway.calibrate(np.concatenate([np.empty((0, 2)), *loads]))
+
+
+def _calibration(
+    at: dict[str, int], options: ReadOptions, notes: list[str]
+) -> tuple[tuple[str, ...], walkway.Calibration | None]:
+    """The walkway's columns that this file shares with the standing trial, and what that trial gives for them."""
+    present = [names for names in (walkway.CELLS, walkway.TOTALS) if set(names) <= set(at)]
+    standing, reason = options.standing_trial, "its person's weight or Balance trial is not known"
+    try:
+        for names in present if standing and options.mass_kg else ():
+            assert standing
+            if calibration := _standing(standing, standing.stat().st_mtime_ns, names):
+                return (*names, *(walkway.CONTACTS if set(walkway.CONTACTS) <= set(at) else ())), calibration
+            reason = "its person's Balance trial has no walkway columns"
+    except InputError as error:
+        reason = str(error).rstrip(".")
+    if present:
+        notes.append(f"The walkway gives no force, as {reason}.")
+    return (), None
+
+
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     layout = header(file)
     assert layout is not None
-    at = {name.lower(): position for position, name in enumerate(layout.names)}
+    at = _positions(layout)
     columns, words = _columns(at), set[str]()
     texts = [at[name] for name in ("time", "clinicalevent") if name in at]
     dtypes: dict[int, type[pl.DataType]] = {p: pl.Float32 for axes in columns.channels.values() for p in axes}
-    for frame in file.blocks(layout, dtypes | dict.fromkeys(texts, pl.String)):
+    dtypes |= dict.fromkeys(texts, pl.String)
+    pressures, calibration = _calibration(at, options, layout.notes)
+    dtypes |= _walkway_dtypes(at, pressures)
+    for frame in file.blocks(layout, dtypes):
         raw = to_raw(frame, columns, DateReader())
         raw.notes = layout.notes
+        if calibration and options.mass_kg:
+            found = {name: frame[str(at[name])] for name in pressures}
+            load = walkway.levels(found)
+            contact = (
+                np.column_stack([found[n].to_numpy() > 0 for n in walkway.CONTACTS])
+                if walkway.CONTACTS[0] in found
+                else load > 0
+            )
+            force_n = walkway.in_sequences(load, contact) * (options.mass_kg * GRAVITY_M_S2 / calibration.body_weight)
+            raw.channels |= dict(zip(FORCES, force_n.T))
+            raw.facts["calibration_cv"] = calibration.cv
         if "clinicalevent" in at:
             events = frame[str(at["clinicalevent"])]
             if new := set(events.drop_nulls().unique()) - words - {"unlabeled"}:
@@ -120,4 +177,12 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
     for subject, facts in people.items():
         if centre := CENTRES.get(subject.rstrip("0123456789")):
             facts["centre"] = centre
-    return Study(folder, tuple(entries), people, tuple(tables))
+    study = Study(folder, tuple(entries), people, tuple(tables))
+    standing = {entry.occasion: entry.parts[0].path for entry in entries if entry.task == "Balance"}
+    return replace(study, entries=tuple(_with_walkway(study, e, standing.get(e.occasion)) for e in entries))
+
+
+def _with_walkway(study: Study, entry: Entry, standing: Path | None) -> Entry:
+    (path, options), mass_kg = entry.parts[0], study.number(entry.subject, "mass_kg")
+    options = replace(options, standing_trial=standing, mass_kg=mass_kg if 10 <= mass_kg <= 400 else options.mass_kg)
+    return replace(entry, parts=(Part(path, options),))

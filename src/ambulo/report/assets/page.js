@@ -58,13 +58,18 @@ function drawTimeline(target, recording) {
   }, CONFIG);
 }
 
-for (const box of document.querySelectorAll(".timelines")) {
-  const recordings = dataOf(box), select = box.querySelector("select");
-  const draw = () => drawTimeline(box.querySelector(".timeline"), recordings[select.selectedIndex]);
+function drawFigure(target, { data, layout }) {
+  Plotly.react(target, data, { ...style(), ...layout }, CONFIG);
+}
+
+for (const box of document.querySelectorAll(".timelines, .gallery")) {
+  const items = dataOf(box), select = box.querySelector("select");
+  const paint = box.matches(".gallery") ? drawFigure : drawTimeline;
+  const draw = () => paint(box.querySelector(".timeline, .plot"), items[select.selectedIndex]);
   select.onchange = draw;
   box.querySelectorAll(".picker button").forEach((button, forward) => {
     button.onclick = () => {
-      select.selectedIndex = (select.selectedIndex + (forward ? 1 : recordings.length - 1)) % recordings.length;
+      select.selectedIndex = (select.selectedIndex + (forward ? 1 : items.length - 1)) % items.length;
       draw();
     };
   });
@@ -72,8 +77,7 @@ for (const box of document.querySelectorAll(".timelines")) {
 }
 
 for (const figure of document.querySelectorAll("figure")) {
-  const { data, layout } = dataOf(figure);
-  setTimeout(() => Plotly.newPlot(figure.querySelector(".plot"), data, { ...style(), ...layout }, CONFIG));
+  setTimeout(() => drawFigure(figure.querySelector(".plot"), dataOf(figure)));
 }
 
 for (const heading of document.querySelectorAll("th")) {

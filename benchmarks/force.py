@@ -1,0 +1,130 @@
+"""The force figures of docs/force.md.
+
+python benchmarks/force.py DATA {accuracy,paper,transfer,choice,subsets}... [--jobs N]
+"""
+
+import argparse
+import tempfile
+from dataclasses import replace
+from itertools import combinations
+from pathlib import Path
+from time import perf_counter
+
+import numpy as np
+import polars as pl
+
+import ambulo
+from ambulo.evaluation.loading import Ledger, survey
+from ambulo.evaluation.splits import person_folds, splits_of
+from ambulo.force import measures
+from ambulo.force.data import choose_channels, load_walks
+from ambulo.force.estimator import estimate
+from ambulo.force.methods import METHODS
+from ambulo.force.training import fit
+from ambulo.learning.methods import Context
+
+SHANKS = ["shank_l", "shank_r"]
+
+
+def loaded(study, sites=None):
+    channels = choose_channels(survey(study), sites)
+    return load_walks(study, channels, Ledger()), channels
+
+
+def mae(walks, model):
+    people = measures.by_person(walks, [estimate(model, walk.signals) for walk in walks])
+    return [person["mae_pct_bw"] for person in people]
+
+
+def cross_validate(walks, channels, method, folds):
+    """Each person's MAE, the same on their mirror image, and the seconds to train and to predict."""
+    subjects, plain, mirrored, seconds = [walk.subject for walk in walks], [], [], np.zeros(2)
+    for split in splits_of(subjects, person_folds(dict.fromkeys(subjects, 0), folds, 0)):
+        tested, began = [walks[n] for n in split.test], perf_counter()
+        model = fit(METHODS.choose(method)[0], [walks[n] for n in split.train], channels, Context())
+        trained = perf_counter()
+        plain += mae(tested, model)
+        seconds += trained - began, perf_counter() - trained
+        mirrored += mae([replace(w, signals=w.mirror, force_bw=w.force_bw[:, ::-1]) for w in tested], model)
+    print(
+        f"{method}, {folds} folds: MAE {np.mean(plain):.2f} (people: {np.sort(plain).round(1)}), mirrored "
+        f"{np.mean(mirrored):.2f}; training {seconds[0]:.0f} s, predicting {seconds[1]:.2f} s",
+        flush=True,
+    )
+
+
+def accuracy(data, compute):
+    walks, channels = loaded(ambulo.read_study(data / "li-shanks"))
+    for method in ("ridge", "dilated"):
+        cross_validate(walks, channels, method, 9)
+
+
+def paper(data, compute):
+    walks, channels = loaded(ambulo.read_study(data / "li-shanks"))
+    for method in ("dilated", "cnn-bilstm"):
+        cross_validate(walks, channels, method, 3)
+
+
+def transfer(data, compute):
+    model = ambulo.force.train(data / "li-shanks")
+    masses = {"WBDS01": {"mass_kg": "74.3"}, "WBDS19": {"mass_kg": "66.25"}}
+    fukuchi = replace(ambulo.read_study(data / "mocap/fukuchi"), participants=masses)
+    for study in (ambulo.read_study(data / "mocap/schreiber"), fukuchi):
+        common = {"sites": SHANKS, "folds": 3, "compute": compute}
+        for how, given in (("as trained", {"model": model}), ("fine-tuned", {"start": model}), ("from scratch", {})):
+            (scores,) = ambulo.force.evaluate(study, **common, **given).metrics["methods"].values()
+            print(study.name, how, {key: round(scores[key], 3) for key in scores if key in REPORTED}, flush=True)
+            if how == "fine-tuned":
+                print(pl.DataFrame(scores["steps"]))
+
+
+REPORTED = ("mae_pct_bw", "mae_l_pct_bw", "mae_r_pct_bw", "r2")
+
+
+def choice(data, compute):
+    """The search's choice against the best of all 28 sets, each retrained and scored on the same reporting people."""
+    study = ambulo.read_study(data / "li-7-sites")
+    found = ambulo.force.sensors(study, max_sensors=2, compute=compute).metrics
+    walks, channels = loaded(study)
+    sites = list(dict.fromkeys(name.rpartition("_")[0] for name in channels))
+    print("position in the file alone:", round(found["position in the file"]["mae_pct_bw"], 2))
+    for winner in found["winners"]:
+        errors = {}
+        for chosen in combinations(sites, winner["sensors"]):
+            own = [name for name in channels if name.rpartition("_")[0] in chosen]
+            narrowed = [walk.with_channels(own, channels) for walk in walks]
+            training = [walk for walk in narrowed if walk.subject in found["choosing_people"]]
+            model = fit(METHODS.choose(None)[0], training, own, Context())
+            errors["+".join(chosen)] = np.mean(
+                mae([w for w in narrowed if w.subject in found["reporting_people"]], model)
+            )
+        print(f"chosen {winner['sites']} {errors[winner['sites']]:.2f}; retrained:", flush=True)
+        print({name: round(float(errors[name]), 2) for name in sorted(errors, key=errors.get)}, flush=True)
+
+
+def subsets(data, compute):
+    """Simulated people, so this measures speed alone. Both sides run on one core."""
+    with tempfile.TemporaryDirectory() as scratch:
+        study = ambulo.simulate(Path(scratch) / "cohort", subjects=6, minutes=0.5)
+        study = replace(study, entries=tuple(e for e in study.entries if e.task in ("SelfPace", "HurriedPace")))
+        began = perf_counter()
+        found = ambulo.force.sensors(study, compute=ambulo.Compute(1)).metrics
+        search_s, retraining_s = perf_counter() - began, []
+        print(f"{found['sets_scored']} sets in {search_s:.0f} s", flush=True)
+        for sites in (ambulo.SITES[:2], ambulo.SITES[2:9], ambulo.SITES[2:]):
+            walks, channels = loaded(study.only(found["choosing_people"]), sites)
+            began = perf_counter()
+            fit(METHODS.choose("cnn-bilstm")[0], walks, channels, Context())
+            retraining_s.append(perf_counter() - began)
+    print(f"cnn-bilstm: {np.round(retraining_s)} s; {found['sets_scored'] * np.mean(retraining_s) / search_s:.0f}x")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (accuracy, paper, transfer, choice, subsets)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("parts", nargs="+", choices=parts)
+    parser.add_argument("--jobs", type=int)
+    arguments = parser.parse_args()
+    for name in arguments.parts:
+        parts[name](arguments.data, ambulo.Compute(arguments.jobs))

@@ -1,0 +1,5 @@
+from .evaluation import evaluate as evaluate
+from .prediction import predict as predict
+from .selection import sensors as sensors
+from .training import train as train
+from .tuning import tune as tune

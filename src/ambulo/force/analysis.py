@@ -1,0 +1,139 @@
+"""The force part of `analyze`: steps, their summaries and mean curves."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from ambulo.evaluation import stats
+from ambulo.evaluation.overlap import Roster
+from ambulo.evaluation.runner import Result
+from ambulo.force import analysis_report
+from ambulo.force.estimator import Estimator, Piece
+from ambulo.force.familiar import REASONS
+from ambulo.force.steps import CURVE_POINTS, MEASURES, RATE_HZ, find_steps, stance_curves
+from ambulo.learning.model import Model
+from ambulo.recording import Recording
+from ambulo.report.comparison import compare as compare_levels
+from ambulo.report.findings import Findings, Row, by_occasion, measured, reason_among, training_caution
+from ambulo.report.page import Section
+from ambulo.signal.intervals import count_in
+from ambulo.study import Entry, Study
+
+COLUMNS = ("foot", "mark", "contact_s", *MEASURES)
+COMPARED = {
+    name: analysis_report.SUMMARY[name][0] for name in analysis_report.SUMMARY if name not in ("steps", "steps_marked")
+}
+MIN_STRIDES = 4
+"""For a coefficient of variation."""
+LONGEST_STEP_S = 2.0
+
+
+def _column(steps: np.ndarray, name: str) -> np.ndarray:
+    return steps[:, COLUMNS.index(name)]
+
+
+def _asymmetry_pct(left: np.ndarray | float, right: np.ndarray | float) -> np.ndarray | float:
+    return 200 * (left - right) / (left + right)
+
+
+def _cv_pct(recordings: Sequence[np.ndarray], name: str) -> float:
+    """Around the mean of each foot in each recording, so that neither asymmetry nor another pace counts."""
+    groups = [stats.finite(_column(own[own[:, 0] == foot], name)) for own in recordings for foot in (0, 1)]
+    groups = [values / values.mean() for values in groups if len(values) > 1]
+    if sum(map(len, groups)) < MIN_STRIDES:
+        return np.nan
+    return 100 * np.sqrt(sum(((g - 1) ** 2).sum() for g in groups) / sum(len(g) - 1 for g in groups))
+
+
+def summarise(results: Sequence[Result]) -> Row:
+    recordings = [result["steps"][_column(result["steps"], "mark") == 0] for result in results]
+    kept = np.concatenate([np.empty((0, len(COLUMNS))), *recordings])
+    total = sum(len(result["steps"]) for result in results)
+    row: Row = {"steps": len(kept), "steps_marked": total - len(kept)}
+    row |= {name: stats.mean(_column(kept, name)) for name in MEASURES}
+    for name, measure in (("stance", "stance_s"), ("impulse", "impulse_bw_s")):
+        left, right = (stats.mean(_column(kept[kept[:, 0] == foot], measure)) for foot in (0, 1))
+        row[f"{name}_asymmetry_pct"] = _asymmetry_pct(left, right)
+    row |= {"stride_cv_pct": _cv_pct(recordings, "stride_s"), "first_peak_cv_pct": _cv_pct(recordings, "first_peak_bw")}
+    return row if results else dict.fromkeys(row)
+
+
+def _step_table(entry: Entry, result: Result) -> pl.DataFrame:
+    steps, summary = result["steps"], summarise([result])
+    foot, mark, contact_s = steps[:, :3].T
+    following = np.r_[steps[1:], np.full((min(len(steps), 1), len(COLUMNS)), np.nan)]
+    paired = (
+        (following[:, 0] == 1 - foot) & (following[:, 1] + mark == 0) & (following[:, 2] - contact_s < LONGEST_STEP_S)
+    )
+    sign = np.where(paired, 1 - 2 * foot, np.nan)
+    return pl.DataFrame(
+        {
+            **{name: pl.Series([value] * len(steps), dtype=pl.String) for name, value in entry.identity.items()},
+            "foot": pl.Series(["left", "right"]).gather(foot.astype(int)),
+            "contact_s": contact_s,
+            "toe_off_s": contact_s + _column(steps, "stance_s"),
+            **{name: _column(steps, name) for name in MEASURES},
+            **{
+                f"{name}_asymmetry_pct": sign * _asymmetry_pct(_column(steps, measure), _column(following, measure))
+                for name, measure in (("stance", "stance_s"), ("impulse", "impulse_bw_s"))
+            },
+            **{name: np.full(len(steps), summary[name]) for name in ("stride_cv_pct", "first_peak_cv_pct")},
+            "marked": pl.Series([reason or None for reason in REASONS]).gather(mark.astype(int)),
+        }
+    ).with_columns(pl.col(pl.Float64).fill_nan(None).round(3))
+
+
+@dataclass(frozen=True)
+class ForceJob:
+    model: Model
+    name = "force"
+
+    def collector(self, entry: Entry) -> "ForceCollector":
+        return ForceCollector(Estimator(self.model, entry))
+
+    def conclude(self, study: Study, results: Sequence[Result], roster: Roster, compare: str | None) -> Findings:
+        def row(group: Sequence[Result]) -> Row:
+            return {"force_model": self.model.name, **summarise(measured(group)), "force_note": reason_among(group)}
+
+        groups = by_occasion(study, results)
+        per_occasion = {occasion: row(group) for occasion, group in groups.items()}
+        curves = {occasion: sum(r["curves"] for r in measured(group)) for occasion, group in groups.items()}
+        caution = training_caution(roster, self.model.training)
+        sections, comparisons = [analysis_report.section(self.model, per_occasion, curves, caution)], list[Row]()
+        if compare:
+            comparisons, blocks = compare_levels(study, results, compare, summarise, COMPARED)
+            sections.append(Section(f"Force by {compare}", blocks))
+        steps = pl.concat(_step_table(entry, r) for entry, r in zip(study.entries, results) if "reason" not in r)
+        headline = f"force: {steps.height} steps, {steps['marked'].count()} of them marked, by {self.model.name}"
+        return Findings([row([r]) for r in results], per_occasion, sections, headline, {"steps": steps}, comparisons)
+
+
+class ForceCollector:
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator, self._steps = estimator, [np.empty((0, len(COLUMNS)))]
+        self._curves = np.zeros((2, 3, CURVE_POINTS))
+
+    def add(self, block: Recording) -> None:
+        self._take(self._estimator.push(block))
+
+    def result(self) -> Result:
+        """`curves` has, for each foot, the count, sum and sum of squares of its unmarked stance curves."""
+        self._take(self._estimator.finish())
+        return {"steps": np.concatenate(self._steps), "curves": self._curves}
+
+    def _take(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            steps = find_steps(piece.force_bw)
+            steps = steps[(steps[:, 1] >= piece.core.start) & (steps[:, 1] < piece.core.stop)]
+            # The stride is judged too, since it is one of the step's measures.
+            spans = np.column_stack([steps[:, 1], steps[:, 1] + np.fmax(steps[:, 3], steps[:, 4]) * RATE_HZ]).astype(
+                int
+            )
+            mark = np.max([reason * (count_in(piece.marks == reason, spans) > 0) for reason in (1, 2)], axis=0)
+            contact_s = piece.time_s[0] + steps[:, 2] / RATE_HZ
+            self._steps.append(np.column_stack([steps[:, 0], mark, contact_s, steps[:, 3:]]))
+            for foot in (0, 1):
+                curves = stance_curves(piece.force_bw, steps[(steps[:, 0] == foot) & (mark == 0)])
+                self._curves[foot] += [(curves**power).sum(axis=0) for power in range(3)]

@@ -1,0 +1,174 @@
+"""Recordings with measured force, on the grid that every force method takes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ambulo.errors import InputError, UnusableError
+from ambulo.evaluation.loading import Ledger, Survey
+from ambulo.force import mounting, timing
+from ambulo.force.steps import CONTACT_BW, RATE_HZ
+from ambulo.recording import FORCES, GRAVITY_M_S2, SITES, Recording, check_sites, measured_rows, sensor_of
+from ambulo.signal.intervals import count_in, runs
+from ambulo.signal.resample import Hops, Regridder, check_rate, interpolated
+from ambulo.study import Entry, Study
+
+MIN_RATE_HZ = 40
+LONGEST_GAP_S = 6.5 / RATE_HZ  # Five missing frames are filled.
+WINDOW, WINDOW_STEP = 64, 48
+TOO_SHORT = f"it has no unbroken {WINDOW / RATE_HZ:g} s in which all of the sensors work, which is the least needed"
+JOLTED = tuple(f"{limb}_{side}_acc" for limb in ("shank", "ankle", "foot") for side in "lr")
+PLAUSIBLE_PEAK_BW = (0.3, 6.0)
+
+
+@dataclass(frozen=True)
+class Walk:
+    """An unbroken stretch of one recording."""
+
+    subject: str
+    recording: str
+    time_s: np.ndarray
+    signals: np.ndarray
+    force_bw: np.ndarray
+    """Left and right; NaN where not measured."""
+    mirror: np.ndarray | None
+    """What the same sensors would give on this person's mirror image, where that is known."""
+    axes: tuple[str | None, ...]
+    """As stated for each channel. Those that have them were turned to forward, left and up."""
+    jolts: np.ndarray
+    start_s: float = 0.0
+    """Of the recording."""
+    calibration_cv: float = np.nan
+    source: int = 0
+    """The recording's number in its study, since two rows may cut one file."""
+
+    @property
+    def measured(self) -> np.ndarray:
+        return np.isfinite(self.force_bw).any(axis=1)
+
+    def with_channels(self, chosen: Sequence[str], channels: Sequence[str]) -> "Walk":
+        columns = mounting.columns_of(chosen, channels)
+        mirror = None if self.mirror is None else self.mirror[:, columns]
+        axes = tuple(self.axes[channels.index(channel)] for channel in chosen)
+        return replace(self, signals=self.signals[:, columns], mirror=mirror, axes=axes)
+
+
+def with_mirrors(walks: Sequence[Walk]) -> list[Walk]:
+    images = [replace(w, signals=w.mirror, force_bw=w.force_bw[:, ::-1]) for w in walks if w.mirror is not None]
+    return [*walks, *images]
+
+
+def on_one_clock(walks: Sequence[Walk]) -> list[Walk]:
+    """With each person's force moved by the offset of its clock. For training data alone."""
+    profiles: dict[str, list[np.ndarray]] = {}
+    for walk in walks:
+        profiles.setdefault(walk.subject, []).append(walk.jolts)
+    offsets, moved = timing.offsets(profiles), []
+    for walk in walks:
+        rows = np.arange(len(walk.force_bw))
+        moved.append(replace(walk, force_bw=interpolated(rows, walk.force_bw, rows - offsets.get(walk.subject, 0))))
+    return moved
+
+
+def choose_channels(found: Survey, sites: Sequence[str] | None, earlier: Sequence[str] = ()) -> tuple[str, ...]:
+    """Acceleration and angular velocity at the sites that most recordings have, and that an `earlier` model read."""
+    named = check_sites(sites) if sites and list(sites) != ["all"] else ()
+    channels = tuple(
+        channel
+        for site in named or SITES
+        for channel in (f"{site}_acc", f"{site}_gyr")
+        if (found.usual(channel) or found.withheld[channel] or (named and channel.endswith("acc")))
+        and (channel in earlier or not earlier)
+    )
+    if missing := [site for site in named if site not in map(sensor_of, channels)]:
+        raise InputError(f"The model to carry on from never read {missing[0]}. Leave it out of --sites.")
+    if not channels:
+        shared = "that the model reads " if earlier else ""
+        raise InputError(
+            f"No sensor {shared}is present in most recordings. Choose recordings that share their sensors."
+        )
+    return channels
+
+
+def with_tasks(study: Study, tasks: Sequence[str] | None, group: str | None = None) -> Study:
+    known = {entry.task.casefold() for entry in study.entries}
+    if unknown := [task for task in tasks or () if task.casefold() not in known]:
+        raise InputError(f"{study.path}: it has no task {unknown[0]}. Its tasks are {', '.join(sorted(known))}.")
+    wanted = {task.casefold() for task in tasks} if tasks else known
+    study = replace(study, entries=tuple(entry for entry in study.entries if entry.task.casefold() in wanted))
+    if group and not (study := study.only(s for s in study.subjects if study.fact(s, "group") == group)).entries:
+        raise InputError(f"{study.path}: nobody is in group {group}. Give --group pd or control.")
+    return study
+
+
+def _mass_kg(study: Study, entry: Entry, recording: Recording) -> float:
+    """The recording's own row comes first, then the table of participants, the option, and the file itself."""
+    given = entry.parts[0].options.mass_kg
+    masses = given if "mass_kg" in entry.extra else None, study.number(entry.subject, "mass_kg"), given
+    for mass_kg in (*masses, recording.facts.get("mass_kg")):
+        if mass_kg and mass_kg > 0:
+            return mass_kg
+    raise UnusableError("the body mass is not known: give mass_kg in participants.csv, or --mass-kg")
+
+
+def _walking_force_bw(recording: Recording, mass_kg: float) -> np.ndarray:
+    """Measured sequences in which no foot ever lifts are standing, which would flatter any score."""
+    absent = np.full(len(recording), np.nan, np.float32)
+    force_bw = np.column_stack([recording.channels.get(name, absent) for name in FORCES]) / (mass_kg * GRAVITY_M_S2)
+    sequences = runs(np.isfinite(force_bw).any(axis=1))
+    for start, end in sequences[count_in((force_bw <= CONTACT_BW).any(axis=1), sequences) == 0]:
+        force_bw[start:end] = np.nan
+    if np.isnan(force_bw).all():
+        raise UnusableError("it has no measured force in walking")
+    peak_bw = np.nanpercentile(force_bw, 99)
+    if not PLAUSIBLE_PEAK_BW[0] < peak_bw < PLAUSIBLE_PEAK_BW[1]:
+        raise UnusableError(f"its force peaks at {peak_bw:.2g} body weights: give it in N, upward, and the mass in kg")
+    return force_bw.astype(np.float32)
+
+
+def load_walks(
+    study: Study, channels: Sequence[str], ledger: Ledger, assumed_axes: dict[str, str] | None = None
+) -> list[Walk]:
+    """With `assumed_axes`, a model's, just its sites are turned, and as it says where the recording does not."""
+    numbers = {id(entry): number for number, entry in enumerate(study.entries)}
+
+    def prepare(entry: Entry, recording: Recording) -> list[Walk]:
+        def grid(values: np.ndarray) -> Iterator[Hops]:
+            return Regridder(RATE_HZ, LONGEST_GAP_S).push(recording.time_s, values, recording.rate_hz)
+
+        if not set(FORCES) & set(recording.channels):
+            raise UnusableError(recording.why_absent(FORCES[0]))
+        force_bw, values = _walking_force_bw(recording, _mass_kg(study, entry, recording)), recording.stack(channels)
+        check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
+        twins = mounting.twins(channels)
+        axes = {site: mounting.stated_axes(entry, site) for site in map(sensor_of, (*channels, *twins))}
+        if assumed_axes is not None:
+            axes = {site: axes[site] or assumed for site, assumed in assumed_axes.items()}
+        values, image = mounting.in_body_frame(values, channels, axes), None
+        if all(axes.get(sensor_of(name)) and name in recording.channels for name in (*channels, *twins)):
+            image = mounting.in_body_frame(recording.stack(twins), twins, axes) * mounting.mirror_signs(channels)
+        legs = np.column_stack([values[:, :0], *(recording.channels[n] for n in JOLTED if n in recording.channels)])
+        images = {} if image is None else {(part.time_s[0], len(part.time_s)): part.samples for part in grid(image)}
+        walks = [
+            Walk(
+                entry.subject,
+                entry.name,
+                time_s,
+                signals,
+                own_bw,
+                images.get((time_s[0], len(time_s))),
+                tuple(axes.get(sensor_of(channel)) for channel in channels),
+                timing.jolts(interpolated(recording.time_s, legs, time_s), own_bw),
+                recording.time_s[0],
+                recording.facts.get("calibration_cv", study.number(entry.subject, "calibration_cv")),
+                numbers[id(entry)],
+            )
+            for _, time_s, signals in grid(values)
+            if len(time_s) >= WINDOW and np.isfinite(own_bw := interpolated(recording.time_s, force_bw, time_s)).any()
+        ]
+        if not walks:
+            raise UnusableError(TOO_SHORT)
+        return walks
+
+    return [walk for walks in ledger.each(study, prepare) for walk in walks]

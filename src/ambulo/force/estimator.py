@@ -1,0 +1,89 @@
+"""From samples to force, in chunks whose results are those of the whole."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.errors import UnusableError
+from ambulo.force import familiar, mounting
+from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP
+from ambulo.force.steps import RATE_HZ
+from ambulo.io.guard import blaming, unexpected_content
+from ambulo.learning.graph import GRAPH_FILE, session
+from ambulo.learning.model import Model
+from ambulo.recording import Recording, measured_rows
+from ambulo.signal.resample import Regridder, check_rate
+from ambulo.study import Entry
+
+CHUNK, OVERLAP = 400 * WINDOW_STEP, 20 * WINDOW_STEP
+"""The overlap holds a network's context and the longest stride. Both are whole steps, so windows stay in place."""
+
+
+def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
+    """Both feet's force in body weights, for an unbroken run of samples in the model's frame."""
+    with blaming(model.name), unexpected_content():
+        graph, context = session(model.files[GRAPH_FILE]), model.parameters.get("context")
+    if context is not None:
+        padded = np.pad(signals, ((context, context + len(signals) % 2), (0, 0)), "edge")
+        return graph.run(None, {"signals": padded[None]})[0][0, : len(signals)].clip(0)
+    # Where windows overlap, each counts by how far it is from its own edge.
+    starts = np.unique(np.r_[np.arange(0, len(signals) - WINDOW, WINDOW_STEP), len(signals) - WINDOW])
+    rows, weight = starts[:, None] + np.arange(WINDOW), np.bartlett(WINDOW + 2)[1:-1]
+    batches = np.array_split(rows, -(-len(rows) // 64))
+    outputs = np.concatenate([graph.run(None, {"signals": signals[batch]})[0] for batch in batches])
+    sums = [np.bincount(rows.ravel(), (outputs[..., foot] * weight).ravel()) for foot in (0, 1)]
+    return (np.column_stack(sums) / np.bincount(rows.ravel(), np.tile(weight, len(rows)))[:, None]).clip(0).astype("f4")
+
+
+class Piece(NamedTuple):
+    """A chunk with its overlap. Just its `core` is new, and free of the chunk's edges."""
+
+    time_s: np.ndarray
+    force_bw: np.ndarray
+    marks: np.ndarray
+    core: slice
+
+
+class Estimator:
+    """Takes one recording block by block. Raises UnusableError if the model cannot be used on it."""
+
+    def __init__(self, model: Model, entry: Entry) -> None:
+        self._model, self._grid = model, Regridder(RATE_HZ, LONGEST_GAP_S)
+        assumed = model.parameters.get("axes", {})
+        self._axes = {site: mounting.stated_axes(entry, site) or axes for site, axes in assumed.items()}
+        self._time_s, self._signals = np.empty(0), np.empty((0, 3 * len(model.channels)), np.float32)
+        self._done, self._any, self._absent = 0, False, ""
+
+    def push(self, block: Recording) -> Iterator[Piece]:
+        try:
+            values = mounting.in_body_frame(block.stack(self._model.channels), self._model.channels, self._axes)
+        except UnusableError as error:
+            self._absent = str(error)
+            return
+        if not self._any:
+            check_rate(block.time_s[measured_rows(values)], MIN_RATE_HZ)
+        for fresh, time_s, signals in self._grid.push(block.time_s, values, block.rate_hz):
+            if fresh:
+                yield from self._end_stretch()
+            self._time_s, self._signals = np.r_[self._time_s, time_s], np.concatenate([self._signals, signals])
+            while len(self._time_s) >= self._done + CHUNK + OVERLAP:
+                end = self._done + CHUNK
+                yield self._piece(slice(self._done, end))
+                self._time_s, self._signals = self._time_s[end - OVERLAP :], self._signals[end - OVERLAP :]
+                self._done = OVERLAP
+
+    def finish(self) -> Iterator[Piece]:
+        yield from self._end_stretch()
+        if not self._any:
+            raise UnusableError(self._absent or TOO_SHORT)
+
+    def _end_stretch(self) -> Iterator[Piece]:
+        if len(self._time_s) >= WINDOW:
+            yield self._piece(slice(self._done, len(self._time_s)))
+        self._time_s, self._signals, self._done = self._time_s[:0], self._signals[:0], 0
+
+    def _piece(self, core: slice) -> Piece:
+        model, rows, self._any = self._model, slice(core.stop + OVERLAP), True
+        marks = familiar.marks(self._signals[rows], model.channels, model.parameters["familiar"])
+        return Piece(self._time_s[rows], estimate(model, self._signals[rows]), marks, core)

@@ -1,0 +1,123 @@
+"""The default: a few dilated convolutions at half the rate, with no padding, so that a recording has no seams."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from ambulo.force import mounting
+from ambulo.force.data import Walk, on_one_clock, with_mirrors
+from ambulo.force.methods import Fitted
+from ambulo.force.methods.crops import Crops, channel_scales, random_turns
+from ambulo.force.methods.networks import Scaled, carry_on, files_of, masked_error
+from ambulo.learning.loop import Plan, seeded, train_network
+from ambulo.learning.methods import Context, setting
+
+FRAMES = 48
+TURNS = 512
+MAX_STEPS = 6000
+CONTINUES = True
+
+
+@dataclass(frozen=True)
+class Settings:
+    width: int = setting(48, 2, 512, search=(24, 96))
+    blocks: int = setting(4, 1, 6, search=(3, 5))
+    members: int = setting(1, 1, 16)
+    steps: int = 0
+    """0 takes more steps for more data, from 1,000 to 6,000."""
+    batch_size: int = setting(32, 2, 4096)
+    learning_rate: float = setting(5e-3, search=(1e-3, 1e-2))
+    weight_decay: float = setting(0.05, search=(0.005, 0.5))
+    turn_degrees: float = setting(10.0, 0, 90, search=(0.0, 20.0))
+    """How far sensors are tilted in training; about the limb, where that axis is known, twice as far."""
+    align_clocks: bool = True
+
+
+class Member(nn.Module):
+    def __init__(self, columns: int, settings: Settings) -> None:
+        super().__init__()
+        width, self.dilations = settings.width, [2**block for block in range(settings.blocks)]
+        self.stem = nn.Sequential(nn.Conv1d(columns, width, 6, 2), nn.BatchNorm1d(width))
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.Conv1d(width, width, 3, dilation=d), nn.BatchNorm1d(width), nn.GELU(), nn.Conv1d(width, width, 1)
+            )
+            for d in self.dilations
+        )
+        self.head = nn.Conv1d(width, 4, 1)
+
+    def forward(self, series: torch.Tensor) -> torch.Tensor:
+        return self.after_stem(self.stem(series))
+
+    def after_stem(self, hidden: torch.Tensor) -> torch.Tensor:
+        for dilation, block in zip(self.dilations, self.blocks):
+            hidden = hidden[..., dilation:-dilation] + block(hidden)
+        two_frames = self.head(functional.gelu(hidden)).transpose(1, 2)
+        return functional.softplus(two_frames.reshape(two_frames.shape[0], -1, 2), 8)
+
+
+def context_of(settings: Settings) -> int:
+    return 2 ** (settings.blocks + 1)
+
+
+class Network(nn.Module):
+    def __init__(self, walks: Sequence[Walk], settings: Settings) -> None:
+        super().__init__()
+        self.scaled = Scaled(*channel_scales(walks))
+        self.members = nn.ModuleList(Member(walks[0].signals.shape[1], settings) for _ in range(settings.members))
+
+    def forward(self, signals: torch.Tensor) -> torch.Tensor:
+        series = self.scaled(signals)
+        return torch.stack([member(series) for member in self.members]).mean(0)
+
+
+class BothWays(nn.Module):
+    """The mean of the estimates for a person and for their mirror image, so that no side is favoured."""
+
+    def __init__(self, network: nn.Module, channels: Sequence[str]) -> None:
+        super().__init__()
+        self.network, self.columns = network, mounting.columns_of(mounting.twins(channels), channels)
+        self.signs = torch.tensor(mounting.mirror_signs(channels))
+
+    def forward(self, signals: torch.Tensor) -> torch.Tensor:
+        return (self.network(signals) + self.network(signals[..., self.columns] * self.signs)[..., [1, 0]]) / 2
+
+
+def prepared(walks: Sequence[Walk], settings: Settings) -> list[Walk]:
+    return with_mirrors(on_one_clock(walks) if settings.align_clocks else walks)
+
+
+def batches(
+    walks: Sequence[Walk], channels: Sequence[str], settings: Settings, rng: np.random.Generator
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    degrees = settings.turn_degrees * np.array([1, 1, 2 if all(walks[0].axes) else 1])
+    crops, turns = Crops(walks, FRAMES, context_of(settings)), random_turns(TURNS, channels, degrees.tolist(), rng)
+    while True:
+        signals, force_bw = crops.draw(settings.batch_size, rng)
+        yield signals @ turns[rng.integers(TURNS, size=len(signals))], force_bw
+
+
+def plan_for(walks: Sequence[Walk], settings: Settings, longer: float = 1.0, slower: float = 1.0) -> Plan:
+    measured = sum(int(walk.measured.sum()) for walk in walks)
+    steps = round(longer * (settings.steps or np.clip(5 * np.sqrt(measured), 1000, MAX_STEPS)))
+    epochs = min(steps, 10)
+    return Plan(epochs, steps // epochs, settings.learning_rate / slower, settings.weight_decay, 0.15, clip_norm=None)
+
+
+def fit(walks: Sequence[Walk], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    symmetric = all(walk.mirror is not None for walk in walks) and set(mounting.twins(channels)) == set(channels)
+    walks = prepared(walks, settings)
+    with seeded(context.seed) as rng:
+        network = Network(walks, settings)
+        if context.start:
+            carry_on(network, context.start, channels, keep_scales=True)
+        drawn, plan = batches(walks, channels, settings, rng), plan_for(walks, settings, slower=1 + bool(context.start))
+        for member in network.members:
+            alone = nn.Sequential(network.scaled, member)
+            train_network(alone, drawn, lambda x, y, net=alone: masked_error(net(x), y, 1), plan, context.device)
+    exported, reach = BothWays(network, channels) if symmetric else network, context_of(settings)
+    return Fitted(files_of(network, exported, FRAMES + 2 * reach, 3 * len(channels), [0, 1]), reach)

@@ -1,0 +1,56 @@
+"""Applies a force model to recordings."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from ambulo.evaluation.outcome import Outcome
+from ambulo.evaluation.per_recording import predict_recordings
+from ambulo.evaluation.runner import Compute, Result
+from ambulo.force.estimator import Estimator, Piece
+from ambulo.force.familiar import REASONS
+from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.learning.model import Model, ModelLike, load_model
+from ambulo.study import Entry, ReadOptions
+
+
+def force_table(subject: str, recording: str, time_s: np.ndarray, force_bw: np.ndarray) -> pl.DataFrame:
+    columns = {"time_s": time_s, "vgrf_l_bw": force_bw[:, 0], "vgrf_r_bw": force_bw[:, 1]}
+    return pl.DataFrame(columns).select(
+        pl.lit(subject).alias("subject"), pl.lit(recording).alias("recording"), pl.all()
+    )
+
+
+def _pieces(model: Model, entry: Entry) -> Iterator[Piece]:
+    estimator = Estimator(model, entry)
+    for block in read_blocks(entry):
+        yield from estimator.push(block)
+    yield from estimator.finish()
+
+
+def _predict_one(model: Model, entry: Entry) -> Result:
+    cores = [[values[piece.core] for values in piece[:3]] for piece in _pieces(model, entry)]
+    return dict(zip(("time_s", "force_bw", "marks"), map(np.concatenate, zip(*cores))))
+
+
+def predict(
+    path: StudyLike,
+    out: Path | str | None = None,
+    *,
+    model: ModelLike,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Outcome:
+    """Both feet's vertical force at 100 Hz, in body weights. `marked` says where it cannot be trusted, and why."""
+    study, model = read_study(path, options), load_model(model, "force")
+
+    def table(entry: Entry, result: Result) -> pl.DataFrame:
+        marked = pl.Series("marked", [reason or None for reason in REASONS]).gather(result["marks"])
+        return force_table(entry.subject, entry.name, result["time_s"], result["force_bw"]).with_columns(marked)
+
+    def headline(rows: pl.DataFrame) -> str:
+        return f"{rows.height} samples by {model.name}; {rows['marked'].count() / rows.height:.0%} are marked as unsure"
+
+    return predict_recordings(study, out, compute, _predict_one, model, table, headline)

@@ -1,0 +1,44 @@
+"""Searches a force method's settings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ambulo.evaluation.outcome import Outcome
+from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.runner import Compute
+from ambulo.evaluation.splits import nested_folds, splits_of
+from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
+from ambulo.force.data import choose_channels, load_walks
+from ambulo.force.evaluation import strata
+from ambulo.force.methods import METHODS
+from ambulo.force.training import score_split
+from ambulo.io.read import StudyLike
+from ambulo.study import ReadOptions
+
+
+def tune(
+    path: StudyLike,
+    out: Path | str | None = None,
+    *,
+    method: str | None = None,
+    trials: int = 30,
+    folds: int = 5,
+    seed: int = 0,
+    sites: Sequence[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Outcome:
+    """Minimise MAE on four fifths of the people, and test the winner on the rest. Given `settings` stay fixed."""
+    run = Evaluation(
+        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
+    )
+    channels = choose_channels(run.survey, sites)
+    walks = load_walks(run.study, channels, run.ledger)
+    run.ledger.roster.refuse_duplicates()
+    subjects = [walk.subject for walk in walks]
+    inner, final = nested_folds(strata(run.study, subjects), folds, seed)
+    splits = splits_of(subjects, inner), splits_of(subjects, [final])
+    objective = Objective(score_split, (walks, channels, run.context), *splits, "mae_pct_bw", maximise=False)
+    return search(run, objective, trials, list(settings or ()))

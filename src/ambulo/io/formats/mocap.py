@@ -1,0 +1,78 @@
+"""What the motion-capture formats share: virtual sensors from markers, and plates given to feet."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.io.formats.folder import find_table
+from ambulo.io.participants import read_participants
+from ambulo.io.raw import Raw
+from ambulo.recording import FORCES, GRAVITY_M_S2, kind_of
+from ambulo.signal.intervals import runs
+from ambulo.study import MARKER_SUFFIXES, Entry, Part, ReadOptions, Study
+
+if TYPE_CHECKING:
+    from ambulo.signal.plates import Plate
+
+METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "meters": 1.0, "metres": 1.0}
+MAX_FILE_BYTES = 1 << 30
+WEIGHING_S = 10.0
+
+
+def check_size(path: Path) -> None:
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB for motion capture.")
+
+
+def metres_per(unit: str) -> float:
+    if unit.strip().lower() not in METRES:
+        raise InputError(f"its markers are in '{unit}', which is no known unit. Export them in mm or m.")
+    return METRES[unit.strip().lower()]
+
+
+def from_markers(
+    time_s: np.ndarray, markers_m: Mapping[str, np.ndarray], rate_hz: float, plates: Sequence["Plate"]
+) -> Raw:
+    from ambulo.signal.markers import Landmarks
+    from ambulo.signal.plates import feet_forces
+    from ambulo.signal.virtual import virtual_sensors
+
+    if len(time_s) < rate_hz / 2:
+        raise InputError("it has under half a second of markers.")
+    body = Landmarks(markers_m, rate_hz)
+    channels = virtual_sensors(body)
+    raw = Raw(channels, {name: "rad/s" if kind_of(name) == "gyr" else "m/s2" for name in channels}, time_s, "s")
+    raw.notes.append("Its sensors are virtual: computed from markers, with axes forward, left and up.")
+    raw.exact_units = True
+    if plates:
+        force_n = feet_forces(body, plates)
+        channels |= dict(zip(FORCES, force_n.T))
+        total_n = force_n.sum(axis=1)
+        long_runs = [total_n[a:b] for a, b in runs(np.isfinite(total_n)) if b - a >= WEIGHING_S * rate_hz]
+        if long_runs:  # Over many steps, the ground carries exactly the body's weight.
+            raw.facts["mass_kg"] = round(float(np.concatenate(long_runs).mean()) / GRAVITY_M_S2, 2)
+            raw.notes.append(f"The plates weigh the person at {raw.facts['mass_kg']} kg, used if no mass is given.")
+    return raw
+
+
+def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """Walking trials in a folder or up to two levels below it. A file's name starts with its person's id."""
+    paths = sorted(
+        p for depth in ("*", "*/*", "*/*/*") for p in folder.glob(depth) if p.suffix.lower() in MARKER_SUFFIXES
+    )
+    entries = []
+    for path in paths:
+        if not re.search(r"static|_st$|^\.", path.stem, re.IGNORECASE):
+            if not (subject := re.match(r"[A-Za-z]*\d+", path.stem)):
+                raise InputError(f"{path}: its name starts with no id such as S01. List the files with `ambulo index`.")
+            condition = re.search(r"_(on|off)_", path.stem.lower())
+            name, parts = path.relative_to(folder).as_posix(), (Part(path, options),)
+            entries.append(Entry(name, parts, subject[0], "walk", condition=condition[1] if condition else ""))
+    if not entries:
+        return None
+    people = find_table(folder, "participants")
+    return Study(folder, tuple(entries), read_participants(people) if people else {}, (people,) if people else ())

@@ -1,0 +1,96 @@
+"""Body landmarks from the marker sets of motion-capture laboratories."""
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+from scipy import interpolate, signal
+
+from ambulo.errors import InputError
+from ambulo.signal.intervals import runs
+
+LOW_PASS_HZ = 15.0
+LONGEST_GAP_S, SHORTEST_RUN_S = 0.1, 0.3
+# Names in lower case without punctuation; those of PAIRED follow an l or an r. Of several, the first found serves.
+CENTRAL = {"sacrum": "vsacral sacr sacrum", "chest": "sxs strn sternum", "neck": "sjn clav c7 cv7"}
+PAIRED = {
+    "asis": "asis asi ias",
+    "psis": "psis psi ips",
+    "hip": "gtr ftc hip thighupper",
+    "knee": "knee kne fle",
+    "ankle": "ankle ank fal",
+    "heel": "heel hee fcc",
+    "toe": "toe fm2 mt2 toetip",
+    "inner_toe": "mt1 fm1",
+    "outer_toe": "mt5 fm5",
+    "shoulder": "sho sae acromium acromion",
+    "elbow": "el elb elbow hle",
+    "wrist": "wl wra rsp wristlat",
+    **{f"{limb}_{place}": f"{limb}{place}" for limb in ("thigh", "shank") for place in ("upper", "front", "rear")},
+}
+
+
+class Landmarks:
+    """Smoothed positions in m, NaN where not seen."""
+
+    def __init__(self, markers_m: Mapping[str, np.ndarray], rate_hz: float) -> None:
+        if not rate_hz > 2 * LOW_PASS_HZ:
+            raise InputError(f"its markers have {rate_hz:g} frames a second, but over {2 * LOW_PASS_HZ:g} are needed.")
+        self.rate_hz, self._found = rate_hz, dict[str, np.ndarray]()
+        named = {re.sub(r"[\W_]", "", name.rpartition(":")[2].lower()): xyz for name, xyz in markers_m.items()}
+        wanted = {name: words.split() for name, words in CENTRAL.items()}
+        wanted |= {f"{n}_{side}": [side + w for w in words.split()] for n, words in PAIRED.items() for side in "lr"}
+        for name, words in wanted.items():
+            seen = [named[word] for word in words if word in named and np.isfinite(named[word]).mean() > 0.3]
+            if seen:
+                self._found[name] = _smoothed(seen[0], rate_hz)
+        for side in "lr":
+            if (toes := self.get(f"inner_toe_{side}", f"outer_toe_{side}")) is not None:
+                self._found[f"toe_{side}"] = toes
+        if (back := self.get("psis_l", "psis_r")) is not None:
+            self._found["sacrum"] = back
+        needed = ("sacrum", *(f"{name}_{side}" for name in ("asis", "heel", "toe") for side in "lr"))
+        if missing := [name for name in needed if name not in self._found]:
+            raise InputError(
+                f"it has no {missing[0]} marker under a known name. Pelvis, heels and toes are needed, named as in "
+                "LASI, LPSI, LHEE and LTOE."
+            )
+        for heel, toe in (("heel_l", "toe_l"), ("heel_r", "toe_r")):
+            if np.nanmean(((self[toe] - self[heel]) * self.facing).sum(axis=1)) < 0:  # A common slip in labelling.
+                self._found[heel], self._found[toe] = self[toe], self[heel]
+        rise = np.nanmean(self["sacrum"] - (self["heel_l"] + self["heel_r"]) / 2, axis=0)
+        if not 0.3 < np.linalg.norm(rise) < 1.5:
+            raise InputError(f"its pelvis is {np.linalg.norm(rise):.3g} m above the heels. Check the markers' unit.")
+        self.up = np.sign(rise) * (abs(rise) == abs(rise).max())
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._found[name]
+
+    def get(self, *names: str) -> np.ndarray | None:
+        """The midpoint of these landmarks, if all are there."""
+        return np.mean([self._found[name] for name in names], axis=0) if set(names) <= set(self._found) else None
+
+    def rate_of(self, values: np.ndarray) -> np.ndarray:
+        return np.gradient(values, axis=0) * self.rate_hz
+
+    @property
+    def facing(self) -> np.ndarray:
+        return unit((self["asis_l"] + self["asis_r"]) / 2 - self["sacrum"])
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
+
+
+def _smoothed(xyz: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Short gaps are filled; each run between longer ones is filtered by itself, without delay."""
+    seen, smooth = np.isfinite(xyz).all(axis=1), np.full(xyz.shape, np.nan)
+    usable, sections = seen.copy(), signal.butter(2, LOW_PASS_HZ, fs=rate_hz, output="sos")
+    for start, end in runs(~seen):
+        usable[start:end] = start > 0 and end < len(seen) and end - start <= LONGEST_GAP_S * rate_hz
+    for start, end in runs(usable):
+        if end - start > max(SHORTEST_RUN_S * rate_hz, 10):
+            rows = start + np.flatnonzero(seen[start:end])
+            filled = interpolate.CubicSpline(rows, xyz[rows])(np.arange(start, end))
+            smooth[start:end] = signal.sosfiltfilt(sections, filled, axis=0)
+    return smooth

@@ -1,0 +1,92 @@
+"""Gives force-plate contacts to feet. A contact that is shared, or partly off the plate, measures neither foot."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from ambulo.signal.intervals import merged, runs
+from ambulo.signal.markers import Landmarks, unit
+
+LOADED_N, LEAST_PEAK_N = 20.0, 120.0
+SWING_M_S = 0.1
+"""A foot that gains on the pelvis faster than this is in the air, on a treadmill as on the floor."""
+EVENT_SLACK_S = 0.06
+"""How far markers may misplace a heel strike or toe-off."""
+TOES_BEYOND_MARKER = 0.2
+OVERHANG_M = 0.02
+MAX_OFFSET_N = 100.0
+
+
+class Plate(NamedTuple):
+    """With its corners, or, where those are not known, its centre of pressure at each frame."""
+
+    vertical_n: np.ndarray
+    corners_m: np.ndarray | None = None
+    pressure_centre_m: np.ndarray | None = None
+
+
+def zeroed(vertical_n: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Positive under load, and without the level that the plate reads when it is empty."""
+    vertical_n = vertical_n * (1 if vertical_n.max() > -vertical_n.min() else -1)
+    smooth = uniform_filter1d(vertical_n, max(1, round(0.05 * rate_hz)))
+    empty = smooth < smooth.min() + 2 * LOADED_N
+    offset_n = np.median(vertical_n[empty])
+    return vertical_n - offset_n if abs(offset_n) < MAX_OFFSET_N else vertical_n
+
+
+def _depth_m(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """How far inside the plate's outline each point lies; negative outside."""
+    sides = corners[[1, 3]] - corners[0]
+    along = (points - corners[0]) @ unit(sides).T
+    return np.minimum(along, np.linalg.norm(sides, axis=1) - along).min(axis=-1)
+
+
+def _owner(plate: Plate, rows: slice, soles: np.ndarray, standing: np.ndarray) -> int | None:
+    """The foot, if just one stands on the plate during a contact and the whole of it does."""
+    on, whole = list[bool](), list[bool]()
+    for sole, planted in zip(soles[:, :, rows], standing[:, rows]):
+        if plate.corners_m is not None:
+            depth_m = _depth_m(sole[:, planted], plate.corners_m)
+            # The heel lifts, and leans out over the edge, well before the toes leave.
+            flat = np.nanmedian(depth_m, axis=1) if np.isfinite(depth_m).any(axis=1).all() else np.full(2, np.nan)
+            on.append(bool(np.count_nonzero(depth_m.max(axis=0) > OVERHANG_M) > 0.05 * len(planted)))
+            whole.append(flat.min() > -OVERHANG_M)
+        elif plate.pressure_centre_m is not None:
+            apart_m = np.linalg.norm(sole.mean(axis=0) - plate.pressure_centre_m[rows], axis=1)
+            on.append(np.nanmedian(apart_m) < 0.16)
+            whole.append(True)
+    return on.index(True) if sum(on) == 1 and whole[on.index(True)] else None
+
+
+def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> np.ndarray:
+    """Left and right force in N at the markers' frames; NaN where not measured.
+
+    A contact brings half of the swing on either side with it. Counting every swing as 0 N would flatter any score.
+    """
+    soles, swinging, slack = [], [], round(EVENT_SLACK_S * body.rate_hz)
+    for side in "lr":
+        heel, toe = body[f"heel_{side}"], body[f"toe_{side}"]
+        soles.append([heel, toe + TOES_BEYOND_MARKER * (toe - heel)])
+        gaining = [(body.rate_of(point - body["sacrum"]) * body.facing).sum(axis=1) for point in (heel, toe)]
+        swinging.append(np.minimum(*gaining) > SWING_M_S)
+    standing = np.array([uniform_filter1d(own.astype(float), 2 * slack + 1) < 1e-6 for own in swinging])
+    frames, near = standing.shape[1], 2.5 * slack
+    force_n, claims = np.full((frames, 2), np.nan), np.zeros((frames, 2))
+    for plate in plates:
+        vertical_n = zeroed(plate.vertical_n, body.rate_hz)
+        for start, end in merged(runs(vertical_n > LOADED_N), 0.03 * body.rate_hz):
+            foot = _owner(plate, slice(start, end), np.array(soles), standing)
+            if foot is None or vertical_n[start:end].max() < LEAST_PEAK_N:
+                continue
+            swings, first, last = runs(swinging[foot]), start, end
+            for swing_start, swing_end in swings:
+                first = (swing_start + swing_end) // 2 if abs(swing_end - start) <= near else first
+                last = (swing_start + swing_end) // 2 if abs(swing_start - end) <= near else last
+            # Without a swing at each end, the foot bore weight elsewhere too, unless the trial is cut there.
+            if (first < start or start <= near) and (last > end or end >= frames - near):
+                force_n[first:last, foot] = 0
+                force_n[start:end, foot] = vertical_n[start:end].clip(0)
+                claims[start:end, foot] += 1
+    return np.where(claims > 1, np.nan, force_n)

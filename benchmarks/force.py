@@ -105,7 +105,7 @@ def choice(data, compute):
 def subsets(data, compute):
     """Simulated people, so this measures speed alone. Both sides run on one core."""
     with tempfile.TemporaryDirectory() as scratch:
-        study = ambulo.simulate(Path(scratch) / "cohort", subjects=6, minutes=0.5)
+        study = ambulo.simulate(Path(scratch) / "cohort", subjects=6, minutes=1)
         study = replace(study, entries=tuple(e for e in study.entries if e.task in ("SelfPace", "HurriedPace")))
         began = perf_counter()
         found = ambulo.force.sensors(study, compute=ambulo.Compute(1)).metrics

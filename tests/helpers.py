@@ -4,6 +4,8 @@ import numpy as np
 import polars as pl
 
 QUICK_GRU = {"members": 2, "steps": 30, "width": 16, "batch_size": 8, "adapt_steps": 5}
+QUICK_TRANSFORMER = {"width": 16, "blocks": 2, "expansion": 2, "epochs": 2, "kinds": "acc"}
+QUICK_TREES = {"trees": 10, "leaves": 50}
 QUICK_DILATED = {"steps": 60, "width": 16, "batch_size": 16, "members": 1}
 QUICK_RIDGE = {"features": 100, "samples": 4000}
 QUICK_WINDOWED = {

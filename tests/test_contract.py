@@ -5,7 +5,7 @@ from importlib import import_module
 
 import polars as pl
 import pytest
-from helpers import QUICK_DILATED, QUICK_GRU, QUICK_RIDGE, QUICK_WINDOWED, first_seconds
+from helpers import QUICK_DILATED, QUICK_GRU, QUICK_RIDGE, QUICK_TRANSFORMER, QUICK_TREES, QUICK_WINDOWED, first_seconds
 from polars.testing import assert_frame_equal
 
 import ambulo
@@ -16,6 +16,8 @@ JOBS = ("fog", "screen", "force")
 DEEP = {"epochs": 2}
 QUICK = {
     "gru": QUICK_GRU,
+    "trees": QUICK_TREES,
+    "fog-transformer": QUICK_TRANSFORMER,
     "force-dilated": QUICK_DILATED,
     "force-ridge": QUICK_RIDGE,
     **{f"force-{name}": QUICK_WINDOWED for name in ARCHITECTURES},
@@ -38,6 +40,8 @@ class Case:
         self.seen, self.unseen = cohort.only(cohort.subjects[:6]), cohort.only(cohort.subjects[6:])
         self.more = {"screen": {"folds": 0}, "force": {"sites": ["shank_l", "shank_r"]}}.get(job, {})
         self.settings = QUICK.get(f"{job}-{name}", QUICK.get(name))
+        if job == "fog":
+            self.seen, self.unseen = (first_seconds(study, "SelfPace", 60) for study in (self.seen, self.unseen))
         if job == "force":
             self.seen, self.unseen = (first_seconds(study, "SelfPace", 8) for study in (self.seen, self.unseen))
         if name.startswith("ablation-a"):  # The encoder is slow, so it gets 4 s of one task.

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from helpers import QUICK_GRU, at_rest, write_table
+from helpers import QUICK_GRU, QUICK_TRANSFORMER, QUICK_TREES, at_rest, write_table
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -17,7 +17,7 @@ from ambulo.fog import evaluation, measures
 from ambulo.fog.cue import Policy
 from ambulo.fog.methods import METHODS
 
-QUICK = {"gru": QUICK_GRU}
+QUICK = {"gru": QUICK_GRU, "trees": QUICK_TREES, "transformer": QUICK_TRANSFORMER}
 SHIPPED = {"fog-lower-back": "lower_back", "fog-leg": "shank_l"}
 
 

@@ -22,3 +22,4 @@ from .study import ReadOptions as ReadOptions
 from .study import Study as Study
 
 __version__: str
+from .fog.export import export as export

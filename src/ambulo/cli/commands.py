@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 import ambulo
 from ambulo.cli import fog, force, screen
@@ -66,6 +66,20 @@ def info(path: Data, as_json: Annotated[bool, Option("--json", help="Print JSON.
 def convert(path: Data, out: Out, **shared: Any) -> None:
     """Write any supported input as a study folder of Parquet files."""
     finish(out, [], ambulo.convert(path, out, **shared))
+
+
+@app.command()
+def export(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A freezing model: a folder, fog-lower-back or fog-leg.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default, the model's name and -export.")] = None,
+    rate_hz: Annotated[int, Option(help="The rate of the device's sensor.")] = 100,
+    false_cues_per_h: fog.FalseCues = None,
+) -> None:
+    """One ONNX graph from raw samples to the cue, with test vectors."""
+    out = out or Path(f"{model.resolve().name}-export")
+    about = ambulo.export(model, out, rate_hz=rate_hz, false_cues_per_h=false_cues_per_h)
+    cost = "{weight_bytes} bytes of weights, {working_bytes} of working memory, {multiply_adds_per_call} multiply-adds"
+    finish(out, [f"{cost} for each {{samples_per_call}} samples".format(**about)])
 
 
 @app.command()

@@ -1,9 +1,10 @@
 """The `fog` commands."""
 
+import signal
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 import ambulo
 from ambulo.cli import options as common
@@ -22,10 +23,12 @@ def evaluate(
     methods: common.Methods = None,
     protocol: Annotated[str, Option(metavar="subject|personal|paper", help="How to split.")] = "subject",
     folds: common.Folds = 5,
+    overlap: Annotated[float, Option(metavar="0|0.25|0.5|0.75", help="Of the scored windows.")] = 0.5,
     seed: common.Seed = 0,
     sites: common.Sites = None,
     also_train: common.AlsoTrain = None,
     model: common.TestedModel = None,
+    start: common.Start = None,
     different_people: common.DifferentPeople = False,
     **shared: Any,
 ) -> None:
@@ -36,6 +39,8 @@ def evaluate(
         methods=methods,
         protocol=protocol,
         folds=folds,
+        overlap=overlap,
+        start=start,
         seed=seed,
         sites=listed(sites),
         also_train=also_train or (),
@@ -69,3 +74,55 @@ def predict(path: Data, out: Out, model: FogModel = None, false_cues_per_h: Fals
     """Four causal decisions a second for every recording."""
     outcome = ambulo.fog.predict(path, out, model=model, false_cues_per_h=false_cues_per_h, **shared)
     report(outcome, out / "predictions.csv")
+
+
+@app.command()
+@sharing("settings", "options", "compute")
+def tune(
+    path: Data,
+    out: Out,
+    method: common.OneMethod = None,
+    protocol: Annotated[str, Option(metavar="subject|personal", help="How to split.")] = "subject",
+    trials: common.Trials = 30,
+    folds: common.Folds = 5,
+    seed: common.Seed = 0,
+    sites: common.Sites = None,
+    **shared: Any,
+) -> None:
+    """Search a method's settings on training data; those given with --set stay fixed."""
+    chosen = {"trials": trials, "folds": folds, "seed": seed, "sites": listed(sites), **shared}
+    report(ambulo.fog.tune(path, out, method=method, protocol=protocol, **chosen), out / "report.html")
+
+
+@app.command()
+@sharing("options")
+def stream(
+    path: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A file to replay; by default, standard input.")
+    ] = None,
+    lsl: Annotated[str | None, Option(metavar="NAME", help="Read this Lab Streaming Layer stream.")] = None,
+    lsl_markers: Annotated[str | None, Option(metavar="NAME", help="Also send the events as LSL markers.")] = None,
+    lsl_network: Annotated[bool, Option("--lsl-network", help="Let LSL look beyond this machine.")] = False,
+    speed: Annotated[float, Option(help="Of a replay; 0 is as fast as possible.")] = 1.0,
+    model: FogModel = None,
+    false_cues_per_h: FalseCues = None,
+    stall_s: Annotated[float, Option(help="Without samples for this long, the cue goes off.")] = 0.5,
+    as_json: Annotated[bool, Option("--json", help="Print JSON lines on a terminal too.")] = False,
+    **shared: Any,
+) -> None:
+    """Decide and cue live, as JSON lines."""
+    from ambulo.cli.live_view import show
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cue is turned off then too.
+    events = ambulo.fog.stream(
+        path,
+        lsl_name=lsl,
+        lsl_markers=lsl_markers,
+        lsl_network=lsl_network,
+        speed=speed,
+        model=model,
+        false_cues_per_h=false_cues_per_h,
+        stall_s=stall_s,
+        **shared,
+    )
+    show(events, as_json)

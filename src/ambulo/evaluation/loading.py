@@ -1,8 +1,9 @@
 """Goes through a study's recordings so that one bad file does not stop the others."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import TypeVar
 
 from ambulo.errors import InputError, UnusableError
@@ -63,31 +64,37 @@ class Survey:
     withheld: Counter[str]
     """In how many each channel is there, but could not be trusted."""
 
+    @classmethod
+    def of(cls, blocks: Iterable[Recording]) -> "Survey":
+        live, withheld, sites, count = Counter[str](), Counter[str](), set[str](), 0
+        for count, block in enumerate(blocks, 1):  # noqa: B007
+            live.update(name for name, values in block.channels.items() if measured_rows(values).any())
+            withheld.update(list(block.withheld))
+            sites.update(block.sites)
+        return cls(count, live, frozenset(sites), withheld)
+
     def usual(self, channel: str) -> bool:
         return self.live[channel] > self.recordings / 2
 
 
 def survey(study: Study) -> Survey:
-    live, sites, unplaced, count, errors = Counter[str](), set[str](), dict[str, None](), 0, []
-    withheld = Counter[str]()
-    for entry in _spread(study):
-        try:
-            block = next(read_blocks(entry))
-        except InputError as error:
-            errors.append(error)
-            continue
-        live.update(name for name, values in block.channels.items() if measured_rows(values).any())
-        withheld.update(list(block.withheld))
-        sites.update(block.sites)
-        unplaced |= dict.fromkeys(block.unplaced)
-        count += 1
-        if count == SURVEY_RECORDINGS:
-            break
-    if not count:
+    errors, unplaced = list[InputError](), dict[str, None]()
+
+    def first_blocks() -> Iterator[Recording]:
+        for entry in _spread(study):
+            try:
+                block = next(read_blocks(entry))
+                unplaced.update(dict.fromkeys(block.unplaced))
+                yield block
+            except InputError as error:
+                errors.append(error)
+
+    found = Survey.of(islice(first_blocks(), SURVEY_RECORDINGS))
+    if not found.recordings:
         raise errors[0]
-    if not sites:
+    if not found.sites:
         raise InputError(f"{study.path}: {unplaced_reason(list(unplaced) or [''])}.")
-    return Survey(count, live, frozenset(sites), withheld)
+    return found
 
 
 def _spread(study: Study) -> Iterator[Entry]:

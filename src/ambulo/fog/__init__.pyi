@@ -2,5 +2,8 @@ from .detector import Decisions as Decisions
 from .detector import Detector as Detector
 from .episodes import EpisodeRules as EpisodeRules
 from .evaluation import evaluate as evaluate
+from .live import Stream as Stream
 from .prediction import predict as predict
+from .streaming import stream as stream
 from .training import train as train
+from .tuning import tune as tune

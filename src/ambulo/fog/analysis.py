@@ -11,16 +11,16 @@ from ambulo.evaluation import stats
 from ambulo.evaluation.overlap import Roster
 from ambulo.evaluation.runner import Result
 from ambulo.fog import analysis_report, timeline
-from ambulo.fog.data import MIN_STRETCH_S, STEP_S
+from ambulo.fog.data import STEP_S
 from ambulo.fog.detector import Decisions, Detector
-from ambulo.fog.episodes import EpisodeRules, endpoints, looking_back
+from ambulo.fog.episodes import EpisodeRules, endpoints, find_episodes
 from ambulo.io.output import as_table
 from ambulo.learning.model import Model
 from ambulo.recording import Recording, sensor_of
 from ambulo.report.comparison import compare as compare_levels
 from ambulo.report.findings import Findings, Row, by_occasion, measured, reason_among, training_caution
 from ambulo.report.page import Section
-from ambulo.signal.intervals import count_in
+from ambulo.signal.intervals import count_in, inside
 from ambulo.study import Entry, Study
 
 EPISODE_COLUMNS = ("subject", "visit", "condition", "task", "recording", "start_s", "end_s", "duration_s", "mean_p_fog")
@@ -110,16 +110,9 @@ class FogCollector:
         made, label = Decisions.joining(self._decisions), np.concatenate(self._labels)
         self._decisions.clear()
         parameters = self._job.model.parameters
-        edges = np.r_[np.flatnonzero(made.fresh), len(label)]
-        stretches = np.column_stack([edges[:-1], edges[1:]])
-        stretches = stretches[np.diff(edges) * STEP_S >= MIN_STRETCH_S]
-        chance, counted, found = np.zeros(len(label), np.float32), np.zeros(len(label), bool), []
-        for start, end in stretches:
-            rows = slice(start, end)
-            chance[rows] = looking_back(made.p_fog[rows], made.p_hindsight[rows], parameters.get("hindsight_s", 0))
-            counted[rows] = True
-            found.append(start + self._job.rules.episodes(chance[rows] >= parameters["episode_threshold"]))
-        episodes, judged = np.concatenate(found), counted & np.isfinite(label)
+        stretches, episodes, chance = find_episodes(made, parameters, self._job.rules)
+        counted = inside(stretches, len(label))
+        judged = counted & np.isfinite(label)
         spans_s = timeline.spans_s(made.time_s, episodes)
         strengths = [stats.mean(chance[start:end]) for start, end in episodes]
         between_s = np.r_[self._span_s[0], timeline.spans_s(made.time_s, stretches).ravel(), self._span_s[1]].reshape(

@@ -24,6 +24,12 @@ ENDPOINTS: dict[str, Any] = {
     "labelled_percent_time_frozen": ("Frozen by the labels, %", ".1f"),
     "fog_note": "Note",
 }
+AGREEMENT = {
+    "n": "n",
+    "icc": "ICC (95% interval)",
+    "bias": ("Bias, points", "+.1f"),
+    "limits": ("95% limits of agreement, points", "+.1f"),
+}
 FOUND, LABELLED = "detected_percent_in_labelled_time", "labelled_percent_time_frozen"
 
 
@@ -131,6 +137,11 @@ def _timelines(job: "FogJob", recordings: Sequence[Row], results: Sequence[Resul
     return Section("Timeline", [Text(text), Timelines(pictures, first)])
 
 
+def agreement_row(scores: Mapping[str, Any]) -> Row:
+    icc = with_interval(scores["icc"], [scores["icc_low"], scores["icc_high"]], ".2f")
+    return {**scores, "icc": icc, "limits": [scores["limit_low"], scores["limit_high"]]}
+
+
 def _agreement(people: Sequence[Row], recordings: Sequence[Row], caution: Caution | None) -> Section:
     levels = {"Person, visit and condition": people, "Recording": recordings}
     labelled = {level: [row for row in rows if row[LABELLED] is not None] for level, rows in levels.items()}
@@ -140,19 +151,8 @@ def _agreement(people: Sequence[Row], recordings: Sequence[Row], caution: Cautio
     scores = {
         level: stats.agreement([r[FOUND] for r in own], [r[LABELLED] for r in own]) for level, own in labelled.items()
     }
-    printed = [
-        s
-        | {"level": level, "icc": with_interval(s["icc"], [s["icc_low"], s["icc_high"]], ".2f")}
-        | {"limits": [s["limit_low"], s["limit_high"]]}
-        for level, s in scores.items()
-    ]
-    columns: dict[str, Any] = {
-        "level": "Per",
-        "n": "n",
-        "icc": "ICC (95% interval)",
-        "bias": ("Bias, points", "+.1f"),
-        "limits": ("95% limits of agreement, points", "+.1f"),
-    }
+    printed = [agreement_row(own) | {"level": level} for level, own in scores.items()]
+    columns = {"level": "Per", **AGREEMENT}
     caption = (
         "Detected against labelled percent time frozen, over labelled time alone. ICC(2,1), for absolute agreement, "
         "needs three rows. Its interval treats rows as independent, so it is too narrow where a person has several."

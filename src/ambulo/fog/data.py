@@ -19,6 +19,9 @@ STEP_S = HOP / RATE_HZ
 MIN_RATE_HZ = 25
 MIN_STRETCH_S = 2.0
 PRE_FOG_S = 5.0
+WINDOW_S = 1.0
+"""The windows that are scored. Each has the label of its centre."""
+CLASSES = ("normal", "pre-freeze", "freeze")
 TOO_SHORT = f"it has no unbroken {MIN_STRETCH_S:g} s of signal, which is the least that is needed"
 
 
@@ -61,6 +64,8 @@ class Stretch:
     samples: np.ndarray
     frozen: np.ndarray
     to_onset_s: np.ndarray
+    shuffled: bool = False
+    """Whether its windows were dealt out to training and test at random. A fit's inner splits then do the same."""
 
     @property
     def judged(self) -> np.ndarray:
@@ -70,6 +75,27 @@ class Stretch:
         """Without the targets of these decisions, so that no fit can see them."""
         frozen, to_onset_s = (np.where(hidden, np.nan, target) for target in (self.frozen, self.to_onset_s))
         return replace(self, frozen=frozen, to_onset_s=to_onset_s)
+
+    def cut(self, start: int, end: int) -> "Stretch":
+        """These decisions, with their samples and no others."""
+        rows, samples = slice(start, end), self.samples[start * HOP : end * HOP]
+        return replace(
+            self, time_s=self.time_s[rows], samples=samples, frozen=self.frozen[rows], to_onset_s=self.to_onset_s[rows]
+        )
+
+    def classes(self, pre_fog_s: float = PRE_FOG_S) -> np.ndarray:
+        return classes_of(self.frozen, self.to_onset_s, pre_fog_s)
+
+
+def classes_of(frozen: np.ndarray, to_onset_s: np.ndarray, pre_fog_s: float = PRE_FOG_S) -> np.ndarray:
+    """Places in CLASSES, and -1 where nobody judged."""
+    return np.select([np.isnan(frozen), frozen == 1, to_onset_s <= pre_fog_s], [-1, 2, 1], 0)
+
+
+def window_ends(decisions: int, step: int) -> np.ndarray:
+    """Which decisions of a stretch end one of the paper's windows, at `step` decisions apart."""
+    since_first = np.arange(decisions) - (round(WINDOW_S / STEP_S) - 1)
+    return (since_first >= 0) & (since_first % step == 0)
 
 
 @dataclass(frozen=True)
@@ -83,6 +109,17 @@ class Example:
     labels: Labels
     signal: tuple[tuple[np.ndarray, np.ndarray], ...]
     """The decision times and the samples of each unbroken stretch."""
+
+    @property
+    def time_s(self) -> np.ndarray:
+        return np.concatenate([time_s for time_s, _ in self.signal])
+
+    def window_ends(self, step: int) -> np.ndarray:
+        return np.concatenate([window_ends(len(time_s), step) for time_s, _ in self.signal])
+
+    def centres(self, time_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`Labels.at` the centres of the windows that end at these times."""
+        return self.labels.at(time_s - WINDOW_S / 2)
 
 
 def stretches_of(examples: Sequence[Example], lag_s: float = 0.0) -> list[Stretch]:

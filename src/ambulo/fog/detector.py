@@ -14,6 +14,7 @@ from ambulo.recording import Recording, measured_rows
 from ambulo.signal.resample import CausalResampler, Hops, check_rate
 
 MAX_HOPS = 1024  # Bounds the graph's working memory, and keeps it in the processor's cache.
+LARGE_GRAPH_BYTES = 3 << 20
 
 
 class Decisions(NamedTuple):
@@ -45,12 +46,13 @@ class Graph:
         if set(shapes) != {"samples", "state"}:
             raise InputError("The model's graph is not that of a freezing method. Train the model again.")
         self.start = np.zeros(shapes["state"], np.float32)
+        self._most = HOP * (MAX_HOPS if len(graph) < LARGE_GRAPH_BYTES else MAX_HOPS // 64)
 
     def step(self, state: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The next state, and for each hop p_fog, p_prefog and p_hindsight."""
         parts = []
-        for start in range(0, len(samples), MAX_HOPS * HOP):
-            part, state = self._session.run(None, {"samples": samples[start : start + MAX_HOPS * HOP], "state": state})
+        for start in range(0, len(samples), self._most):
+            part, state = self._session.run(None, {"samples": samples[start : start + self._most], "state": state})
             parts.append(part)
         return state, np.concatenate(parts)
 

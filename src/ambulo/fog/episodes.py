@@ -1,13 +1,14 @@
 """From probabilities to episodes, and from episodes to the endpoints that trials use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ambulo.errors import InputError
-from ambulo.fog.data import STEP_S, Stretch
+from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Stretch
+from ambulo.fog.detector import Decisions
 from ambulo.signal.intervals import count_in, merged, runs
 
 
@@ -32,6 +33,20 @@ def looking_back(p_fog: np.ndarray, p_hindsight: np.ndarray, hindsight_s: float)
     """The chance of being frozen at each decision of a stretch, as judged `hindsight_s` later, up to its end."""
     later = p_hindsight[round(hindsight_s / STEP_S) :]
     return np.concatenate([later, p_fog[len(later) :]])
+
+
+def find_episodes(
+    made: Decisions, parameters: Mapping[str, Any], rules: EpisodeRules
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The rows of the stretches that are long enough to judge, of their episodes, and each decision's chance."""
+    edges = np.r_[np.flatnonzero(made.fresh), len(made.fresh)]
+    stretches = np.column_stack([edges[:-1], edges[1:]])[np.diff(edges) * STEP_S >= MIN_STRETCH_S]
+    chance, found = np.zeros(len(made.fresh), np.float32), [np.empty((0, 2), int)]
+    for start, end in stretches:
+        rows = slice(start, end)
+        chance[rows] = looking_back(made.p_fog[rows], made.p_hindsight[rows], parameters.get("hindsight_s", 0))
+        found.append(start + rules.episodes(chance[rows] >= parameters["episode_threshold"]))
+    return stretches, np.concatenate(found), chance
 
 
 def fit_threshold(training: Sequence[tuple[Stretch, np.ndarray]], hindsight_s: float) -> float:

@@ -1,7 +1,6 @@
-"""Scores freezing methods, or a trained model, on people whom they have not seen."""
+"""Scores freezing methods, or a trained model, on data that they have not seen."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,67 +8,105 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from ambulo.evaluation import stats
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.run import Evaluation
 from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import Split, person_folds, splits_of
-from ambulo.fog import measures
+from ambulo.evaluation.splits import person_folds
+from ambulo.fog import measures, protocols, window_scores
 from ambulo.fog.cue import trade_off
-from ambulo.fog.data import PRE_FOG_S, Example, frozen_s_by_person, load_examples, stretches_of
+from ambulo.fog.data import PRE_FOG_S, Example, frozen_s_by_person, load_examples
 from ambulo.fog.detector import Decisions, Detector
+from ambulo.fog.episodes import EpisodeRules, find_episodes
 from ambulo.fog.evaluation_report import CLOCK, evaluation_page, headline
+from ambulo.fog.horizon import horizon_curve
 from ambulo.fog.methods import METHODS
 from ambulo.fog.prediction import decision_table
+from ambulo.fog.protocols import Holdout
 from ambulo.fog.sites import channels_in
 from ambulo.fog.training import fit, label_lag_s, load_cohorts, method_channels
 from ambulo.io.read import StudyLike
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike
+from ambulo.signal.intervals import inside
 from ambulo.signal.resample import Hops
-from ambulo.study import ReadOptions
+from ambulo.study import ReadOptions, Study
 
 CLOCK_EDGES_S = np.r_[np.arange(2, 20, 2), np.geomspace(20, 600, 16)]
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What the folds of one method share."""
-
-    method: Method
-    channels: tuple[str, ...]
-    examples: Sequence[Example]
-    context: Context
+Shared = tuple[Sequence[Example], tuple[str, ...], Context]
+Decided = dict[int, np.ndarray]
+"""For each example by number: time_s, p_fog, p_prefog, cue, the predicted class, the fold, and whether `analyze`
+would report an episode there."""
 
 
 class Tested(NamedTuple):
-    """One method's held-out decisions: for each example, its fold and what `decide` gave."""
+    """One method's held-out decisions."""
 
     settings: Mapping[str, Any]
     channels: tuple[str, ...]
-    decided: Sequence[tuple[Example, int, np.ndarray]]
+    examples: Sequence[Example]
+    decided: Decided
 
-    def scores(self) -> dict[str, Any]:
-        examples, _, made = zip(*self.decided)
-        return {"settings": self.settings, "channels": self.channels, **_score(examples, made)}
+    @property
+    def pairs(self) -> tuple[list[Example], list[np.ndarray]]:
+        return [self.examples[number] for number in self.decided], list(self.decided.values())
 
-
-def decide(model: Model, example: Example) -> np.ndarray:
-    """The columns time_s, p_fog, p_prefog and cue."""
-    detector = Detector(model)
-    return np.column_stack(Decisions.joining(detector.decide(Hops(True, *part)) for part in example.signal)[:4])
-
-
-def _run_fold(trial: Trial, split: Split) -> Result:
-    training = stretches_of([trial.examples[number] for number in split.train], label_lag_s(trial.method))
-    model = fit(trial.method, training, trial.channels, trial.context)
-    return {str(number): decide(model, trial.examples[number]) for number in split.test}
+    def scores(self, study: Study, step: int) -> dict[str, Any]:
+        windows = window_scores.windows_by_person(*self.pairs, step)
+        return {"settings": self.settings, "channels": self.channels, **_score(*self.pairs)} | {
+            "windows": window_scores.scores(windows),
+            "horizon": horizon_curve(study, windows),
+            "percent_time_frozen": _time_frozen(*self.pairs),
+        }
 
 
-def _clock_only(examples: Sequence[Example], splits: Sequence[Split]) -> list[np.ndarray]:
+def _time_frozen(examples: Sequence[Example], decided: Sequence[np.ndarray]) -> dict[str, Any]:
+    """The agreement of each person's reported percent time frozen with their labels."""
+    pairs: dict[str, list[np.ndarray]] = {}
+    for example, made in zip(examples, decided):
+        both = np.column_stack([made[:, 6], example.labels.at(made[:, 0])[0]])
+        pairs.setdefault(example.subject, []).append(both[np.isfinite(both[:, 1])])
+    reported, labelled = np.array([[100 * stats.mean(c) for c in np.concatenate(own).T] for own in pairs.values()]).T
+    return stats.agreement(reported, labelled) | {"people": list(pairs), "reported": reported, "labelled": labelled}
+
+
+def decide(model: Model, examples: Sequence[Example], holdout: Holdout) -> Result:
+    result = {}
+    for number in holdout.test:
+        detector = Detector(model)
+        made = Decisions.joining(detector.decide(Hops(True, *part)) for part in examples[number].signal)
+        classes = window_scores.predicted_classes(made.p_fog, made.p_prefog, model.parameters.get("class_weights", 1))
+        reported = inside(find_episodes(made, model.parameters, EpisodeRules())[1], len(classes))
+        columns = *made[:4], classes, np.full(len(classes), holdout.fold), reported
+        result[str(number)] = np.column_stack(columns)[holdout.tested(number)]
+    return result
+
+
+def fit_holdout(shared: Shared, task: tuple[Method, Holdout]) -> Model:
+    (examples, channels, context), (method, holdout) = shared, task
+    return fit(method, holdout.training(examples, label_lag_s(method)), channels, context)
+
+
+def _run_holdout(shared: Shared, task: tuple[Method, Holdout]) -> Result:
+    return decide(fit_holdout(shared, task), shared[0], task[1])
+
+
+def joined(results: Sequence[Result]) -> Decided:
+    parts: dict[int, list[np.ndarray]] = {}
+    for result in results:
+        for number, made in result.items():
+            parts.setdefault(int(number), []).append(made)
+    whole = {number: np.concatenate(parts[number]) for number in sorted(parts)}
+    return {number: made[np.argsort(made[:, 0])] for number, made in whole.items()}
+
+
+def _clock_only(examples: Sequence[Example], splits: Sequence[Holdout]) -> list[np.ndarray]:
     """What a model that sees no signal gains by learning when in a recording the training people froze."""
     bins, seen = [], []
     for example in examples:
-        time_s = np.concatenate([time_s for time_s, _ in example.signal])
+        time_s = example.time_s
         bins.append((time_s, np.searchsorted(CLOCK_EDGES_S, time_s - example.start_s)))
         frozen, to_onset_s = example.labels.at(time_s)
         kinds = frozen == 1, np.isfinite(frozen), (frozen == 0) & (to_onset_s <= PRE_FOG_S), frozen == 0
@@ -84,10 +121,9 @@ def _clock_only(examples: Sequence[Example], splits: Sequence[Split]) -> list[np
     return [decided[number] for number in sorted(decided)]
 
 
-def person_splits(examples: Sequence[Example], folds: int, seed: int) -> list[Split]:
-    own = [example for example in examples if example.cohort == 0]
-    by_person = person_folds(frozen_s_by_person(own), folds, seed)
-    return splits_of([example.subject for example in examples], by_person, len(own))
+def person_holdouts(examples: Sequence[Example], folds: int, seed: int) -> list[Holdout]:
+    strata = frozen_s_by_person([example for example in examples if example.cohort == 0])
+    return protocols.by_person(examples, person_folds(strata, folds, seed))
 
 
 def _score(examples: Sequence[Example], decided: Sequence[np.ndarray]) -> dict[str, Any]:
@@ -105,19 +141,27 @@ def evaluate(
     methods: Sequence[str] | None = None,
     protocol: str = "subject",
     folds: int = 5,
+    overlap: float = 0.5,
     seed: int = 0,
     sites: Sequence[str] | None = None,
     also_train: Sequence[StudyLike] = (),
     model: ModelLike | None = None,
+    start: ModelLike | None = None,
     different_people: bool = False,
     settings: Mapping[str, Any] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """Cross-validate methods, or test a `model` on a new cohort. Writes predictions, metrics and a report."""
-    run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute)
-    run.check_protocol(protocol, ["subject"])
-    sites = sites or ([options.site] if options and options.site else None)
+    """Cross-validate methods, or test a `model` on a new cohort. Writes predictions, metrics and a report.
+
+    `overlap` is that of the scored windows. With `start`, each fold adapts that model, which is scored beside it.
+    Protocol `paper` leaks, so `personal` is always run too.
+    """
+    run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute, start)
+    run.check_protocol(protocol, protocols.PROTOCOLS)
+    sites, step = sites or ([options.site] if options and options.site else None), protocols.window_step(overlap)
+    given = run.model or run.context.start
+    fixed = channels_in(run.survey, given.channels, sites[0] if sites else None) if given else None
 
     @cache
     def load(channels: tuple[str, ...]) -> list[Example]:
@@ -126,27 +170,34 @@ def evaluate(
         return own + run.further(lambda studies, ledger: load_cohorts(studies, channels, ledger, 1))
 
     tested: dict[str, Tested] = {}
-    if run.model:
-        channels = channels_in(run.survey, run.model.channels, sites[0] if sites else None)
-        decided = [(example, 0, decide(run.model, example)) for example in load(channels)]
-        tested[run.model.name] = Tested(run.model.settings, channels, decided)
     for method in run.methods:
-        channels = method_channels(method, run.survey, sites)
-        trial = Trial(method, channels, load(channels), run.context)
-        splits = person_splits(trial.examples, folds, seed)
-        results = run.runner.map(_run_fold, trial, splits, f"Folds of {method.name}")
-        made = {n: (split.fold, result[str(n)]) for split, result in zip(splits, results) for n in split.test}
-        decided = [(trial.examples[n], *made[n]) for n in sorted(made)]
-        tested[method.name] = Tested(settings_of(method), channels, decided)
+        channels = fixed or method_channels(method, run.survey, sites)
+        examples = load(channels)
+        for used in ["paper", "personal"] if protocol == "paper" else [protocol]:
+            if used == "subject":
+                holdouts = person_holdouts(examples, folds, seed)
+            else:
+                holdouts = protocols.within_patients(examples, used, folds, seed, step, run.ledger)
+            name, work = method.name + " (personal)" * (used != protocol), [(method, holdout) for holdout in holdouts]
+            results = run.runner.map(_run_holdout, (examples, channels, run.context), work, f"Folds of {name}")
+            tested[name] = Tested(settings_of(method), channels, examples, joined(results))
+    if given and fixed:
+        numbers = next(iter(tested.values())).decided if tested else range(len(load(fixed)))
+        decided = joined([decide(given, load(fixed), Holdout(0, (), tuple(numbers)))])
+        tested[given.name + " (not adapted)" * bool(tested)] = Tested(given.settings, fixed, load(fixed), decided)
 
-    examples, fold_of, _ = zip(*decided)
-    metrics = run.describe(protocol, len(set(fold_of))) | {"methods": {name: t.scores() for name, t in tested.items()}}
-    if len({example.subject for example in examples}) > 1:
-        clock = _score(examples, _clock_only(examples, person_splits(examples, folds, seed)))
+    examples, made = next(iter(tested.values())).pairs
+    people = len({example.subject for example in examples})
+    metrics = run.describe(protocol, int(max(rows[:, 5].max() for rows in made)) + 1) | {"people": people}
+    metrics |= {"overlap": overlap, "methods": {name: own.scores(run.study, step) for name, own in tested.items()}}
+    if people > 1:
+        clock = _score(examples, _clock_only(examples, person_holdouts(examples, folds, seed)))
         metrics[CLOCK] = {name: value for name, value in clock.items() if "auroc" in name or name == "detection_ap"}
     table = pl.concat(
-        decision_table(example.subject, example.name, made, method=name, repeat=0, fold=fold)
+        decision_table(example.subject, example.name, rows, method=name, repeat=0).with_columns(
+            fold=pl.Series(rows[:, 5]).cast(pl.Int32)
+        )
         for name, result in tested.items()
-        for example, fold, made in result.decided
+        for example, rows in zip(*result.pairs)
     )
     return run.finish({"predictions": table}, metrics, evaluation_page, headline)

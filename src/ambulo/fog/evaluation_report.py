@@ -3,28 +3,45 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ambulo.fog.analysis_report import AGREEMENT, agreement_row
+from ambulo.fog.window_report import horizon_section, windows_section
 from ambulo.report import charts
-from ambulo.report.page import Section, Text, shown, table, with_interval
+from ambulo.report.page import Caution, Section, Text, shown, table, with_interval
 
 CLOCK = "time since start"
+WARNINGS = {
+    "personal": "Each model trained on its patient's other blocks. The scores say nothing about someone new.",
+    "paper": "Shuffled windows overlap their neighbours in training, so these scores are too good. "
+    "Quote the rows marked (personal), which hold out blocks of time.",
+}
 
 
 def headline(metrics: Mapping[str, Any]) -> list[str]:
     return [
         f"{name}: detection AUROC {shown(m['detection_auroc_within'])} within person, {shown(m['detection_auroc'])} "
         f"pooled; {shown(m['episodes_cued'], '.0%')} of freezes cued, {shown(m['false_cues_per_h'], '.0f')} false "
-        f"cues an hour, {shown(m['normal_time_cued'], '.1%')} of normal time cued"
+        f"cues an hour, {shown(m['normal_time_cued'], '.1%')} of normal time cued; "
+        f"macro-F1 {shown(m['windows']['macro_f1'])}"
         for name, m in metrics["methods"].items()
-    ]
+    ] + ([WARNINGS[metrics["protocol"]]] if metrics["protocol"] in WARNINGS else [])
 
 
 def evaluation_page(metrics: Mapping[str, Any]) -> list[Section]:
     methods = metrics["methods"]
     compared = {**methods, **({f"No signal: {CLOCK}": metrics[CLOCK]} if CLOCK in metrics else {})}
-    return [_within_person(compared, methods), _cues(methods), _pooled(compared, methods), _people(methods)]
+    warning = Caution(WARNINGS[metrics["protocol"]]) if metrics["protocol"] in WARNINGS else None
+    return [
+        _within_person(compared, methods, warning),
+        _cues(methods),
+        _time_frozen(methods),
+        horizon_section(metrics),
+        windows_section(metrics),
+        _pooled(compared, methods),
+        _people(methods),
+    ]
 
 
-def _within_person(compared: Mapping[str, Any], methods: Mapping[str, Any]) -> Section:
+def _within_person(compared: Mapping[str, Any], methods: Mapping[str, Any], warning: Caution | None) -> Section:
     rows = [
         {"method": name}
         | {
@@ -51,6 +68,7 @@ def _within_person(compared: Mapping[str, Any], methods: Mapping[str, Any]) -> S
     return Section(
         "Within each person",
         [
+            warning,
             Text(
                 "These figures come first because they cannot be earned by telling people who freeze a lot from those "
                 "who do not. A method must also beat the last row, which sees no signal and has only learned when in "
@@ -99,6 +117,20 @@ def _cues(methods: Mapping[str, Any]) -> Section:
         "the rest. Lead time is that of the cued freezes, and is negative where the cue came after the onset."
     )
     return Section("Cues", [table("At the fitted policy", rows, columns, caption), *curves])
+
+
+def _time_frozen(methods: Mapping[str, Any]) -> Section:
+    found = {name: m["percent_time_frozen"] for name, m in methods.items()}
+    rows = [agreement_row(scores) | {"level": name} for name, scores in found.items()]
+    dots = [charts.points(m["labelled"], m["reported"], m["people"], name) for name, m in found.items()]
+    caption = "Per person, by the episodes that analyze would report, which look a little ahead."
+    return Section(
+        "Percent time frozen",
+        [
+            table("Agreement with the labels", rows, {"level": "Method", **AGREEMENT}, caption),
+            charts.chart("Person by person", [*dots, charts.guide([0, 100], [0, 100])], "Labelled, %", "Reported, %"),
+        ],
+    )
 
 
 def _pooled(compared: Mapping[str, Any], methods: Mapping[str, Any]) -> Section:

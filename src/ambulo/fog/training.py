@@ -11,10 +11,11 @@ from ambulo.evaluation.loading import Ledger, Survey, survey
 from ambulo.evaluation.runner import Compute
 from ambulo.fog import measures
 from ambulo.fog.cue import fit_policy
-from ambulo.fog.data import RATE_HZ, Example, Stretch, load_examples, stretches_of
+from ambulo.fog.data import RATE_HZ, Example, Stretch, classes_of, load_examples, stretches_of
 from ambulo.fog.episodes import fit_threshold
 from ambulo.fog.methods import METHODS
 from ambulo.fog.sites import channels_in, training_sites
+from ambulo.fog.window_scores import fit_class_weights
 from ambulo.io.output import jsonable
 from ambulo.io.read import StudyLike
 from ambulo.learning.methods import Context, Method, settings_of
@@ -48,9 +49,14 @@ def fit(method: Method, stretches: Sequence[Stretch], channels: Sequence[str], c
     fitted = method.module.fit(stretches, channels, method.settings, context)
     # Cohorts are labelled by different rules, so the first one alone sets the thresholds.
     own = [(stretch, p) for stretch, p in zip(stretches, fitted.probabilities) if stretch.cohort == stretches[0].cohort]
+    own = [(stretch.hiding(np.isnan(p[:, 0])), p) for stretch, p in own]
+    own = [(stretch, p) for stretch, p in own if stretch.judged.any()]
     ticks = measures.ticks_on_stretches(*zip(*own))
     hindsight_s = fitted.parameters.get("hindsight_s", 0.0)
     parameters = {**fitted.parameters, **fit_policy(ticks), "episode_threshold": fit_threshold(own, hindsight_s)}
+    if "class_weights" not in parameters:
+        known = classes_of(ticks.frozen, ticks.to_onset_s), ticks.p_fog, ticks.p_prefog
+        parameters["class_weights"] = fit_class_weights(*(column[ticks.judged] for column in known))
     scores = {}
     if fitted.held_out:
         overall = measures.scores(ticks)[0]

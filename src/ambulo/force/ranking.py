@@ -17,7 +17,7 @@ from ambulo.force.training import Shared
 from ambulo.learning.loop import seeded, train_network
 from ambulo.recording import sensor_of
 
-LONGER = 3.0
+LONGER = 2.0
 """It has more to learn than a network for one set."""
 FORWARD_PASSES, CROPS_PER_PERSON, CROPS_AT_ONCE = 300_000, (6, 150), 256
 

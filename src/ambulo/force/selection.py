@@ -33,8 +33,8 @@ People = list[dict[str, Any]]
 FILES = ("sets.csv", "winners.csv", "metrics.json", "report.html")
 MIN_PEOPLE = 4
 SCREEN_R2 = 0.80
-SHORTLIST = {1: 3, 2: 3, 3: 2}
-"""How many of the best-ranked sets of a size are retrained; of other sizes, one."""
+SHORTLIST = {1: 3, 2: 3, 3: 1, 4: 1}
+"""How many of the best-ranked sets of a size are retrained."""
 LEG_ITEMS = ("3_3_{}le", "3_7_{}", "3_8_{}", "3_17_{}le")
 """MDS-UPDRS: rigidity, toe tapping, leg agility and rest tremor."""
 
@@ -69,8 +69,11 @@ class Search:
     def scored(self, sets: Sequence[Sites], what: str) -> dict[Sites, People]:
         return {own: result["people"] for own, result in self.retrained(sets, self.choosing, what).items()}
 
-    def fast(self) -> tuple[dict[Sites, float], dict[Sites, People]]:
-        """Every set's error by the one ranking network, and the retrained scores of the best."""
+    def fast(self, margin_pct_bw: float) -> tuple[dict[Sites, float], dict[Sites, People]]:
+        """Every set's error by the one ranking network, and the retrained scores of a shortlist.
+
+        The shortlist has the best small sets, the best of all, and the smallest that ranks near it.
+        """
         from ambulo.force.ranking import rank_sets
 
         method, sets = self.run.methods[0], self.sets(self.sites)
@@ -79,8 +82,9 @@ class Search:
         results = self.run.runner.map(rank_sets, (self.shared, settings, flags), self.choosing, "Ranking all sets")
         ranked = dict(zip(sets, np.mean([row for result in results for row in result.values()], axis=0).tolist()))
         order = sorted(sets, key=ranked.__getitem__)
-        sizes = sorted(set(map(len, sets)))
-        shortlist = [own for size in sizes for own in [s for s in order if len(s) == size][: SHORTLIST.get(size, 1)]]
+        shortlist = [own for size, count in SHORTLIST.items() for own in [s for s in order if len(s) == size][:count]]
+        near = [own for own in order if ranked[own] <= ranked[order[0]] + margin_pct_bw / 2]
+        shortlist = list(dict.fromkeys([*shortlist, min(near, key=len), order[0]]))
         return ranked, self.scored(shortlist, "Retraining the best")
 
     def exhaustive(self) -> tuple[dict[Sites, People], list[str]]:
@@ -164,7 +168,7 @@ def sensors(
 
     ranked, screened_out = dict[Sites, float](), list[str]()
     if search == "fast":
-        ranked, scored = work.fast()
+        ranked, scored = work.fast(margin_pct_bw)
     else:
         scored, screened_out = work.exhaustive()
     costs = {

@@ -16,6 +16,7 @@ PLACES = {"forehead": (0, 9.3), "sternum": (0, 7.3), "lower_back": (0, 5.4), "wr
 PLACES |= {"shank": (0.7, 2.0), "ankle": (0.75, 0.9), "foot": (1.05, 0.15)}
 HALF_BODY = [[(0, 8.6), (0, 5), (0.45, 4.8), (0.65, 2.8), (0.77, 0.4), (1.3, 0)], [(0, 8), (0.9, 7.9), (1.6, 4.4)]]
 BODY_WIDTH = 4.2
+FEW_REPORT = "So few people report that others may give quite different errors. Use this page to compare sets."
 
 
 def _named(metrics: Mapping[str, Any], role: str) -> Mapping[str, Any]:
@@ -130,6 +131,7 @@ def selection_page(metrics: Mapping[str, Any]) -> list[Section]:
             [
                 Cards(cards),
                 Text(text),
+                Caution(FEW_REPORT) if len(metrics["reporting_people"]) < 10 else None,
                 Caution("The reporting people are too few, or differ too much, to confirm that margin.")
                 if unsure
                 else None,

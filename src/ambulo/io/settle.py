@@ -83,8 +83,11 @@ class Silence:
     """Finds the samples in which a sensor says nothing, without looking ahead."""
 
     def __init__(self, rate_hz: float) -> None:
-        self._limit = max(2, round(STUCK_S * rate_hz))
+        self.set_rate(rate_hz)
         self._last, self._repeats = np.full(3, np.nan, np.float32), np.inf
+
+    def set_rate(self, rate_hz: float) -> None:
+        self._limit = max(2, round(STUCK_S * rate_hz))
 
     def blank(self, values: np.ndarray, zero_is_silent: bool) -> tuple[np.ndarray, bool]:
         """The values with NaN where the sensor is silent or wild, and whether it was ever silent."""

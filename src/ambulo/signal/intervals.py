@@ -35,3 +35,9 @@ def count_in(flags: np.ndarray, intervals: np.ndarray) -> np.ndarray:
 def covered(points: np.ndarray, intervals: np.ndarray) -> np.ndarray:
     """Whether each point lies in one of the sorted, disjoint intervals."""
     return np.searchsorted(intervals.ravel(), points, side="right") % 2 == 1
+
+
+def inside(intervals: np.ndarray, rows: int) -> np.ndarray:
+    """A flag for each row that lies in one of the disjoint intervals."""
+    starts, ends = (np.bincount(edge, minlength=rows + 1).astype(np.int8) for edge in intervals.T)
+    return np.cumsum(starts - ends, dtype=np.int8)[:rows] > 0

@@ -17,6 +17,8 @@ METHODS = Registry(
     {
         "gru": Listed("gru", needs=("torch",)),
         "freeze-index": Listed("freeze_index"),
+        "trees": Listed("trees", needs=("torch",)),
+        "transformer": Listed("transformer", needs=("torch",)),
     },
 )
 
@@ -25,7 +27,8 @@ class Fitted(NamedTuple):
     files: Mapping[str, bytes]
     """With a graph as `detector.Graph` takes it."""
     probabilities: Sequence[np.ndarray]
-    """For each training stretch, as near as the method can come to those of an unseen one. They set the policy."""
+    """For each training stretch, as near as the method can come to those of an unseen one, or NaN. They set the
+    policy."""
     held_out: bool = False
     """Whether those come from fits that never saw the person."""
     parameters: Mapping[str, Any] = {}

@@ -9,7 +9,7 @@ from ambulo.evaluation.splits import person_folds
 from ambulo.fog.data import HOP, PRE_FOG_S, RATE_HZ, STEP_S, Stretch
 from ambulo.signal.intervals import runs
 
-CROP_HOPS = 96
+CROP_HOPS = 64
 HINDSIGHT_S = 2.0
 BLOCK_S = 15.0
 TARGETS = 4
@@ -43,7 +43,7 @@ def inner_parts(stretches: Sequence[Stretch], count: int, seed: int) -> tuple[li
         return [np.full(len(stretch.time_s), part_of[stretch.subject]) for stretch in stretches], True
     lengths = [len(stretch.time_s) for stretch in stretches]
     seen = np.cumsum(np.concatenate([stretch.judged for stretch in stretches]))
-    block = max(1, min(round(BLOCK_S / STEP_S), seen[-1] // (2 * count)))
+    block = 1 if stretches[0].shuffled else max(1, min(round(BLOCK_S / STEP_S), seen[-1] // (2 * count)))
     return np.split(seen // block % count, np.cumsum(lengths)[:-1]), False
 
 

@@ -29,18 +29,22 @@ SHAPES = 16
 """Learned waveform filters in each direction."""
 LOSS_WEIGHTS = (1.0, 1.0, 0.5, 0.5)
 OUTPUTS = 3
+FUTURE_HOPS = (3, 8)
+"""Training also asks for the features this far ahead, which takes no labels and so cannot overfit them."""
+SOON_SHARE = 0.3
 CONTINUES = True
 
 
 @dataclass(frozen=True)
 class Settings:
     members: int = setting(5, 2, 20)
-    width: int = setting(64, 2, 1024)
-    steps: int = setting(400, 1)
-    batch_size: int = setting(32, 1, 4096)
-    learning_rate: float = 4e-3
-    weight_decay: float = 0.05
-    dropout: float = setting(0.15, 0, 0.9)
+    width: int = setting(64, 2, 1024, search=(32, 128))
+    steps: int = setting(500, 1)
+    batch_size: int = setting(48, 1, 4096)
+    learning_rate: float = setting(4e-3, search=(1e-3, 1e-2))
+    weight_decay: float = setting(0.05, search=(0.005, 0.5))
+    future_weight: float = setting(0.5, search=(0.0, 2.0))
+    dropout: float = setting(0.15, 0, 0.9, search=(0.0, 0.4))
     variation: float = setting(1.0, 0, 4)
     """How far the speed and size of training crops vary: 1 is up to 15% and 35%."""
     balance: float = setting(0.7, 0, 1)
@@ -59,21 +63,41 @@ class Member(nn.Module):
         self.mix = nn.Linear(self.scale.num_features, settings.width)
         self.gru = nn.GRU(settings.width, settings.width)
         self.head = nn.Linear(settings.width, crops.TARGETS)
+        self.future = nn.Linear(settings.width, len(FUTURE_HOPS) * sensors * FIXED)
         self.dropout = settings.dropout
 
     def forward(self, features: torch.Tensor, hidden: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
         """From (hops, batch, sensors, FEATURES) to log odds of (hops, batch, TARGETS)."""
+        states, hidden = self._states(features, hidden)
+        return self.head(states), hidden
+
+    def with_future_error(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The log odds, and the mean squared error in foreseeing the standardised features."""
+        states, hops = self._states(features, None)[0], len(features) - max(FUTURE_HOPS)
+        fixed = features[..., :FIXED].flatten(2)
+        fixed = (fixed - fixed.mean((0, 1))) / (fixed.std((0, 1)) + 0.01)
+        ahead = torch.cat([fixed[lead : lead + hops] for lead in FUTURE_HOPS], -1)
+        return self.head(states), functional.mse_loss(self.future(states[:hops]), ahead)
+
+    def _states(self, features: torch.Tensor, hidden: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
         fixed, *waves = features.split([FIXED, WAVE, WAVE, WAVE], -1)
         vertical, forward, sideways = (shapes(wave) for shapes, wave in zip(self.shapes, waves))
         signed = body_frame.squash(3 * torch.cat([vertical, forward], -1))
         inputs = torch.cat([fixed, signed, torch.log(sideways * sideways + 0.01)], -1)
         mixed = functional.gelu(self.mix(self.scale(inputs.reshape(-1, self.scale.num_features))))
         states, hidden = self.gru(self._thinned(mixed.view(-1, int(features.shape[1]), self.mix.out_features)), hidden)
-        return self.head(self._thinned(states)), hidden
+        return self._thinned(states), hidden
 
     def _thinned(self, values: torch.Tensor) -> torch.Tensor:
         """Dropout with one mask for a whole crop, which costs next to nothing."""
         return values * functional.dropout(torch.ones_like(values[:1]), self.dropout) if self.training else values
+
+
+def _evidence(log_odds: torch.Tensor) -> torch.Tensor:
+    """The outputs before calibration. A freeze that has only just begun still looks like one that is about to."""
+    frozen, soon, earlier = log_odds[..., :OUTPUTS].split(1, -1)
+    hidden_odds = SOON_SHARE * torch.sigmoid(soon)
+    return torch.cat([torch.log((frozen.clamp(-30, 30).exp() + hidden_odds) / (1 - hidden_odds)), soon, earlier], -1)
 
 
 class Ensemble(nn.Module):
@@ -99,7 +123,7 @@ class Ensemble(nn.Module):
         slow, *hiddens = memory.split(self.memories, 1)
         features, slow = self.features(samples, slow)
         log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))
-        chances = torch.sigmoid(torch.stack(log_odds).mean(0)[..., :OUTPUTS] * self.slope + self.intercept)
+        chances = torch.sigmoid(_evidence(torch.stack(log_odds).mean(0)) * self.slope + self.intercept)
         return chances.transpose(0, 1), torch.cat([slow.view(1, -1), *(hidden[0] for hidden in hiddens)], 1)
 
 
@@ -119,7 +143,7 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
         plan = Plan(1, steps, rate, settings.weight_decay, warm_up_share=0.15)
         for part, member in track(enumerate(ensemble.members), "Training", settings.members):
             assert isinstance(member, Member)
-            _train(member, part, *pool, plan, settings.batch_size, context, rng)
+            _train(member, part, *pool, plan, settings, context, rng)
     log_odds = [_held_out(ensemble, stretch.samples, part) for stretch, part in zip(stretches, parts)]
     if not context.start:
         _calibrate(ensemble, log_odds, wanted, weights * own)
@@ -148,7 +172,7 @@ def _train(
     features: torch.Tensor,
     targets: np.ndarray,
     plan: Plan,
-    batch_size: int,
+    settings: Settings,
     context: Context,
     rng: np.random.Generator,
 ) -> None:
@@ -159,11 +183,12 @@ def _train(
 
     def loss(inputs: torch.Tensor, wanted: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
         member.scale.train(context.start is None)  # One patient's minutes must not reset the scale of the inputs.
-        log_odds = member(inputs.transpose(0, 1).contiguous())[0].transpose(0, 1)
-        return functional.binary_cross_entropy_with_logits(log_odds, wanted, weight)
+        log_odds, future_error = member.with_future_error(inputs.transpose(0, 1).contiguous())
+        error = functional.binary_cross_entropy_with_logits(log_odds.transpose(0, 1), wanted, weight)
+        return error + settings.future_weight * future_error
 
     if len(usable):
-        rows = (usable[batch] for batch in shuffled_batches(len(usable), batch_size, rng))
+        rows = (usable[batch] for batch in shuffled_batches(len(usable), settings.batch_size, rng))
         train_network(member, ((features[r], truth[r], weights[r]) for r in rows), loss, plan, context.device)
     member.eval()
 
@@ -173,7 +198,7 @@ def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.
     features = ensemble.features(torch.tensor(np.pad(samples, ((HISTORY, 0), (0, 0)), "edge"))[None])[0]
     log_odds = np.empty((len(parts), OUTPUTS))
     for part in np.unique(parts):
-        log_odds[parts == part] = ensemble.members[part](features)[0][:, 0, :OUTPUTS].numpy()[parts == part]
+        log_odds[parts == part] = _evidence(ensemble.members[part](features)[0][:, 0]).numpy()[parts == part]
     return log_odds
 
 

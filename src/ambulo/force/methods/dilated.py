@@ -28,7 +28,7 @@ class Settings:
     blocks: int = setting(4, 1, 6, search=(3, 5))
     members: int = setting(1, 1, 16)
     steps: int = 0
-    """0 takes more steps for more data, from 1,000 to 6,000."""
+    """0 takes more steps for more data, from 1,500 to 6,000."""
     batch_size: int = setting(32, 2, 4096)
     learning_rate: float = setting(5e-3, search=(1e-3, 1e-2))
     weight_decay: float = setting(0.05, search=(0.005, 0.5))
@@ -103,7 +103,7 @@ def batches(
 
 def plan_for(walks: Sequence[Walk], settings: Settings, longer: float = 1.0, slower: float = 1.0) -> Plan:
     measured = sum(int(walk.measured.sum()) for walk in walks)
-    steps = round(longer * (settings.steps or np.clip(5 * np.sqrt(measured), 1000, MAX_STEPS)))
+    steps = round(longer * (settings.steps or np.clip(5 * np.sqrt(measured), 1500, MAX_STEPS)))
     epochs = min(steps, 10)
     return Plan(epochs, steps // epochs, settings.learning_rate / slower, settings.weight_decay, 0.15, clip_norm=None)
 

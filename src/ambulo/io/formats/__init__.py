@@ -10,8 +10,8 @@ from types import ModuleType
 from ambulo.io.text import TextFile
 
 # Tried in order: those known by their suffix, then those known by their first lines, then any table.
-FILE_FORMATS = ("parquet", "c3d", "trc", "kaggle", "weargait", "pads", "daphnet", "table")
-LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "mocap")
+FILE_FORMATS = ("parquet", "c3d", "trc", "kaggle", "weargait", "pads", "daphnet", "bxhc", "table")
+LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "mocap")
 
 
 def module(name: str) -> ModuleType:

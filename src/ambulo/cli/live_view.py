@@ -1,0 +1,51 @@
+"""Shows a stream's events: as JSON lines, and as a panel that is redrawn on the terminal."""
+
+import json
+import sys
+from collections import deque
+from collections.abc import Iterable
+from contextlib import nullcontext
+from typing import Any
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.panel import Panel
+from rich.text import Text
+
+BARS = " ▁▂▃▄▅▆▇█"
+SHOWN_DECISIONS = 60
+
+
+class View:
+    def __init__(self) -> None:
+        self._title, self._state, self._cues = "", Text("waiting for samples", "yellow"), 0
+        self._recent: deque[dict[str, Any]] = deque(maxlen=SHOWN_DECISIONS)
+
+    def add(self, event: dict[str, Any]) -> None:
+        self._cues += event["event"] == "cue_on"
+        if event["event"] == "started":
+            self._title = f"{event['model']} on {', '.join(event['channels'])}"
+        elif event["event"] == "signal_lost":
+            self._state = Text(f"NO SIGNAL ({event['reason']}): cue off", "bold yellow")
+        elif event["event"] == "decision":
+            self._recent.append(event)
+            self._state = Text(" CUE ON ", "bold white on red") if event["cue"] else Text("cue off", "green")
+
+    def __rich__(self) -> Panel:
+        recent, lines = list(self._recent), [self._state]
+        for key, label in (("p_fog", "frozen"), ("p_prefog", "soon  ")) if recent else ():
+            bars = [(BARS[round(event[key] * (len(BARS) - 1))], "red" if event["cue"] else "cyan") for event in recent]
+            lines.append(Text.assemble(f"{label} {recent[-1][key]:4.0%} ", *bars))
+        clock = f"{recent[-1]['time_s']:.1f} s, {self._cues} cues" if recent else ""
+        return Panel(Group(*lines), title=Text(self._title), subtitle=clock, width=SHOWN_DECISIONS + 16)
+
+
+def show(events: Iterable[dict[str, Any]], as_json: bool) -> None:
+    """Lines and panel cannot share a terminal, so there the panel stands alone unless `as_json`."""
+    lines = as_json or not (sys.stdout.isatty() and sys.stderr.isatty())
+    view, drawn = View(), sys.stderr.isatty() and not (lines and sys.stdout.isatty())
+    with Live(view, console=Console(stderr=True), redirect_stdout=False) if drawn else nullcontext():
+        for event in events:
+            view.add(event)
+            if lines:
+                print(json.dumps(event), flush=True)

@@ -1,0 +1,149 @@
+"""One ONNX graph from raw samples to the cue, for a device that runs without ambulo."""
+
+import math
+import tempfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import onnxruntime
+import polars as pl
+
+from ambulo.errors import InputError
+from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
+from ambulo.fog.detector import Detector, Graph
+from ambulo.io.output import check_new_folder, staged_folder, write_json
+from ambulo.learning.graph import GRAPH_FILE, from_text
+from ambulo.learning.graph_cost import cost_of
+from ambulo.learning.model import ModelLike, load_model
+from ambulo.signal.resample import cell_means
+from ambulo.simulation.walker import Walker
+
+MAX_RATE_HZ = 2000
+TEST_S = 40
+BEFORE = """
+before (float[{block}, {columns}] samples, float[{state}] state)
+    => (float[{resampled}, {columns}] resampled, float[{inner}] inner_state, float[1] was_on, float[{columns}] last) {{
+    flag, was_on, kept, inner_state = Split(state, state_parts)
+    started = Greater(flag, zero)
+    first = Gather(samples, origin)
+    previous = Where(started, kept, first)
+    signal = Concat<axis = 0>(previous, samples)
+    resampled = MatMul(resampler, signal)
+    last = Gather(samples, end)
+}}
+"""
+AFTER = """
+after (float[{hops}, 3] chances, float[{inner}] inner_next, float[1] cue_0, float[{columns}] newest)
+    => (float[{hops}, 2] probabilities, float[{hops}] cue, float[{state}] next_state) {{
+    probabilities = Gather<axis = 1>(chances, both)
+    p_fog = Gather<axis = 1>(chances, frozen)
+    {steps}
+    cue = Concat<axis = 0>({cues})
+    next_state = Concat<axis = 0>(one, cue_{hops}, newest, inner_next)
+}}
+"""
+CUE_STEP = """
+    p_{n} = Gather(p_fog, hop_{n})
+    held_{n} = Greater(cue_{before}, nought)
+    level_{n} = Where(held_{n}, off, on)
+    due_{n} = GreaterOrEqual(p_{n}, level_{n})
+    cue_{n} = Cast<to = 1>(due_{n})
+"""
+
+
+def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
+    inner_graph, block, columns = (
+        detector.model.files[GRAPH_FILE],
+        round(hops * STEP_S * rate_hz),
+        3 * len(detector.channels),
+    )
+    inner = len(Graph(inner_graph).start)
+    sizes = {"block": block, "columns": columns, "inner": inner, "state": 2 + columns + inner, "hops": hops}
+    resampler = cell_means(np.arange(block + 1) / rate_hz, np.eye(block + 1), np.arange(hops * HOP + 1) / RATE_HZ)
+    constants = {
+        "state_parts": [1, 1, columns, inner],
+        "zero": [0.0],
+        "origin": [0],
+        "end": block - 1,
+        "resampler": resampler,
+    }
+    before = from_text(BEFORE.format(**sizes, resampled=hops * HOP), constants)
+    numbers = range(1, hops + 1)
+    steps, cues = "".join(CUE_STEP.format(n=n, before=n - 1) for n in numbers), ", ".join(f"cue_{n}" for n in numbers)
+    policy = {"on": [detector.policy.on], "off": [detector.policy.off], **{f"hop_{n}": [n - 1] for n in numbers}}
+    after = from_text(
+        AFTER.format(**sizes, steps=steps, cues=cues),
+        policy | {"both": [0, 1], "frozen": 0, "one": [1.0], "nought": [0.0]},
+    )
+    network = onnx.compose.add_prefix(onnx.load_from_string(inner_graph), "network/")
+    network.ir_version = before.ir_version
+    graph = onnx.compose.merge_models(
+        before, network, [("resampled", "network/samples"), ("inner_state", "network/state")]
+    )
+    links = [
+        ("network/probabilities", "chances"),
+        ("network/next_state", "inner_next"),
+        ("was_on", "cue_0"),
+        ("last", "newest"),
+    ]
+    graph = onnx.compose.merge_models(graph, after, links)
+    del graph.graph.value_info[:]
+    # With every shape fixed, the arithmetic on shapes folds away. The basic level adds no operator of its own.
+    with tempfile.TemporaryDirectory() as scratch:
+        options = onnxruntime.SessionOptions()
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+        options.optimized_model_filepath, options.log_severity_level = f"{scratch}/folded.onnx", 3
+        onnxruntime.InferenceSession(graph.SerializeToString(), options, providers=["CPUExecutionProvider"])
+        graph = onnx.load(options.optimized_model_filepath)
+    del graph.opset_import[:]
+    graph.opset_import.extend(before.opset_import)
+    return graph.SerializeToString()
+
+
+def _test_vectors(detector: Detector, rate_hz: int) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """A simulated walk with freezes, and what `predict` makes of it."""
+    walk = Walker(70, 0.9, 0.9, 0.0, 6).perform("SelfPace", TEST_S + 1, np.random.default_rng(1))
+    time_s = np.arange(TEST_S * rate_hz) / rate_hz
+    values = np.column_stack([walk.channels.get(name, walk.channels["foot_l_gyr"]) for name in detector.channels])
+    samples = (
+        np.column_stack([np.interp(time_s, walk.time_s, column) for column in values.T]).round(4).astype(np.float32)
+    )
+    made = detector.push(np.r_[-1 / rate_hz, time_s], np.r_[samples[:1], samples])
+    names = [f"{channel}_{axis}" for channel in detector.channels for axis in "xyz"]
+    expected = {"p_fog": made.p_fog, "p_prefog": made.p_prefog, "cue": made.cue.astype(int)}
+    return pl.DataFrame(samples, schema=names, orient="row"), pl.DataFrame(expected)
+
+
+def export(
+    model: ModelLike, out: Path | str, *, rate_hz: int = 100, false_cues_per_h: float | None = None
+) -> dict[str, Any]:
+    """Write a freezing model for a sensor of `rate_hz` as `cue.onnx`, with test vectors. Returns its `export.json`."""
+    model, out = load_model(model), Path(out)
+    if model.job != "fog":
+        raise InputError(f"{model.name} is a {model.job} model. Only freezing models are exported for devices.")
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ or rate_hz % 1:
+        raise InputError(f"--rate-hz must be a whole number from {MIN_RATE_HZ} to {MAX_RATE_HZ}.")
+    check_new_folder(out)
+    detector, rate_hz = Detector(model, false_cues_per_h=false_cues_per_h), int(rate_hz)
+    hops = round(1 / STEP_S) // math.gcd(rate_hz, round(1 / STEP_S))
+    graph, (samples, expected) = _whole_graph(detector, rate_hz, hops), _test_vectors(detector, rate_hz)
+    about = {
+        "model": model.name,
+        "rate_hz": rate_hz,
+        "samples_per_call": round(hops * STEP_S * rate_hz),
+        "decisions_per_call": hops,
+        "columns": samples.columns,
+        "units": "m/s² with gravity; rad/s",
+        "state": "Zeros at first, and again after any gap or silent sensor, during which the cue must be off.",
+        "cue_on": detector.policy.on,
+        "cue_off": detector.policy.off,
+        **cost_of(graph),
+    }
+    with staged_folder(out) as folder:
+        (folder / "cue.onnx").write_bytes(graph)
+        samples.write_csv(folder / "test_samples.csv")
+        expected.write_csv(folder / "test_decisions.csv")
+        write_json(about, folder / "export.json")
+    return about

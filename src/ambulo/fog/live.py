@@ -1,0 +1,117 @@
+"""Live cueing: samples are pushed in, and decisions and changes of the cue come out."""
+
+from time import monotonic
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ambulo.errors import InputError
+from ambulo.fog.data import MIN_RATE_HZ, STEP_S
+from ambulo.fog.detector import Detector
+from ambulo.io.settle import Silence
+from ambulo.learning.model import ModelLike
+from ambulo.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
+from ambulo.signal.resample import check_rate
+
+Event = dict[str, Any]
+PROBE_SAMPLES = 128
+GRAVITY_RANGE = (0.4, 4.0)
+
+
+class Stream:
+    """Gives the decisions of `predict`, however the samples are cut into pushes. Its memory does not grow.
+
+    Events are dictionaries whose `event` is decision, cue_on, cue_off, signal_lost or signal_back. Where no samples
+    come, call `poll` now and then: after `stall_s` it turns the cue off.
+    """
+
+    def __init__(
+        self, model: ModelLike = "fog-lower-back", *, false_cues_per_h: float | None = None, stall_s: float = 0.5
+    ) -> None:
+        if not stall_s > 0:
+            raise InputError("--stall-s must be above 0.")
+        self._detector, self._stall_s = Detector(model, false_cues_per_h=false_cues_per_h), stall_s
+        self.channels = self._detector.channels
+        self._silence = [Silence(100.0) for _ in self.channels]
+        self._probe: list[np.ndarray] | None = []
+        self._on, self._lost, self._heard_at = False, False, monotonic()
+        self._last_s = self._measured_s = self._decided_s = -np.inf
+
+    @property
+    def cue(self) -> bool:
+        """Whether to cue now. It is off during a stall, whether or not anyone polls."""
+        return self._on and monotonic() - self._heard_at <= self._stall_s
+
+    def push(self, time_s: ArrayLike, values: ArrayLike) -> list[Event]:
+        """Takes one sample or many: times in s, and three columns for each of `channels`, in m/s² and rad/s."""
+        times, rows = np.atleast_1d(np.asarray(time_s, float)), np.atleast_2d(np.asarray(values, np.float32))
+        if not times.size:
+            return self.poll()
+        if times.ndim != 1 or rows.shape != (len(times), 3 * len(self.channels)):
+            raise InputError(
+                f"Push one row of {3 * len(self.channels)} values ({', '.join(self.channels)}) for each time."
+            )
+        if not (times[0] > self._last_s and (times[1:] > times[:-1]).all() and times[-1] < np.inf):
+            times = np.where(np.isfinite(times), times, -np.inf)
+            rising = times > np.maximum.accumulate(np.r_[self._last_s, times[:-1]])
+            if not rising.any():  # A clock that stands still, or was set back, is a stall.
+                return self.poll()
+            times, rows = times[rising], rows[rising]
+        if self._probe is not None:
+            self._check_start(times, rows)
+        self._last_s, self._heard_at, events = times[-1], monotonic(), []
+        parts = [
+            s.blank(rows[:, 3 * n : 3 * n + 3], self.channels[n].endswith("_acc"))[0]
+            for n, s in enumerate(self._silence)
+        ]
+        rows = parts[0] if len(parts) == 1 else np.column_stack(parts)
+        for hops in self._detector.resample(times, rows):
+            if hops.fresh and self._decided_s > -np.inf:
+                events += self._lose("gap", self._decided_s)
+            made = self._detector.decide(hops)
+            for at_s, p_fog, p_prefog, cue in zip(*(column.tolist() for column in made[:4])):
+                events += [{"event": "signal_back", "time_s": at_s}] * self._lost
+                events.append({"event": "decision", "time_s": at_s, "p_fog": p_fog, "p_prefog": p_prefog, "cue": cue})
+                events += [{"event": "cue_on" if cue else "cue_off", "time_s": at_s}] * (cue != self._on)
+                self._on, self._lost, self._decided_s = cue, False, at_s
+        if (measured := measured_rows(rows)).any():
+            self._measured_s = times[measured][-1]
+        if self._last_s - self._measured_s > GAP_S:
+            events += self._lose("silent sensor", self._last_s)
+        elif self._last_s - self._decided_s > STEP_S + GAP_S and self._decided_s > -np.inf:
+            events += self._lose("gap", self._decided_s)
+        return events
+
+    def poll(self) -> list[Event]:
+        return self._lose("stall", self._last_s) if monotonic() - self._heard_at > self._stall_s else []
+
+    def close(self, reason: str = "end of stream") -> list[Event]:
+        self._lost = False
+        return self._lose(reason, self._last_s)
+
+    def _lose(self, reason: str, time_s: float) -> list[Event]:
+        about = {"time_s": float(time_s) if np.isfinite(time_s) else None, "reason": reason}
+        events = [
+            {"event": name, **about} for name, due in (("cue_off", self._on), ("signal_lost", not self._lost)) if due
+        ]
+        self._on, self._lost = False, True
+        return events
+
+    def _check_start(self, time_s: np.ndarray, rows: np.ndarray) -> None:
+        """Times in ms or acceleration in g would give decisions that look fine and mean nothing."""
+        assert self._probe is not None
+        self._probe += list(
+            np.column_stack([time_s, rows])[measured_rows(rows) & rows[:, :3].any(axis=1)][:PROBE_SAMPLES]
+        )
+        if len(self._probe) >= PROBE_SAMPLES:
+            seen, self._probe = np.array(self._probe), self._probe[:PROBE_SAMPLES]
+            check_rate(seen[:, 0], MIN_RATE_HZ)
+            for number, channel in enumerate(self.channels):
+                size_g = np.median(np.linalg.norm(seen[:, 1 + 3 * number : 4 + 3 * number], axis=1)) / GRAVITY_M_S2
+                if kind_of(channel) == "acc" and not GRAVITY_RANGE[0] < size_g < GRAVITY_RANGE[1]:
+                    raise InputError(
+                        f"{channel} has a size of {size_g * GRAVITY_M_S2:.3g}. Push it in m/s², with gravity."
+                    )
+                self._silence[number].set_rate(1 / float(np.mean(np.diff(seen[:, 0]).clip(max=GAP_S))))
+            self._probe = None

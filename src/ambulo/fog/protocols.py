@@ -1,0 +1,108 @@
+"""The three ways to hold data out: people, blocks of one patient's time, or one patient's shuffled windows."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.evaluation.loading import Ledger
+from ambulo.evaluation.splits import Fold, splits_of
+from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, classes_of, stretches_of
+from ambulo.signal.intervals import runs
+
+PROTOCOLS = ("subject", "personal", "paper")
+UNUSED, TRAIN, TEST = range(3)
+GAP_DECISIONS = round(10 / STEP_S)
+"""Between a tested block and the training data: more than a window and the pre-freeze span together."""
+
+
+class Holdout(NamedTuple):
+    """Examples by their place in the list. Those with `roles` have one for each decision; others are used whole."""
+
+    fold: int
+    train: tuple[int, ...]
+    test: tuple[int, ...]
+    roles: Mapping[int, np.ndarray] = {}
+    shuffled: bool = False
+
+    def training(self, examples: Sequence[Example], lag_s: float) -> list[Stretch]:
+        kept = []
+        for number in self.train:
+            whole = stretches_of([examples[number]], lag_s)
+            if number not in self.roles:
+                kept += whole
+                continue
+            edges = np.cumsum([len(stretch.time_s) for stretch in whole])[:-1]
+            for stretch, seen in zip(whole, np.split(self.roles[number] == TRAIN, edges)):
+                if self.shuffled:
+                    kept.append(replace(stretch.hiding(~seen), shuffled=True))
+                else:
+                    kept += [stretch.cut(a, b) for a, b in runs(seen) if (b - a) * STEP_S >= MIN_STRETCH_S]
+        return kept
+
+    def tested(self, number: int) -> np.ndarray | slice:
+        return self.roles[number] == TEST if number in self.roles else slice(None)
+
+
+def window_step(overlap: float) -> int:
+    """Decisions from one scored window to the next."""
+    if overlap not in (0, 0.25, 0.5, 0.75):
+        raise InputError("--overlap must be 0, 0.25, 0.5 or 0.75.")
+    return round((1 - overlap) / STEP_S)
+
+
+def by_person(examples: Sequence[Example], folds: Sequence[Fold]) -> list[Holdout]:
+    own = sum(example.cohort == 0 for example in examples)
+    return [Holdout(*split) for split in splits_of([example.subject for example in examples], folds, own)]
+
+
+def _block_roles(classes: np.ndarray, folds: int, reserve_last: bool) -> list[np.ndarray]:
+    """Contiguous blocks with equal labelled time."""
+    block = (np.cumsum(classes >= 0) - 1).clip(0) * folds // max(np.sum(classes >= 0), 1)
+    near = [
+        np.convolve(block == k, np.ones(2 * GAP_DECISIONS + 1))[GAP_DECISIONS:-GAP_DECISIONS] > 0 for k in range(folds)
+    ]
+    roles = [np.select([block == k, near[k]], [TEST, UNUSED], TRAIN) for k in range(folds)]
+    return [*(np.where(near[-1], UNUSED, role) for role in roles[:-1]), roles[-1]] if reserve_last else roles
+
+
+def _window_roles(classes: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
+    order = np.random.default_rng(seed).permutation(len(classes))
+    order = order[np.argsort(classes[order], kind="stable")]
+    dealt = np.argsort(order) % folds
+    return [np.select([classes < 0, dealt == k], [UNUSED, TEST], TRAIN) for k in range(folds)]
+
+
+def within_patients(
+    examples: Sequence[Example],
+    protocol: str,
+    folds: int,
+    seed: int,
+    step: int,
+    ledger: Ledger,
+    reserve_last: bool = False,
+) -> list[Holdout]:
+    """Each patient's own folds. With `reserve_last`, the last block is in no other fold, not even for training."""
+    if folds < 2:
+        raise InputError("--folds must be at least 2.")
+    further, holdouts = tuple(n for n, example in enumerate(examples) if example.cohort), []
+    for subject in sorted({example.subject for example in examples if not example.cohort}):
+        own = [n for n, example in enumerate(examples) if example.subject == subject]
+        classes = np.concatenate([classes_of(*examples[n].centres(examples[n].time_s)) for n in own])
+        blocks = _block_roles(classes, folds, reserve_last)
+        # Both protocols leave out the same people, so that their scores can be set side by side.
+        if not all({0, 2} <= set(classes[role == TRAIN].tolist()) for role in blocks):
+            ledger.note(subject, f"a split within this person needs freezes in at least two of {folds} blocks", True)
+            continue
+        windows = np.concatenate([examples[n].window_ends(step) for n in own])
+        roles = blocks if protocol == "personal" else _window_roles(np.where(windows, classes, -1), folds, seed)
+        edges = np.cumsum([len(examples[n].time_s) for n in own])[:-1]
+        for fold, role in enumerate(roles):
+            parts = dict(zip(own, np.split(role.astype(np.int8), edges)))
+            tested = tuple(n for n in own if (parts[n] == TEST).any())
+            holdouts.append(Holdout(fold, (*own, *further), tested, parts, protocol == "paper"))
+    if not holdouts:
+        raise InputError(f"Nobody freezes in at least two of {folds} blocks of their time. Use --protocol subject.")
+    return holdouts

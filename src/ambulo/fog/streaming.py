@@ -1,0 +1,88 @@
+"""Runs a live source through a `Stream`."""
+
+import json
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from ambulo.errors import InputError
+from ambulo.evaluation.loading import Survey
+from ambulo.fog.live import Event, Stream
+from ambulo.fog.sites import serving
+from ambulo.io import live, lsl
+from ambulo.io.guard import blaming
+from ambulo.io.read import read_study
+from ambulo.learning.model import ModelLike, load_model
+from ambulo.recording import Recording, unplaced_reason
+from ambulo.study import ReadOptions
+
+
+def _source(
+    path: Path | str | None, lsl_name: str | None, network: bool, speed: float, options: ReadOptions
+) -> Iterator[Recording | None]:
+    if lsl_name:
+        return live.settled_live(lsl.from_lsl(lsl_name, network, options), options)
+    if path is None:
+        return live.settled_live(live.from_pipe(sys.stdin.fileno(), options), options)
+    if len(entries := read_study(path, options).entries) > 1:
+        raise InputError(f"it holds {len(entries)} recordings. Replay one file.")
+    return live.replayed(entries[0], speed)
+
+
+def stream(
+    path: Path | str | None = None,
+    *,
+    lsl_name: str | None = None,
+    lsl_markers: str | None = None,
+    lsl_network: bool = False,
+    speed: float = 1.0,
+    model: ModelLike | None = None,
+    false_cues_per_h: float | None = None,
+    stall_s: float = 0.5,
+    options: ReadOptions | None = None,
+) -> Iterator[Event]:
+    """The events of a replayed file, of an LSL stream or, with neither, of standard input, as they happen.
+
+    However it ends, the cue is turned off first. With `lsl_markers`, each event also goes out under that name, as JSON.
+    """
+    path, options = None if str(path) == "-" else path, options or ReadOptions()
+    if (path and lsl_name) or not speed >= 0:
+        raise InputError("Give either a file or --lsl, and a --speed of 0 or more.")
+    model = load_model(model, "fog") if model else None
+    if model and len(model.sites) == 1 and not options.site and not path:
+        placed = replace(options, site=model.sites[0])
+    else:
+        placed = options
+    outlet = lsl.marker_outlet(lsl_markers, lsl_network) if lsl_markers else None
+    with blaming(path or lsl_name or "standard input"):
+        for event in _events(
+            _source(path, lsl_name, lsl_network, speed, placed), model, false_cues_per_h, stall_s, options.site
+        ):
+            if outlet:
+                outlet.push_sample([json.dumps(event)])
+            yield event
+
+
+def _events(
+    blocks: Iterator[Recording | None],
+    model: ModelLike | None,
+    false_cues_per_h: float | None,
+    stall_s: float,
+    site: str | None,
+) -> Iterator[Event]:
+    running = None
+    try:
+        for block in blocks:
+            if running is None and block is not None:
+                if not block.sites:
+                    raise InputError(f"{unplaced_reason(block.unplaced or [''])}.")
+                model, channels = serving(Survey.of([block]), model, site)
+                running = Stream(model, false_cues_per_h=false_cues_per_h, stall_s=stall_s)
+                yield {"event": "started", "model": model.name, "channels": list(channels), "rate_hz": block.rate_hz}
+            if running:
+                yield from running.poll() if block is None else running.push(block.time_s, block.stack(channels))
+    except (Exception, KeyboardInterrupt) as error:
+        yield from running.close("stopped" if isinstance(error, KeyboardInterrupt) else "error") if running else ()
+        raise
+    yield from running.close() if running else ()

@@ -1,0 +1,102 @@
+"""Searches a freezing method's settings, its window and pre-freeze length among them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ambulo.evaluation import stats
+from ambulo.evaluation.outcome import Outcome
+from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.runner import Compute, Result
+from ambulo.evaluation.splits import nested_folds
+from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
+from ambulo.fog import protocols, window_scores
+from ambulo.fog.data import PRE_FOG_S, frozen_s_by_person, load_examples
+from ambulo.fog.evaluation import Shared, decide, fit_holdout
+from ambulo.fog.methods import METHODS
+from ambulo.fog.training import method_channels
+from ambulo.io.read import StudyLike
+from ambulo.learning.graph import GRAPH_FILE
+from ambulo.learning.methods import Method
+from ambulo.report import charts
+from ambulo.report.page import Section, Text
+from ambulo.study import ReadOptions
+
+OWN_LABELS = {"own_macro_f1": "Macro-F1", "own_g_mean": "G-mean", "own_accuracy": "Accuracy"}
+
+
+def _score(shared: Shared, task: tuple[Method, protocols.Holdout]) -> Result:
+    model, (method, holdout) = fit_holdout(shared, task), task
+    decided = list(decide(model, shared[0], holdout).values())
+    people = window_scores.windows_by_person([shared[0][n] for n in holdout.test], decided, protocols.window_step(0.5))
+
+    def overall(metric: str, pre_fog_s: float) -> float:
+        return stats.mean([window_scores.with_overall(own.confusion(pre_fog_s))[metric][-1] for own in people.values()])
+
+    own_s = getattr(method.settings, "pre_fog_s", PRE_FOG_S)
+    scores = {name: overall(metric, own_s) for name, metric in zip(OWN_LABELS, ("f1", "g_mean", "accuracy"))}
+    return {"macro_f1": overall("f1", PRE_FOG_S), **scores, "size_mb": len(model.files[GRAPH_FILE]) / 1e6}
+
+
+def _appendix(metrics: Mapping[str, Any]) -> list[Section]:
+    from scipy.stats import spearmanr
+    from statsmodels.nonparametric.smoothers_lowess import lowess
+
+    groups: dict[str, np.ndarray] = {}
+    for length_s in sorted({row.get("pre_fog_s", PRE_FOG_S) for row in metrics["trials"]}):
+        rows = [row for row in metrics["trials"] if row.get("pre_fog_s", PRE_FOG_S) == length_s]
+        values = np.array([[row[name] for name in ("size_mb", *OWN_LABELS)] for row in rows], float)
+        groups[f"{length_s:g} s"] = values[np.isfinite(values).all(axis=1)]
+    figures, links = [], np.full((len(OWN_LABELS), len(groups)), np.nan)
+    for column, label in enumerate(OWN_LABELS.values(), 1):
+        violins, traces = charts.boxes({name: own[:, column] for name, own in groups.items()}, kind="violin"), []
+        for number, (name, own) in enumerate(groups.items()):
+            traces.append(charts.points(own[:, 0], own[:, column], name=name, shade=charts.colour(number)))
+            if len(set(own[:, 0])) > 3 and np.ptp(own[:, column]):
+                log_size, smooth = lowess(own[:, column], np.log(own[:, 0]), frac=0.8, it=0).T
+                traces.append(charts.line(np.exp(log_size), smooth, shade=charts.colour(number)))
+                links[column - 1, number] = abs(spearmanr(own[:, 0], own[:, column]).statistic)
+        figures.append(charts.chart(f"{label} by pre-freeze length", [violins], "Pre-freeze length", label))
+        figures.append(charts.chart(f"{label} by model size", traces, "MB", label, "LOWESS fits.", x={"type": "log"}))
+    if np.isfinite(links).any():
+        heat = charts.heatmap(list(groups), list(OWN_LABELS.values()), links)
+        figures.append(charts.chart("Size against score: |Spearman's ρ|", [heat], "Pre-freeze length", ""))
+    text = (
+        "These charts score each trial on its own pre-freeze length, as the paper does, so trials differ in how hard "
+        "their task is. The search itself uses macro_f1, which holds every trial to 5 s."
+    )
+    return [Section("Pre-freeze length and model size", [Text(text), *figures])]
+
+
+def tune(
+    path: StudyLike,
+    out: Path | str | None = None,
+    *,
+    method: str | None = None,
+    protocol: str = "subject",
+    trials: int = 30,
+    folds: int = 5,
+    seed: int = 0,
+    sites: Sequence[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    options: ReadOptions | None = None,
+    compute: Compute | None = None,
+) -> Outcome:
+    """Maximise macro-F1, and test the winner on a fifth of the people or, for `personal`, on each one's last block."""
+    run = Evaluation(
+        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
+    )
+    run.check_protocol(protocol, ["subject", "personal"])
+    channels = method_channels(run.methods[0], run.survey, sites)
+    examples = load_examples(run.study, channels, run.ledger)
+    run.ledger.roster.refuse_duplicates()
+    if protocol == "subject":
+        choosing, rest = nested_folds(frozen_s_by_person(examples), folds, seed)
+        inner, final = protocols.by_person(examples, choosing), protocols.by_person(examples, [rest])
+    else:
+        blocks = protocols.within_patients(examples, protocol, folds + 1, seed, 1, run.ledger, reserve_last=True)
+        inner, final = ([block for block in blocks if (block.fold == folds) == last] for last in (False, True))
+    objective = Objective(_score, (examples, channels, run.context), inner, final, "macro_f1")
+    return search(run, objective, trials, list(settings or ()), protocol, _appendix)

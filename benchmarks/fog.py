@@ -35,9 +35,8 @@ def latency(data):
         began = perf_counter()
         stream.push(time_s[start : start + step], acc[start : start + step])
         took_ms.append(1000 * (perf_counter() - began))
-    print(
-        f"{len(took_ms)} decisions: median {np.median(took_ms):.2f} ms, 99th percentile {np.percentile(took_ms, 99):.2f} ms"
-    )
+    median_ms, worst_ms = np.percentile(took_ms, [50, 99])
+    print(f"{len(took_ms)} decisions: median {median_ms:.2f} ms, 99th percentile {worst_ms:.2f} ms")
 
 
 @torch.no_grad()
@@ -61,9 +60,7 @@ def transformer_speed(data):
         for _ in range(3):
             began, chances = perf_counter(), run()
             seconds.append(perf_counter() - began)
-        print(
-            f"{name}: {len(windows) / min(seconds):.0f} windows a second; largest difference {abs(chances - eager(16)).max():.1e}"
-        )
+        print(f"{name}: {len(windows) / min(seconds):.0f} windows/s; off by {abs(chances - eager(16)).max():.1e}")
 
 
 def full_size(data):
@@ -77,7 +74,7 @@ def full_size(data):
         decided = decide(fit_holdout((examples, channels, Context()), (method, holdout)), examples, holdout)
         scores = window_scores.scores(window_scores.windows_by_person(examples, list(decided.values()), 2))
         print(
-            f"{protocol}: macro-F1 {scores['macro_f1']:.3f} in {perf_counter() - began:.0f} s; {scores['confusion'].tolist()}",
+            f"{protocol}: macro-F1 {scores['macro_f1']:.3f} in {perf_counter() - began:.0f} s",
             flush=True,
         )
 

@@ -23,3 +23,6 @@ from .study import Study as Study
 
 __version__: str
 from .fog.export import export as export
+from .io.fetch import fetch as fetch
+from .io.index import index as index
+from .io.memory import as_recording as as_recording

@@ -11,6 +11,7 @@ from ambulo.evaluation.loading import Ledger, survey
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.per_recording import map_recordings
 from ambulo.evaluation.runner import Compute, Result, Runner
+from ambulo.fog import elan
 from ambulo.fog.analysis import FogJob
 from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.sites import serving
@@ -53,8 +54,9 @@ def analyze(
     `compare` is condition, visit or task. A recording that cannot be read is listed in `failures`, and stops no other.
     """
     study, folder = read_study(path, options), Path(out) if out else None
+    outputs = (*OUTPUTS, *elan.file_names(study))
     if folder:
-        check_outputs(folder, OUTPUTS, study.files)
+        check_outputs(folder, outputs, study.files)
     if compare:
         check_factor(study, compare)
     jobs, skipped_jobs = _jobs(study, models, rules or EpisodeRules(), options or ReadOptions())
@@ -80,7 +82,10 @@ def analyze(
     headline = [*(found.headline for found in findings), *(f"{job} skipped: {why}" for job, why in skipped_jobs)]
     analysis = Analysis(_tables(study, results, findings), {}, ledger.failures, ledger.skipped, headline)
     if folder:
-        analysis.write(folder, {"report.html": _page(study, results, findings, analysis, skipped_jobs)}, stale=OUTPUTS)
+        texts = {name: text for found in findings for name, text in found.texts.items()}
+        analysis.write(
+            folder, texts | {"report.html": _page(study, results, findings, analysis, skipped_jobs)}, outputs
+        )
         runner.forget()
     return analysis
 

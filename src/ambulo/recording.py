@@ -69,7 +69,7 @@ class Recording:
     origin_s: float = 0.0
     """What was taken off the file's dates or sample numbers, so that `time_s` starts at 0."""
     facts: Mapping[str, float] = field(default_factory=dict)
-    """What the file tells beside its samples: `mass_kg`, or a walkway's `calibration_cv`."""
+    """What the file tells beside its samples: `mass_kg`, a walkway's `calibration_cv`, or `clock_period_s`."""
 
     def __post_init__(self) -> None:
         time_s = _read_only(self.time_s, np.float64)

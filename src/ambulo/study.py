@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ambulo.errors import InputError
+from ambulo.recording import Recording
 
 MARKER_SUFFIXES = (".c3d", ".trc")
 Occasion = tuple[str, str, str]
@@ -26,7 +27,11 @@ class ReadOptions:
     columns: Mapping[str, str] = field(default_factory=dict)
     """The file's name for a column -> a name that is understood, such as `acc_x` or `time_ms`."""
     fog_word: str | None = None
-    """The word for a freeze in WearGait-PD's ClinicalEvent column."""
+    """The words for a freeze, with commas between, in a table of labels or WearGait-PD's ClinicalEvent column."""
+    participants: Path | str | None = None
+    """A table of participants that does not lie in the study's folder under that name."""
+    labels: Path | str | None = None
+    """A table of the start and end of each freeze; by default `labels.csv` in the study's folder."""
     standing_trial: Path | None = None
     """A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force."""
 
@@ -58,10 +63,21 @@ class Entry:
     end_s: float = float("inf")
     extra: Mapping[str, str] = field(default_factory=dict)
     """The other columns of `recordings.csv`."""
+    freezes_s: tuple[tuple[float, float], ...] | None = None
+    """From a table of labels. They take the place of any in the file."""
+    held: Recording | None = None
+    """The samples, where they are in memory and in no file."""
 
     def __post_init__(self) -> None:
-        if all(part.path.suffix.lower() in MARKER_SUFFIXES for part in self.parts):  # Virtual sensors are made so.
+        if self.parts and all(
+            part.path.suffix.lower() in MARKER_SUFFIXES for part in self.parts
+        ):  # Virtual sensors are made so.
             object.__setattr__(self, "extra", {**self.extra, "axes": "FLU"})
+
+    @property
+    def mass_kg(self) -> float | None:
+        """As given by the recording's row or by an option."""
+        return self.parts[0].options.mass_kg if self.parts else None
 
     @property
     def occasion(self) -> Occasion:

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 import ambulo
 from ambulo.cli import fog, force, screen
-from ambulo.cli.options import Data, Out, Seed, finish, new_app, report, sharing
+from ambulo.cli.options import Data, Out, Seed, SiteMap, finish, new_app, report, sharing, site_pairs
 
 app = new_app("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
 app.add_typer(screen.app, name="screen")
@@ -66,6 +66,27 @@ def info(path: Data, as_json: Annotated[bool, Option("--json", help="Print JSON.
 def convert(path: Data, out: Out, **shared: Any) -> None:
     """Write any supported input as a study folder of Parquet files."""
     finish(out, [], ambulo.convert(path, out, **shared))
+
+
+@app.command()
+def index(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The folder that holds the recordings.")],
+    pattern: Annotated[str, Option(metavar="'{subject}_{task}.h5'", help="Also {visit}, {condition}, {site} and *.")],
+    site_map: SiteMap = None,
+) -> None:
+    """Draft recordings.csv from the files' names."""
+    rows = ambulo.index(folder, pattern, site_map=site_pairs(site_map))
+    finish(folder / "recordings.csv", [f"{rows.height} files of {rows['subject'].n_unique()} people. Check the draft."])
+
+
+@app.command()
+def fetch(
+    name: Annotated[str, Argument(metavar="NAME", help="daphnet; for weargait, tdcsfog, pads and bxhc, the steps.")],
+    out: Annotated[Path | None, Option(metavar="DIR", help="By default, the data set's name.")] = None,
+    url: Annotated[str | None, Option(help="A mirror of the archive.")] = None,
+) -> None:
+    """Download a public data set, checksummed."""
+    finish(ambulo.fetch(name, out or name, url=url), [])
 
 
 @app.command()

@@ -26,6 +26,7 @@ Sites = Annotated[str | None, Option(metavar="A,B", help="The sensors to use.")]
 AlsoTrain = Annotated[list[Path] | None, Option(metavar="PATH", help="More training data, which is never tested.")]
 TestedModel = Annotated[Path | None, Option(metavar="MODEL", help="Test this model on a new cohort.")]
 NeededModel = Annotated[Path, Option(metavar="MODEL", help="A trained model.")]
+SiteMap = Annotated[list[str] | None, Option(metavar="NAME=SITE", help="Names a sensor's site.")]
 Trials = Annotated[int, Option(metavar="N", help="How many settings to try.")]
 Start = Annotated[Path | None, Option("--from", metavar="MODEL", help="Carry on training from this model.")]
 DifferentPeople = Annotated[
@@ -50,18 +51,26 @@ def pairs(items: Sequence[str] | None, option: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (item.rpartition("=") for item in items or ())}
 
 
+def site_pairs(items: Sequence[str] | None) -> dict[str, str]:
+    return pairs([pair for item in items or () for pair in item.split(",")], "--site-map")
+
+
 def _options(
     site: Annotated[str | None, Option(help="Where the sensor was worn, or which of several to use.")] = None,
     rate_hz: Annotated[float | None, Option(help="The sampling rate, where the file has no times.")] = None,
     acc_unit: Annotated[str | None, Option(metavar="m/s2|g|mg", help="Where gravity does not show it.")] = None,
     gyr_unit: Annotated[str | None, Option(metavar="rad/s|deg/s", help="Where the file does not say.")] = None,
     mass_kg: Annotated[float | None, Option(help="Body mass, where no table gives it.")] = None,
-    site_map: Annotated[list[str] | None, Option(metavar="NAME=SITE", help="Names a sensor's site.")] = None,
+    site_map: SiteMap = None,
     column: Annotated[list[str] | None, Option(metavar="NAME=acc_x", help="Says what a column holds.")] = None,
-    fog_word: Annotated[str | None, Option(help="The word for a freeze in WearGait-PD's ClinicalEvent.")] = None,
+    fog_word: Annotated[str | None, Option(metavar="A,B", help="The labels that mean a freeze.")] = None,
+    participants: Annotated[Path | None, Option(metavar="FILE", help="A table of participants.")] = None,
+    labels: Annotated[Path | None, Option(metavar="FILE", help="A table of each freeze's start and end.")] = None,
 ) -> Any:
-    sites = pairs([pair for item in site_map or () for pair in item.split(",")], "--site-map")
-    return ambulo.ReadOptions(site, rate_hz, acc_unit, gyr_unit, mass_kg, sites, pairs(column, "--column"), fog_word)
+    sites = site_pairs(site_map)
+    return ambulo.ReadOptions(
+        site, rate_hz, acc_unit, gyr_unit, mass_kg, sites, pairs(column, "--column"), fog_word, participants, labels
+    )
 
 
 def _compute(

@@ -37,6 +37,7 @@ class Outcome:
                 left_out = {name: [f._asdict() for f in getattr(self, name)] for name in ("failures", "skipped")}
                 write_json({**self.metrics, **left_out, "versions": versions()}, folder / "metrics.json")
             for name, text in (texts or {}).items():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
                 (folder / name).write_text(text, encoding="utf-8")
         return self
 

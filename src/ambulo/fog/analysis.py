@@ -10,7 +10,7 @@ import polars as pl
 from ambulo.evaluation import stats
 from ambulo.evaluation.overlap import Roster
 from ambulo.evaluation.runner import Result
-from ambulo.fog import analysis_report, timeline
+from ambulo.fog import analysis_report, elan, timeline
 from ambulo.fog.data import STEP_S
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.episodes import EpisodeRules, endpoints, find_episodes
@@ -73,7 +73,15 @@ class FogJob:
         minutes = sum(result["measured_s"] for result in measured(results)) / 60
         headline = f"fog: {len(episodes)} episodes in {minutes:.1f} min, by {self.model.name} on {self.site}"
         table = as_table(episodes, [*EPISODE_COLUMNS, *stamp]).with_columns(pl.col(pl.Float64).round(3))
-        return Findings(per_recording, per_occasion, sections, headline, {"episodes": table}, comparisons)
+        return Findings(
+            per_recording,
+            per_occasion,
+            sections,
+            headline,
+            {"episodes": table},
+            comparisons,
+            elan.files(study, results),
+        )
 
 
 def summarise(results: Sequence[Result]) -> Row:

@@ -10,7 +10,7 @@ from ambulo.errors import InputError
 from ambulo.fog.measures import Ticks, cue_scores
 
 NORMAL_TIME_CUED = 0.05
-MAX_FALSE_CUES_PER_H = 42.0
+MAX_FALSE_CUES_PER_H = 45.0
 """For single members of an ensemble, which flicker more than the whole does."""
 HYSTERESES = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
 """In log odds, between the threshold that starts a cue and the one that ends it."""

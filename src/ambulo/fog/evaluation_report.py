@@ -123,12 +123,13 @@ def _time_frozen(methods: Mapping[str, Any]) -> Section:
     found = {name: m["percent_time_frozen"] for name, m in methods.items()}
     rows = [agreement_row(scores) | {"level": name} for name, scores in found.items()]
     dots = [charts.points(m["labelled"], m["reported"], m["people"], name) for name, m in found.items()]
+    reach = [0, max(max(m["labelled"] + m["reported"], key=lambda value: value or 0) or 1 for m in found.values())]
     caption = "Per person, by the episodes that analyze would report, which look a little ahead."
     return Section(
         "Percent time frozen",
         [
             table("Agreement with the labels", rows, {"level": "Method", **AGREEMENT}, caption),
-            charts.chart("Person by person", [*dots, charts.guide([0, 100], [0, 100])], "Labelled, %", "Reported, %"),
+            charts.chart("Person by person", [*dots, charts.guide(reach, reach)], "Labelled, %", "Reported, %"),
         ],
     )
 

@@ -104,7 +104,7 @@ def with_tasks(study: Study, tasks: Sequence[str] | None, group: str | None = No
 
 def _mass_kg(study: Study, entry: Entry, recording: Recording) -> float:
     """The recording's own row comes first, then the table of participants, the option, and the file itself."""
-    given = entry.parts[0].options.mass_kg
+    given = entry.mass_kg
     masses = given if "mass_kg" in entry.extra else None, study.number(entry.subject, "mass_kg"), given
     for mass_kg in (*masses, recording.facts.get("mass_kg")):
         if mass_kg and mass_kg > 0:

@@ -1,5 +1,7 @@
 """Turns a file's timestamps into rising seconds."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ambulo.errors import InputError
@@ -18,7 +20,9 @@ class Clock:
     def __init__(self, first: Raw, rate_hz: float | None) -> None:
         self.notes: dict[str, None] = {}
         self._samples, self._shift_s, self._last_s, self._last_stamp_s = 0, 0.0, -np.inf, np.nan
-        stated_hz = rate_hz or first.rate_hz
+        stated_hz, self._wraps_at, self._last_tick = rate_hz or first.rate_hz, first.wraps_at, np.nan
+        first = self._unwrapped(first)
+        self._last_tick = np.nan
         stamps = np.empty(0) if first.time is None else first.time[np.isfinite(first.time)]
         self._counting = not len(stamps)
         steps = np.diff(stamps).astype(float)
@@ -39,8 +43,19 @@ class Clock:
                 f"its rate, {self.rate_hz:.6g} Hz, is over the limit of {MAX_RATE_HZ} Hz. Check its times."
             )
         self._dated = unit == "date" or (len(stamps) > 0 and stamps[0] / self._ticks_per_s > EPOCH_S)
-        self._origin = stamps[0] if len(stamps) and (self._dated or unit == "count") else 0
+        self._origin = stamps[0] if len(stamps) and (self._dated or unit == "count" or first.wraps_at) else 0
         self.origin_s = float(self._origin / self._ticks_per_s)
+        self.period_s = first.wraps_at / self._ticks_per_s if first.wraps_at else None
+
+    def _unwrapped(self, raw: Raw) -> Raw:
+        """A counter only runs forward, but for a packet that comes a little late."""
+        if not self._wraps_at or raw.time is None or not (known := np.isfinite(raw.time)).any():
+            return raw
+        ticks, late = raw.time.astype(float), self._wraps_at // 1000
+        start = ticks[known][0] if np.isnan(self._last_tick) else self._last_tick
+        ticks[known] = start + np.cumsum((np.diff(ticks[known], prepend=start) + late) % self._wraps_at - late)
+        self._last_tick = ticks[known][-1]
+        return replace(raw, time=ticks)
 
     def _why_no_rate(self, unit: str) -> str:
         if self._counting:
@@ -51,7 +66,7 @@ class Clock:
 
     def read(self, raw: Raw) -> tuple[np.ndarray, np.ndarray | slice]:
         """The block's times in seconds, and the rows that they belong to."""
-        before, self._samples = self._samples, self._samples + len(raw)
+        before, self._samples, raw = self._samples, self._samples + len(raw), self._unwrapped(raw)
         if self._counting or raw.time is None:
             return np.arange(before, self._samples) / self.rate_hz, slice(None)
         time_s = (raw.time - self._origin) / self._ticks_per_s + self._shift_s

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ambulo.errors import InputError
 from ambulo.io.raw import BY_CONVENTION, UNNAMED
 from ambulo.io.units import spelled_unit
-from ambulo.recording import SCALARS, SITES
+from ambulo.recording import SCALARS, SITES, kind_of
 
 KIND_WORDS = {
     "freeacc": r"(?:free|linear|lin|user)_?acc(?:el(?:eration|erometer)?)?",
@@ -28,6 +28,7 @@ TIME_UNITS = {
     "ns": r"ns|nanos(econds?)?",
 }
 TIME_PATTERN = re.compile(r"(?:t|time|time_?stamps?|date_?time|elapsed(?:_time)?|unix_?time)(?:_(?P<suffix>.+))?")
+MAX_CHANNELS = 128
 COUNTERS = ("sample", "samples", "sample_number", "frame", "counter", "packetcounter", "packet_counter")
 LABELS = ("fog", "freeze", "freezing", "fog_label")
 PLACES = {
@@ -67,6 +68,13 @@ class Columns:
     units: Mapping[str, str]
     time: int | None = None
     time_unit: str | None = None
+
+
+def placed(columns: Columns, sensor: str, units: Mapping[str, str]) -> Columns:
+    """The columns of one nameless sensor under its name, with the units that its format fixes for each kind."""
+    channels = {name.replace(UNNAMED, sensor or UNNAMED, 1): at for name, at in columns.channels.items()}
+    stated = {name: units[kind_of(name)] for name in channels if kind_of(name) in units}
+    return replace(columns, channels=channels, units=stated)
 
 
 def _split_unit(name: str) -> tuple[str, str | None]:
@@ -136,11 +144,13 @@ def recognise(names: Sequence[str]) -> Columns:
             raise InputError(f"it has '{names[min(found.values())]}' but no {missing} axis. All three are needed.")
     if all(channel in SCALARS for channel in axes):
         raise InputError(NO_SIGNAL)
+    if len(axes) > MAX_CHANNELS:
+        raise InputError(f"it has more than the limit of {MAX_CHANNELS} sensor channels. Keep those that are needed.")
     _, time, time_unit = min(clocks, default=(0, None, None))
     return Columns({name: [found[a] for a in sorted(found)] for name, found in axes.items()}, units, time, time_unit)
 
 
 NO_SIGNAL = (
     "no motion-sensor columns were recognised in it. Name them acc_x, acc_y and acc_z, "
-    "or say which they are, as in --column 'My X=acc_x'."
+    "or say which they are, as in --column 'My X=acc_x' or, with no header, --column 2=acc_x."
 )

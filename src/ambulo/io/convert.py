@@ -1,6 +1,5 @@
 """Writes study folders."""
 
-import re
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -10,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError
-from ambulo.io.output import as_table, check_new_folder, staged_folder, write_csv
+from ambulo.io.output import as_table, check_new_folder, safe_name, staged_folder, write_csv
 from ambulo.io.read import StudyLike, read_blocks, read_study
 from ambulo.progress import track
 from ambulo.recording import SCALARS, Recording, unplaced_reason
-from ambulo.study import Entry, Failure, ReadOptions
+from ambulo.study import Failure, ReadOptions
 
 
 def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = None) -> list[Failure]:
@@ -25,7 +24,7 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
     people = {subject: dict(study.participants.get(subject, {})) for subject in study.subjects}
     with staged_folder(out) as folder:
         for entry in track(study.entries, "Converting", len(study.entries)):
-            file = _file_name(entry, taken)
+            file = f"{safe_name(entry, taken)}.parquet"
             try:
                 facts = write_recording(map(_complete, read_blocks(entry)), folder / file)
             except InputError as error:
@@ -33,7 +32,7 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
                 continue
             identity = {name: value for name, value in entry.identity.items() if value and name != "recording"}
             rows.append({"file": file, "subject": "", "task": "", **identity, **entry.extra})
-            if mass_kg := entry.parts[0].options.mass_kg:
+            if mass_kg := entry.mass_kg:
                 facts["mass_kg"] = mass_kg
             for name, value in facts.items():
                 people[entry.subject].setdefault(name, f"{value:g}")
@@ -48,19 +47,6 @@ def _complete(block: Recording) -> Recording:
     if reasons := [*block.withheld.values(), *([unplaced_reason(block.unplaced)] if block.unplaced else [])]:
         raise InputError(f"{reasons[0]}.")
     return block
-
-
-def _file_name(entry: Entry, taken: set[str]) -> str:
-    """A name of our own making, so that no text from a table can lead outside the folder."""
-    subject, stem = (
-        re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_" for text in (entry.subject, Path(entry.name).stem)
-    )
-    name, copy = f"{subject}/{stem}", 1
-    while name.lower() in taken:
-        copy += 1
-        name = f"{subject}/{stem}_{copy}"
-    taken.add(name.lower())
-    return f"{name}.parquet"
 
 
 def to_frame(recording: Recording) -> pl.DataFrame:
@@ -85,7 +71,7 @@ def write_recording(blocks: Iterable[Recording], path: Path) -> dict[str, float]
             files[0].replace(path)
         else:
             pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal").sink_parquet(path)
-        return dict(block.facts)
+        return {name: value for name, value in block.facts.items() if name != "clock_period_s"}
     finally:
         shutil.rmtree(pieces)
 

@@ -2,10 +2,12 @@
 
 import csv
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import fastexcel
 import polars as pl
 
 from ambulo.errors import InputError
@@ -21,7 +23,17 @@ def blaming(path: Path | str) -> Iterator[None]:
         raise type(error)(f"{path}: {error}") from error
     except FileNotFoundError as error:
         raise InputError(f"{error.filename or path}: there is no such file. Check the path.") from error
-    except (OSError, csv.Error, zipfile.BadZipFile, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+    except (
+        OSError,
+        csv.Error,
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        NotImplementedError,
+        fastexcel.FastExcelError,
+        pl.exceptions.PolarsError,
+        pl.exceptions.PanicException,
+    ) as error:
         cause = str(error).strip().partition("\n")[0][:200]
         raise InputError(f"{path}: it cannot be read ({cause}). Copy or export it again.") from error
 

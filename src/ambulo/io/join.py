@@ -46,9 +46,12 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
         yield from parts[0]
         return
     files = sorted(map(_Follower, parts), key=lambda file: -round(file.first.rate_hz))
-    origin_s = min(file.first.origin_s for file in files)
-    for file in files:
-        file.offset_s = file.first.origin_s - origin_s
+    origins_s = np.array([file.first.origin_s for file in files])
+    if period_s := files[0].first.facts.get("clock_period_s"):  # A counter may wrap between the starts of two files.
+        origins_s = np.unwrap(origins_s, period=period_s)
+    origin_s = float(origins_s.min())
+    for file, own_s in zip(files, origins_s):
+        file.offset_s = own_s - origin_s
     done_s, together = -np.inf, False
     while True:
         for file in files:

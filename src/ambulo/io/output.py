@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -14,6 +15,7 @@ import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError
+from ambulo.study import Entry
 
 PARTIAL = ".partial-"
 
@@ -52,8 +54,10 @@ def staged_files(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
         for name in stale:
             if not (scratch / name).exists():
                 (folder / name).unlink(missing_ok=True)
-        for path in scratch.iterdir():
-            path.replace(folder / path.name)
+        for path in [path for path in scratch.rglob("*") if path.is_file()]:
+            target = folder / path.relative_to(scratch)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            path.replace(target)
 
 
 @contextmanager
@@ -69,6 +73,19 @@ def staged_folder(folder: Path) -> Iterator[Path]:
         if folder.exists():
             folder.replace(scratch / "old")
         (scratch / "new").replace(folder)
+
+
+def safe_name(entry: Entry, taken: set[str]) -> str:
+    """`person/recording` in letters of our own choosing, so that no text from a table can lead outside a folder."""
+    subject, stem = (
+        re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_" for text in (entry.subject, Path(entry.name).stem)
+    )
+    name, copy = f"{subject}/{stem}", 1
+    while name.lower() in taken:
+        copy += 1
+        name = f"{subject}/{stem}_{copy}"
+    taken.add(name.lower())
+    return name
 
 
 def as_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> pl.DataFrame:

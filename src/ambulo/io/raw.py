@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 BLOCK_ROWS = 1 << 18
+MAX_SAMPLES = 1 << 32  # Sixteen months at 100 Hz.
 UNNAMED = "sensor"
 BY_CONVENTION = "SI by convention"  # The unit of a study folder's columns, which the values may contradict.
 
@@ -23,6 +24,8 @@ class Raw:
     rate_hz: float | None = None
     notes: list[str] = field(default_factory=list)
     facts: dict[str, float] = field(default_factory=dict)
+    wraps_at: int | None = None
+    """Where `time` starts again from 0."""
     exact_units: bool = False
     """The format leaves no doubt about `units`, or about which channels hold gravity, so neither is judged."""
 

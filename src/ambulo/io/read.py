@@ -1,29 +1,61 @@
 """Opens studies and reads their recordings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+
+import numpy as np
 
 from ambulo.errors import InputError
 from ambulo.io import formats
+from ambulo.io.formats.folder import find_table, people_in
+from ambulo.io.formats.loose import subjects_in
 from ambulo.io.guard import blaming
 from ambulo.io.join import joined
+from ambulo.io.labels import with_labels
+from ambulo.io.raw import BLOCK_ROWS, Raw
 from ambulo.io.settle import settled
 from ambulo.io.text import TextFile
 from ambulo.recording import Recording, concatenate
+from ambulo.signal.intervals import covered, merged
 from ambulo.study import Entry, Part, ReadOptions, Study
 
-StudyLike = Study | Path | str
+StudyLike = Study | Recording | Path | str
+MAX_FILE_BYTES = 1 << 37
+MAX_STAMP = 1e19  # Beyond any date, even in nanoseconds.
 
 
 def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
     """Open one recording, a study folder, or a known data set's folder. No signal is read yet."""
     if isinstance(path, Study):
         return path
-    path, options = Path(path), options or ReadOptions()
+    options = options or ReadOptions()
+    if isinstance(path, Recording):
+        study = Study(Path("recording"), (Entry("recording", (), "recording", held=path),))
+    elif Path(path).is_dir():
+        study = _open_folder(Path(path), options)
+    else:
+        study = _open_file(Path(path), options)
+    if options.participants and Path(options.participants) not in study.tables:
+        people, tables = people_in(study.path, options)
+        facts = {s: {**study.participants.get(s, {}), **people.get(s, {})} for s in (*study.participants, *people)}
+        study = replace(study, participants=facts, tables=(*study.tables, *tables))
+    labels = options.labels or (find_table(study.path, "labels") if study.path.is_dir() else None)
+    return with_labels(study, Path(labels), options.fog_word) if labels else study
+
+
+def _open_file(path: Path, options: ReadOptions) -> Study:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
-    if not path.is_dir():
-        return Study(path, (Entry(path.name, (Part(path, options),), path.stem),))
+    if path.suffix.lower() == ".zip":
+        raise InputError(f"{path}: it is an archive. Unpack it, and give the folder.")
+    subjects = subjects_in(path.stem, people_in(path, options)[0]) if options.participants else [path.stem]
+    if len(subjects) != 1:
+        raise InputError(f"{path}: its name holds no single id from {options.participants}. Put its person's id in it.")
+    return Study(path, (Entry(path.name, (Part(path, options),), subjects[0]),))
+
+
+def _open_folder(path: Path, options: ReadOptions) -> Study:
     for layout in formats.LAYOUTS:
         if (study := formats.module(layout).open_study(path, options)) is not None:
             if not study.entries:
@@ -34,18 +66,35 @@ def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
 
 def read_blocks(entry: Entry) -> Iterator[Recording]:
     """A recording in consecutive blocks of bounded size."""
-    empty = True
-    with blaming(entry.name if len(entry.parts) > 1 else entry.parts[0].path):
-        for block in joined([_part_blocks(part) for part in entry.parts]):
+    empty, span_s = True, [np.inf, -np.inf]
+    with blaming(entry.parts[0].path if len(entry.parts) == 1 else entry.name):
+        for block in (
+            _held_blocks(entry.held) if entry.held is not None else joined([_part_blocks(part) for part in entry.parts])
+        ):
+            span_s = [min(span_s[0], block.time_s[0]), block.time_s[-1]]
             if block.time_s[0] >= entry.end_s:
+                span_s[1] = np.inf
                 break
             if block.time_s[0] < entry.start_s or block.time_s[-1] >= entry.end_s:
                 block = block.between(entry.start_s, entry.end_s)
             if len(block):
                 empty = False
+                if entry.freezes_s is not None:
+                    frozen = covered(block.time_s, merged(np.array(entry.freezes_s).reshape(-1, 2), 0))
+                    block = replace(block, channels={**block.channels, "fog": frozen})
                 yield block
         if empty:
             raise InputError(f"it has no samples from {entry.start_s:g} to {entry.end_s:g} s. Check start_s and end_s.")
+        for start_s, end_s in entry.freezes_s or ():
+            if start_s > span_s[1] or end_s < span_s[0]:
+                raise InputError(
+                    f"it runs from {span_s[0]:g} to {span_s[1]:g} s, but a freeze is labelled at {start_s:g} s. "
+                    "Give labels in seconds on the recording's own clock."
+                )
+
+
+def _held_blocks(recording: Recording) -> Iterator[Recording]:
+    return (recording.take(slice(start, start + BLOCK_ROWS)) for start in range(0, len(recording), BLOCK_ROWS))
 
 
 def read_recording(source: Entry | Path | str, options: ReadOptions | None = None) -> Recording:
@@ -57,13 +106,32 @@ def read_recording(source: Entry | Path | str, options: ReadOptions | None = Non
 
 
 def format_name(entry: Entry) -> str:
+    if not entry.parts:
+        return "in memory"
     with blaming(entry.parts[0].path):
         return formats.format_of(TextFile(entry.parts[0].path)).NAME
+
+
+def _without_warnings(raws: Iterator[Raw]) -> Iterator[Raw]:
+    """Corrupt numbers overflow as they are converted. What comes of them counts as not measured."""
+    while True:
+        with np.errstate(all="ignore"):
+            if (raw := next(raws, None)) is None:
+                return
+            raw.channels = {name: np.asarray(values, np.float32) for name, values in raw.channels.items()}
+            if raw.time is not None and not abs(raw.time).max() < MAX_STAMP:
+                raw.time = np.where(abs(raw.time) < MAX_STAMP, raw.time, np.nan)
+        yield raw
 
 
 def _part_blocks(part: Part) -> Iterator[Recording]:
     with blaming(part.path):
         if not part.path.is_file():
             raise InputError("there is no such file. Check its path in recordings.csv.")
-        file = TextFile(part.path)
-        yield from settled(formats.format_of(file).parse(file, part.options), part.options)
+        if part.path.stat().st_size > MAX_FILE_BYTES:
+            raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GB. Split it.")
+        file, options = TextFile(part.path), part.options
+        reader = formats.format_of(file)
+        sensors = reader.sensors(file, options) if hasattr(reader, "sensors") else [reader.parse(file, options)]
+        options = replace(options, site=None) if len(sensors) > 1 else options
+        yield from joined([settled(_without_warnings(raws), options) for raws in sensors])

@@ -75,7 +75,7 @@ class Settler:
             {v.channel: v.withheld for v in verdicts if v.withheld},
             {v.channel: v.unit for v in verdicts if v.unit},
             self._clock.origin_s,
-            raw.facts,
+            raw.facts | ({"clock_period_s": self._clock.period_s} if self._clock.period_s else {}),
         )
 
 
@@ -93,7 +93,7 @@ class Silence:
         """The values with NaN where the sensor is silent or wild, and whether it was ever silent."""
         if not len(values):
             return values, False
-        size = abs(values) @ np.ones(3, np.float32)
+        size = np.minimum(abs(values), MAX_MAGNITUDE) @ np.ones(3, np.float32)
         silent = size == 0 if zero_is_silent else np.zeros(len(values), bool)
         previous = np.concatenate([self._last[None], values[:-1]])
         same = (values[:, 0] == previous[:, 0]) & (values[:, 1] == previous[:, 1]) & (values[:, 2] == previous[:, 2])

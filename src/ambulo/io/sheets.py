@@ -35,7 +35,7 @@ def _names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[s
 
 
 def read_sheet(
-    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] = ALIASES
+    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] = ALIASES, may_be_empty: bool = False
 ) -> list[dict[str, str]]:
     """The rows as text, under plain column names. Empty cells and empty rows are left out."""
     with blaming(path):
@@ -48,13 +48,13 @@ def read_sheet(
             raise InputError(f"it needs a header with the columns {', '.join(required)}.")
         if twice := next((name for name in names if name and names.count(name) > 1 and name in aliases), None):
             raise InputError(f"it has two columns named {twice}. Remove one.")
-        rows = []
+        rows, needed = [], () if may_be_empty else required
         for number, cells in lines:
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(f"line {number} has more cells than the header. Quote cells that hold the separator.")
             row = {name: _as_typed(cell) for name, cell in zip(names, cells) if name and cell.strip()}
-            row = {name: cell for name, cell in row.items() if name in required or cell not in MISSING}
-            if row and (empty := next((name for name in required if name not in row), None)):
+            row = {name: cell for name, cell in row.items() if name in needed or cell not in MISSING}
+            if row and (empty := next((name for name in needed if name not in row), None)):
                 raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
             if row and _names(cells, aliases) != names:
                 rows.append(row)

@@ -34,7 +34,7 @@ class Verdict(NamedTuple):
 
 
 def spelled_unit(text: str) -> str | None:
-    plain = re.sub(r"[\s^*·.]", "", text.lower().replace("²", "2"))
+    plain = re.sub(r"[][()\s^*·.]", "", text.lower().replace("²", "2"))
     return next((unit for unit, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)
 
 

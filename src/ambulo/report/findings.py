@@ -25,6 +25,8 @@ class Findings:
     headline: str
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
     comparisons: Sequence[Row] = ()
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """Further files, by their path in the output folder."""
 
 
 class Collector(Protocol):

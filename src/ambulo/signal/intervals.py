@@ -22,8 +22,9 @@ def merged(intervals: np.ndarray, gap: float) -> np.ndarray:
     """Joins sorted intervals that are no more than `gap` apart."""
     if not len(intervals):
         return intervals
-    apart = intervals[1:, 0] - intervals[:-1, 1] > gap
-    return np.column_stack([intervals[np.r_[True, apart], 0], intervals[np.r_[apart, True], 1]])
+    reached = np.maximum.accumulate(intervals[:, 1])
+    apart = intervals[1:, 0] - reached[:-1] > gap
+    return np.column_stack([intervals[np.r_[True, apart], 0], reached[np.r_[apart, True]]])
 
 
 def count_in(flags: np.ndarray, intervals: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from torch import nn
 from torch.nn import functional
 
 from ambulo.evaluation.stats import platt
-from ambulo.fog.data import Stretch
+from ambulo.fog.data import STEP_S, Stretch
 from ambulo.fog.methods import Fitted, body_frame, crops
 from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
 from ambulo.fog.methods.streaming import Streaming
@@ -31,7 +31,10 @@ LOSS_WEIGHTS = (1.0, 1.0, 0.5, 0.5)
 OUTPUTS = 3
 FUTURE_HOPS = (3, 8)
 """Training also asks for the features this far ahead, which takes no labels and so cannot overfit them."""
-SOON_SHARE = 0.3
+SOON_SHARE, RISE_WEIGHT, RECENT_WEIGHT = 0.3, 0.4, 1.4
+RECENT_S, RECENT_HOPS = 15.0, 127
+AT_REST = -3.0
+"""The log odds that a state of zeros stands for."""
 CONTINUES = True
 
 
@@ -93,11 +96,20 @@ class Member(nn.Module):
         return values * functional.dropout(torch.ones_like(values[:1]), self.dropout) if self.training else values
 
 
-def _evidence(log_odds: torch.Tensor) -> torch.Tensor:
-    """The outputs before calibration. A freeze that has only just begun still looks like one that is about to."""
-    frozen, soon, earlier = log_odds[..., :OUTPUTS].split(1, -1)
+def _evidence(log_odds: torch.Tensor, past: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """The outputs before calibration, from log odds of (hops, TARGETS) and the last RECENT_HOPS of the first of them.
+
+    A freeze that has only just begun still looks like one that is about to, and shows in a rise of the odds. Freezes
+    also come in clusters, which outlast the crops that the networks train on.
+    """
+    frozen, soon, earlier = log_odds[:, :OUTPUTS].unbind(1)
     hidden_odds = SOON_SHARE * torch.sigmoid(soon)
-    return torch.cat([torch.log((frozen.clamp(-30, 30).exp() + hidden_odds) / (1 - hidden_odds)), soon, earlier], -1)
+    now = torch.log((frozen.clamp(-30, 30).exp() + hidden_odds) / (1 - hidden_odds))
+    series = torch.cat([past + AT_REST, now])
+    fading = torch.exp(torch.arange(-RECENT_HOPS, 1) * STEP_S / RECENT_S)
+    recent = functional.conv1d(torch.sigmoid(series)[None, None], (fading / fading.sum())[None, None])[0, 0]
+    now = now + RISE_WEIGHT * (now - series[RECENT_HOPS - 1 : -1]) + RECENT_WEIGHT * recent
+    return torch.stack([now, soon, earlier], 1), series[-RECENT_HOPS:] - AT_REST
 
 
 class Ensemble(nn.Module):
@@ -110,7 +122,7 @@ class Ensemble(nn.Module):
         self.members = nn.ModuleList(Member(sensors, settings) for _ in range(settings.members))
         self.register_buffer("slope", torch.ones(OUTPUTS))
         self.register_buffer("intercept", torch.zeros(OUTPUTS))
-        self.memories = [sensors * body_frame.MEMORY] + [settings.width] * settings.members
+        self.memories = [sensors * body_frame.MEMORY, RECENT_HOPS] + [settings.width] * settings.members
 
     def features(self, samples: torch.Tensor, memory: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
         """From (batch, samples, 3 * sensors) to what a member takes."""
@@ -120,11 +132,12 @@ class Ensemble(nn.Module):
         return features.view(count // self.sensors, self.sensors, -1, body_frame.FEATURES).permute(2, 0, 1, 3), memory
 
     def forward(self, samples: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        slow, *hiddens = memory.split(self.memories, 1)
+        slow, past, *hiddens = memory.split(self.memories, 1)
         features, slow = self.features(samples, slow)
         log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))
-        chances = torch.sigmoid(_evidence(torch.stack(log_odds).mean(0)) * self.slope + self.intercept)
-        return chances.transpose(0, 1), torch.cat([slow.view(1, -1), *(hidden[0] for hidden in hiddens)], 1)
+        evidence, past = _evidence(torch.stack(log_odds).mean(0)[:, 0], past[0])
+        memory = torch.cat([slow.view(1, -1), past[None], *(hidden[0] for hidden in hiddens)], 1)
+        return torch.sigmoid(evidence * self.slope + self.intercept)[None], memory
 
 
 def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
@@ -198,7 +211,8 @@ def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.
     features = ensemble.features(torch.tensor(np.pad(samples, ((HISTORY, 0), (0, 0)), "edge"))[None])[0]
     log_odds = np.empty((len(parts), OUTPUTS))
     for part in np.unique(parts):
-        log_odds[parts == part] = _evidence(ensemble.members[part](features)[0][:, 0]).numpy()[parts == part]
+        evidence = _evidence(ensemble.members[part](features)[0][:, 0], torch.zeros(RECENT_HOPS))[0]
+        log_odds[parts == part] = evidence.numpy()[parts == part]
     return log_odds
 
 

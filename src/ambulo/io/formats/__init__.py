@@ -1,6 +1,7 @@
 """One module per format.
 
-A file format has `NAME`, `recognises(file)` and `parse(file, options)`, which yields `Raw` blocks.
+A file format has `NAME`, `recognises(file)` and `parse(file, options)`, which yields `Raw` blocks. Where each
+sensor has its own clock, it has `sensors(file, options)` instead, which gives such blocks for each.
 A data set's layout has `open_study(folder, options)`, which returns None for a folder that is not its own.
 """
 
@@ -10,8 +11,12 @@ from types import ModuleType
 from ambulo.io.text import TextFile
 
 # Tried in order: those known by their suffix, then those known by their first lines, then any table.
-FILE_FORMATS = ("parquet", "c3d", "trc", "kaggle", "weargait", "pads", "daphnet", "bxhc", "table")
-LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "mocap")
+FILE_FORMATS = (
+    *("parquet", "c3d", "trc", "loggers", "apdm_h5", "bids"),
+    *("kaggle", "weargait", "xsens", "apdm", "actigraph", "shimmer", "phone", "pads", "daphnet", "bxhc"),
+    *("headerless", "table"),
+)
+LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "phone", "mocap", "loose")
 
 
 def module(name: str) -> ModuleType:

@@ -14,6 +14,7 @@ from ambulo.io.sheets import number_in, read_sheet
 from ambulo.study import Entry, Part, ReadOptions, Study
 
 TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
+PEOPLE_TABLES = ("participants", "subjects", "patients", "demographics")
 SHARED = ("subject", "task", "visit", "condition", "start_s", "end_s")
 OWN_COLUMNS = ("file", "recording", *SHARED, *TEXT_OPTIONS, "rate_hz")
 
@@ -25,11 +26,16 @@ def find_table(folder: Path, stem: str) -> Path | None:
     return found[0] if found else None
 
 
+def people_in(folder: Path, options: ReadOptions) -> tuple[dict[str, dict[str, str]], tuple[Path, ...]]:
+    """The participants, and the table that they came from."""
+    table = options.participants or next(filter(None, (find_table(folder, stem) for stem in PEOPLE_TABLES)), None)
+    return (read_participants(Path(table)), (Path(table),)) if table else ({}, ())
+
+
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
-    listing, people = find_table(folder, "recordings"), find_table(folder, "participants")
-    if listing is None:
+    if (listing := find_table(folder, "recordings")) is None:
         return None
-    participants = read_participants(people) if people else {}
+    participants, tables = people_in(folder, options)
     rows = read_sheet(listing, ["file", "subject"])
     with blaming(listing):
         _unify_spellings(rows, list(participants))
@@ -38,7 +44,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
             grouped[row.get("recording", number)].append(row)
         entries = tuple(_entry(folder, group, options) for group in grouped.values())
         _check_distinct(entries)
-    return Study(folder, entries, participants, tuple(filter(None, (listing, people))))
+    return Study(folder, entries, participants, (listing, *tables))
 
 
 def _unify_spellings(rows: list[dict[str, str]], subjects: list[str]) -> None:

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ambulo.errors import InputError
-from ambulo.io.formats.folder import find_table
-from ambulo.io.participants import read_participants
+from ambulo.io.formats.folder import people_in
 from ambulo.io.raw import Raw
 from ambulo.recording import FORCES, GRAVITY_M_S2, kind_of
 from ambulo.signal.intervals import runs
@@ -72,7 +71,4 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
             condition = re.search(r"_(on|off)_", path.stem.lower())
             name, parts = path.relative_to(folder).as_posix(), (Part(path, options),)
             entries.append(Entry(name, parts, subject[0], "walk", condition=condition[1] if condition else ""))
-    if not entries:
-        return None
-    people = find_table(folder, "participants")
-    return Study(folder, tuple(entries), read_participants(people) if people else {}, (people,) if people else ())
+    return Study(folder, tuple(entries), *people_in(folder, options)) if entries else None

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -24,12 +25,21 @@ def recognises(file: TextFile) -> bool:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    layout = find_signal_header(file, options)
-    below = split(file.lines[layout.first_line], layout.separator) if layout.first_line < len(file.lines) else []
-    if any(map(spelled_unit, below)):
-        layout.names = [f"{name} ({unit.strip('()[]')})" if unit else name for name, unit in zip(layout.names, below)]
-        layout.first_line += 1
+    layout = with_units_row(file, find_signal_header(file, options))
     return from_text(file, layout, recognise(layout.names))
+
+
+def with_units_row(file: TextFile, layout: Layout) -> Layout:
+    """Moves a row of units below the header into the names."""
+    filled = [n for n, line in enumerate(file.lines) if n >= layout.first_line and any(map(str.isalnum, line))]
+    below = split(file.lines[filled[0]], layout.separator) if filled else []
+    if any(map(spelled_unit, below)):
+        units = [re.sub(r"[][()]", "", unit) for unit in below]
+        layout.names = [
+            f"{name} ({unit})" if unit else name for name, unit in zip_longest(layout.names, units[: len(layout.names)])
+        ]
+        layout.first_line = filled[0] + 1
+    return layout
 
 
 def find_signal_header(file: TextFile, options: ReadOptions) -> Layout:

@@ -129,7 +129,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
                 words |= new
                 layout.notes.append(f"ClinicalEvent holds {', '.join(sorted(new))}; --fog-word says which is a freeze.")
             if options.fog_word:
-                frozen = events.str.strip_chars().str.to_lowercase() == options.fog_word.lower()
+                frozen = events.str.strip_chars().str.to_lowercase().is_in(options.fog_word.lower().split(","))
                 raw.channels["fog"] = frozen.fill_null(False).to_numpy().astype(np.float32)
         yield raw
 

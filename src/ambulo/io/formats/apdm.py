@@ -1,0 +1,42 @@
+"""The two CSV layouts of APDM's Opal sensors."""
+
+from collections.abc import Iterator
+
+from ambulo.errors import InputError
+from ambulo.io.columns import recognise
+from ambulo.io.formats import table
+from ambulo.io.raw import Raw
+from ambulo.io.text import TextFile, split
+from ambulo.study import ReadOptions
+
+NAME = "APDM CSV"
+KINDS = {"accelerometer": "acc_{} (m/s2)", "gyroscope": "gyr_{} (rad/s)", "magnetometer": "mag_{} (uT)"}
+
+
+def _first(file: TextFile) -> str:
+    return next((line for line in file.lines[:8] if line.strip('"').lower().startswith(("format=", "test name:"))), "")
+
+
+def recognises(file: TextFile) -> bool:
+    return bool(_first(file))
+
+
+def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    if "test name:" in _first(file).lower():
+        return table.parse(file, options)
+    # Three rows of header: each sensor's number and label, the kinds, and the axes.
+    top = file.lines.index(_first(file))
+    rows = [number for number, line in enumerate(file.lines) if number >= top and any(map(str.isalnum, line))][:3]
+    layout = file.find_header(lambda cells: sum(cell.lower() in KINDS for cell in cells))
+    if layout is None or len(rows) < 3:
+        raise InputError("its three rows of header are not complete. Export it again.")
+    labels, kinds = split(file.lines[top], layout.separator), [name.lower() for name in layout.names]
+    starts = [at for at, kind in enumerate(kinds) if kind == "accelerometer"]
+    layout.names, layout.first_line = ["time_us", *[""] * (len(kinds) + 1)], rows[-1] + 1
+    for start, end in zip(starts, [*starts[1:], len(kinds)]):
+        label = next((cell for cell in reversed(labels[start:end]) if cell), str(start))
+        for at in range(start, end):
+            if kinds[at] in KINDS:
+                layout.names[at : at + 3] = [f"{label} {KINDS[kinds[at]].format(axis)}" for axis in "xyz"]
+    del layout.names[len(kinds) :]
+    return table.from_text(file, layout, recognise(layout.names))

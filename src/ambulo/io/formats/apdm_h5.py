@@ -1,0 +1,68 @@
+"""APDM's HDF5 files, in the newer and the older layout. Written from descriptions: no real file has been seen."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ambulo.errors import InputError, require
+from ambulo.io.columns import MAX_CHANNELS, plain
+from ambulo.io.guard import blaming, unexpected_content
+from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
+from ambulo.io.text import TextFile
+from ambulo.study import ReadOptions
+
+NAME = "APDM HDF5"
+KINDS = {"acc": ("Accelerometer", "m/s2"), "gyr": ("Gyroscope", "rad/s")}
+MAX_CHUNK_VALUES = 1 << 27
+
+
+def recognises(file: TextFile) -> bool:
+    return file.path.suffix.lower() in (".h5", ".hdf5")
+
+
+def _text(value: Any) -> str:
+    value = np.ravel(value)[0]
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    h5py = require("h5py", "devices")
+    with unexpected_content(), h5py.File(file.path, "r") as root:
+        if "Sensors" in root:
+            groups = root["Sensors"].items()
+            labels = {
+                f"Sensors/{n}": g["Configuration"].attrs.get("Label 0", n) if "Configuration" in g else n
+                for n, g in groups
+            }
+            inner = "{}"
+        elif "CaseIdList" in root.attrs:
+            cases, names = (np.ravel(root.attrs[name]) for name in ("CaseIdList", "MonitorLabelList"))
+            labels, inner = dict(zip(map(_text, cases), names)), "Calibrated/{}s"
+        else:
+            labels = {}
+        if not 0 < len(labels) <= MAX_CHANNELS // 2:
+            raise InputError("it is HDF5, but not as APDM lays it out. Export it as CSV.")
+        return [_blocks(file, place, plain(_text(label)) or plain(place), inner) for place, label in labels.items()]
+
+
+def _blocks(file: TextFile, place: str, sensor: str, inner: str) -> Iterator[Raw]:
+    with blaming(file.path), unexpected_content(), require("h5py", "devices").File(file.path, "r") as root:
+        time, paths = root[place]["Time"], {kind: inner.format(name) for kind, (name, _) in KINDS.items()}
+        series = {f"{sensor}_{kind}": root[place][path] for kind, path in paths.items() if path in root[place]}
+        if not series or time.size != len(time) or any(own.shape != (len(time), 3) for own in series.values()):
+            raise InputError(f"sensor {sensor} has no three axes for each time. Export it again.")
+        for own in (time, *series.values()):
+            if own.external or own.is_virtual or own.file != root:
+                raise InputError("it points to data in other files, which is not read. Export it as one file.")
+            if (
+                len(own) > MAX_SAMPLES
+                or own.nbytes > 1000 * own.id.get_storage_size()
+                or np.prod(own.chunks or 1) > MAX_CHUNK_VALUES
+            ):
+                raise InputError("it declares far more samples than it stores. Export it again.")
+        units = {name: KINDS[name[-3:]][1] for name in series}
+        for start in range(0, len(time), BLOCK_ROWS):
+            rows = slice(start, start + BLOCK_ROWS)
+            channels = {name: own[rows].astype(np.float32) for name, own in series.items()}
+            yield Raw(channels, units, time[rows].ravel().astype(float), "us")

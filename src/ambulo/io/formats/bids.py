@@ -1,0 +1,63 @@
+"""BIDS-Motion. Written from its specification: no real data set has been seen."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ambulo.errors import InputError
+from ambulo.io.columns import recognise
+from ambulo.io.formats.folder import people_in
+from ambulo.io.formats.table import from_text
+from ambulo.io.guard import blaming, unexpected_content
+from ambulo.io.raw import Raw
+from ambulo.io.sheets import read_sheet
+from ambulo.io.text import Layout, TextFile
+from ambulo.study import Entry, Part, ReadOptions, Study
+
+NAME = "BIDS-Motion"
+ENDING = "_motion.tsv"
+KINDS = {"ACCEL": "acc", "GYRO": "gyr", "MAGN": "mag"}
+
+
+def recognises(file: TextFile) -> bool:
+    return file.path.name.endswith(ENDING) and _sidecar(file.path, "_channels.tsv") is not None
+
+
+def _sidecar(path: Path, ending: str) -> Path | None:
+    """The nearest one whose name has no part that the recording's lacks, as BIDS inherits them."""
+    parts = set(path.name.split("_")[:-1])
+    for folder in list(path.absolute().parents)[:4]:
+        fitting = [other for other in folder.glob(f"*{ending}") if set(other.name.split("_")[:-1]) <= parts]
+        if fitting:
+            return max(fitting, key=lambda other: len(other.name))
+    return None
+
+
+def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    channels, about = _sidecar(file.path, "_channels.tsv"), _sidecar(file.path, "_motion.json")
+    assert channels
+    names, rate_hz = [], None
+    for row in read_sheet(channels, ["name", "type"], {}):
+        kind, unit = KINDS.get(row["type"].upper()), f" ({row['units']})" if "units" in row else ""
+        timed = row["type"].upper() == "LATENCY" and "time_s" not in names
+        names.append(
+            f"{row.get('tracked_point', '')} {kind}_{row.get('component')}{unit}" if kind else "time_s" * timed
+        )
+    if about:
+        with blaming(about), unexpected_content():
+            facts = json.loads(about.read_bytes())
+            rates = [facts.get(key) for key in ("SamplingFrequencyEffective", "SamplingFrequency")]
+            rate_hz = next((float(rate) for rate in rates if isinstance(rate, int | float) and 0 < rate < 1e9), None)
+    if len(file.lines[0].split("\t")) != len(names):
+        raise InputError(f"it does not have the {len(names)} columns that {channels.name} lists.")
+    return from_text(file, Layout("\t", names, 0), recognise(names), rate_hz)
+
+
+def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    entries = []
+    for path in sorted(folder.glob(f"sub-*/**/sub-*{ENDING}")):
+        about = dict(re.findall(r"([a-z]+)-([^_]+)", path.name))
+        name, parts = path.relative_to(folder).as_posix(), (Part(path, options),)
+        entries.append(Entry(name, parts, f"sub-{about.get('sub', '')}", about.get("task", ""), about.get("ses", "")))
+    return Study(folder, tuple(entries), *people_in(folder, options)) if entries else None

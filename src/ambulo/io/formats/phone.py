@@ -1,0 +1,78 @@
+"""Sensor Logger's files, and the folders that it and phyphox export. Written from descriptions."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.io.columns import Columns, plain
+from ambulo.io.formats.table import from_text
+from ambulo.io.guard import blaming
+from ambulo.io.raw import UNNAMED, Raw
+from ambulo.io.sheets import read_sheet
+from ambulo.io.text import Layout, TextFile
+from ambulo.study import Entry, Part, ReadOptions, Study
+
+NAME = "Sensor Logger"
+KINDS = {"totalacceleration": ("acc", "m/s2"), "accelerometer": ("freeacc", "m/s2"), "gyroscope": ("gyr", "rad/s")}
+ACCELERATIONS = ("totalacceleration", "accelerometer", "raw data", "linear acceleration", "linear accelerometer")
+
+
+def _header(file: TextFile) -> Layout | None:
+    if "seconds_elapsed" not in "".join(file.lines[:8]).lower():
+        return None
+    return file.find_header(lambda cells: {"time", "seconds_elapsed", "x", "y", "z"} <= set(map(plain, cells)))
+
+
+def recognises(file: TextFile) -> bool:
+    return _header(file) is not None
+
+
+def _files(folder: Path) -> dict[str, Path]:
+    return {path.stem.lower(): path for path in folder.iterdir() if path.suffix.lower() == ".csv"}
+
+
+def _blocks(file: TextFile, kind: str, unit: str) -> Iterator[Raw]:
+    with blaming(file.path):
+        if (layout := _header(file)) is None:
+            raise InputError("it is not laid out as Sensor Logger's files are. Export it again.")
+        names, channel = list(map(plain, layout.names)), f"{UNNAMED}_{kind}"
+        columns = Columns({channel: [names.index(axis) for axis in "xyz"]}, {channel: unit}, names.index("time"), "ns")
+        yield from from_text(file, layout, columns)
+
+
+def _with_gravity(blocks: Iterator[Raw], gravity: Iterator[Raw]) -> Iterator[Raw]:
+    """Adds the latest gravity at each sample."""
+    time_ns, values = np.full(1, -np.inf), np.full((1, 3), np.nan, np.float32)
+    for raw in blocks:
+        assert raw.time is not None
+        while time_ns[-1] < raw.time[-1] and (more := next(gravity, None)):
+            time_ns, values = np.r_[time_ns, more.time], np.r_[values, more.channels[f"{UNNAMED}_acc"]]
+        rows = (np.searchsorted(time_ns, raw.time + 1e3, side="right") - 1).clip(0)
+        fresh = np.where(raw.time - time_ns[rows] < 1e8, 1, np.nan)[:, None]
+        yield replace(raw, channels={name: own + values[rows] * fresh for name, own in raw.channels.items()})
+        time_ns, values = time_ns[rows[-1] :], values[rows[-1] :]
+
+
+def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    named = [name for name in KINDS if name in file.path.stem.lower()]
+    if not named:
+        raise InputError("only its name tells which sensor it holds. Keep TotalAcceleration or Gyroscope in the name.")
+    (kind, unit), beside, sign = KINDS[named[0]], _files(file.path.parent), 1
+    gravity = beside.get(file.path.stem.lower().replace("accelerometer", "gravity")) if kind == "freeacc" else None
+    if "uncalibrated" in file.path.stem.lower() and kind == "freeacc":
+        kind, unit, gravity = "acc", "", None
+    blocks = _blocks(file, "acc" if gravity else kind, unit)
+    for about in read_sheet(beside["metadata"], ["platform"])[:1] if "metadata" in beside else ():
+        sign = -1 if about["platform"].lower() == "ios" and about.get("standardisation", "").lower() != "true" else 1
+    for raw in _with_gravity(blocks, _blocks(TextFile(gravity), "acc", unit)) if gravity else blocks:
+        yield raw if kind == "gyr" else replace(raw, channels={name: sign * own for name, own in raw.channels.items()})
+
+
+def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    files = _files(folder)
+    names = [*[name for name in ACCELERATIONS if name in files][:1], *(["gyroscope"] if "gyroscope" in files else [])]
+    name = folder.resolve().name
+    return Study(folder, (Entry(name, tuple(Part(files[n], options) for n in names), name),)) if names else None

@@ -1,0 +1,43 @@
+"""Text exports of Xsens MT Manager, and of Movella DOT. Both have a file for each sensor."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ambulo.io.columns import placed, plain, recognise
+from ambulo.io.formats.table import find_signal_header, from_text
+from ambulo.io.raw import Raw
+from ambulo.io.text import TextFile, split
+from ambulo.study import ReadOptions
+
+NAME = "Xsens or Movella DOT"
+RATE = re.compile(r"(?:sample|update|output) ?rate:?\W*(\d+(?:[.,]\d+)?) ?hz", re.IGNORECASE)
+UNITS = {"acc": "m/s2", "freeacc": "m/s2", "gyr": "rad/s"}
+
+
+def _is_dot(file: TextFile) -> bool:
+    return any(re.match(r"\W*(devicetag|outputrate)", line, re.IGNORECASE) for line in file.lines[:20])
+
+
+def recognises(file: TextFile) -> bool:
+    commented = any(line.lstrip('"').startswith("//") for line in file.lines[:5])
+    return _is_dot(file) or (commented and any("acc_x" in line.lower() for line in file.lines[:40]))
+
+
+def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    layout, dot = find_signal_header(file, options), _is_dot(file)
+    preamble, names = "\n".join(file.lines[: layout.first_line]), list(map(plain, layout.names))
+    rate_hz = float(found[1].replace(",", ".")) if (found := RATE.search(preamble)) else None
+    tag = re.search(r"devicetag:?[^\w\n]*([\w -]*)", preamble, re.IGNORECASE)
+    columns = placed(recognise(layout.names), plain(tag[1]) if tag else "", UNITS | ({"gyr": "deg/s"} if dot else {}))
+    first = dict(zip(names, split(next(filter(str.strip, file.lines[layout.first_line :]), ""), layout.separator)))
+    timed = first.get("sampletimefine", "")[:1].isdigit() and (dot or not rate_hz)
+    if timed:
+        columns = replace(columns, time=names.index("sampletimefine"), time_unit="us")
+    tick_us = 1 if dot else 100
+    for raw in from_text(file, layout, columns, rate_hz):
+        if timed and raw.time is not None:
+            raw.time, raw.wraps_at = raw.time * tick_us, tick_us << 32
+        elif columns.time_unit == "count":
+            raw.wraps_at = 1 << 16
+        yield raw

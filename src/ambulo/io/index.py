@@ -1,0 +1,61 @@
+"""Drafts `recordings.csv` from a pattern of file names."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import polars as pl
+
+from ambulo.errors import InputError
+from ambulo.io.columns import plain, site_named
+from ambulo.io.formats.folder import PEOPLE_TABLES, find_table
+from ambulo.io.output import as_table, staged_files, write_csv
+from ambulo.recording import check_sites
+
+MAX_PLACEHOLDERS = 8
+
+
+def _compiled(pattern: str) -> re.Pattern[str]:
+    parts, seen = re.split(r"(\{\w+\}|\*+)", pattern.replace("\\", "/").replace("{sensor}", "{site}")), set[str]()
+    fields = [part.lower() for part in parts[1::2]]
+    if "{subject}" not in fields or {"{file}", "{recording}"} & set(fields) or len(fields) > MAX_PLACEHOLDERS:
+        raise InputError("--pattern needs {subject}, and at most eight placeholders, as in '{subject}_{task}.h5'.")
+    text = re.escape(parts[0])
+    for field, literal in zip(fields, parts[2::2]):
+        name = field[1:-1]
+        if field[0] == "{" and not name.isidentifier():
+            raise InputError(f"--pattern: {field} must be a name, such as {{task}}.")
+        text += (
+            "[^/]*?" if field[0] == "*" else f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
+        ) + re.escape(literal)
+        seen.add(name)
+    return re.compile(text, re.IGNORECASE)
+
+
+def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | None = None) -> pl.DataFrame:
+    """Write `folder/recordings.csv` with a column for each `{name}` in the pattern, and return it. `*` matches any.
+
+    Files that differ in `{site}` alone become one recording. A pattern without `/` is tried in all subfolders.
+    """
+    folder, matcher, rows = Path(folder), _compiled(pattern), []
+    if not folder.is_dir():
+        raise InputError(f"{folder}: there is no such folder. Check the path.")
+    if earlier := find_table(folder, "recordings"):
+        raise InputError(f"{earlier} is already there, and is not overwritten. Move it away first.")
+    sites = {plain(theirs): check_sites([site_named(ours) or ours])[0] for theirs, ours in (site_map or {}).items()}
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        match = matcher.fullmatch(name, 0 if "/" in matcher.pattern.replace("[^/]", "") else len(name) - len(path.name))
+        if not match or not path.is_file() or path.name[0] in ".~" or path.stem.lower() in (*PEOPLE_TABLES, "labels"):
+            continue
+        rows.append({"file": name, "subject": "", "task": "", **match.groupdict()})
+        if sensor := match.groupdict().get("site"):
+            if not (site := sites.get(plain(sensor)) or site_named(sensor)):
+                raise InputError(f"{path}: '{sensor}' is no known site. Name it, as in --site-map {sensor}=lower_back.")
+            rows[-1] |= {"site": site, "recording": f"{name[: match.start('site')]}*{name[match.end('site') :]}"}
+    if not rows:
+        example = next((path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()), "none")
+        raise InputError(f"{folder}: no file fits {pattern}. One of its files is {example}.")
+    with staged_files(folder) as staged:
+        write_csv(as_table(rows), staged / "recordings.csv")
+    return as_table(rows)

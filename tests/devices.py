@@ -1,0 +1,160 @@
+"""Writes one signal as each device would."""
+
+import json
+import struct
+import zipfile
+from functools import reduce
+from operator import xor
+
+import h5py
+import numpy as np
+import polars as pl
+
+G, START_S = 9.80665, 1_700_000_000
+
+
+def text(path, header, *columns, separator=",", end="\n"):
+    rows = [
+        separator.join(f"{value:.12g}" if value < 1e12 else f"{value:.0f}" for value in row)
+        for row in np.column_stack(columns)
+    ]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(header + "".join(row + end for row in rows), newline="")
+    return path
+
+
+def xsens(folder, time_s, acc, gyr, name="MT_01.txt", first_count=65_400):
+    header = (
+        "// Start Time: Unknown\n// Update Rate: 100.0Hz\nPacketCounter\tAcc_X\tAcc_Y\tAcc_Z\tGyr_X\tGyr_Y\tGyr_Z\n"
+    )
+    return text(folder / name, header, (first_count + np.rint(time_s * 100)) % 65_536, acc, gyr, separator="\t")
+
+
+def dot(folder, time_s, acc, gyr):
+    header = "sep=,\nDeviceTag:,LeftShank\nOutputRate:,100Hz\n\n"
+    header += "PacketCounter,SampleTimeFine,Acc_X,Acc_Y,Acc_Z,Gyr_X,Gyr_Y,Gyr_Z\n"
+    ticks = (2**32 - 10**6 + np.rint(time_s * 1e6)) % 2**32
+    return text(folder / "dot.csv", header, np.arange(len(acc)), ticks, acc, np.degrees(gyr), separator=", ", end=",\n")
+
+
+def apdm_csv(folder, time_s, acc, gyr):
+    header = "Format=7,5718,,,Left Shank,,\nTime,Accelerometer,,,Gyroscope,,\n,X,Y,Z,X,Y,Z\n"
+    return text(folder / "apdm.csv", header, (START_S + time_s) * 1e6, acc, gyr)
+
+
+def apdm_h5(folder, time_s, acc, gyr):
+    with h5py.File(folder / "new.h5", "w") as root:
+        for number, label in enumerate([b"Left Shank", b"Lumbar"]):
+            sensor = root.create_group(f"Sensors/{number}")
+            sensor.update(
+                {"Time": np.rint((START_S + time_s) * 1e6).astype("u8"), "Accelerometer": acc, "Gyroscope": gyr}
+            )
+            sensor.create_group("Configuration").attrs["Label 0"] = np.bytes_(label)
+    return folder / "new.h5"
+
+
+def apdm_old_h5(folder, time_s, acc, gyr):
+    with h5py.File(folder / "old.h5", "w") as root:
+        root.attrs.update({"CaseIdList": [np.bytes_("SI-1")], "MonitorLabelList": [np.bytes_("Left Shank")]})
+        root["SI-1/Time"] = np.rint((START_S + time_s) * 1e6).astype("u8")
+        root["SI-1/Calibrated/Accelerometers"], root["SI-1/Calibrated/Gyroscopes"] = acc, gyr
+    return folder / "old.h5"
+
+
+def axivity_csv(folder, time_s, acc, gyr):
+    return text(folder / "ax6.csv", "", START_S + time_s, acc / G, np.degrees(gyr), end="\r\n")
+
+
+def actigraph_csv(folder, time_s, acc, gyr):
+    header = (
+        "--- Data File Created By ActiGraph GT3X+ ActiLife v6.13.3 date format M/d/yyyy at 100 Hz  Filter Normal ---\n"
+    )
+    return text(
+        folder / "raw.csv",
+        header + "Serial Number: X\n" * 9 + "Accelerometer X,Accelerometer Y,Accelerometer Z\n",
+        acc / G,
+    )
+
+
+def gt3x(folder, time_s, acc, gyr):
+    records = []
+    for second, samples in zip(time_s[::100], np.rint(acc / G * 256).astype("<i2").reshape(-1, 300)):
+        record = struct.pack("<BBIH", 0x1E, 0x1A, START_S + round(second), 600) + samples.tobytes()
+        records.append(record + bytes([~reduce(xor, record) & 0xFF]))
+    with zipfile.ZipFile(folder / "wear.gt3x", "w") as archive:
+        archive.writestr("log.bin", b"".join(records))
+        archive.writestr("info.txt", "Sample Rate: 100\nAcceleration Scale: 256.0\nSubject Name: Hidden_Name\n")
+    return folder / "wear.gt3x"
+
+
+def shimmer(folder, time_s, acc, gyr):
+    names = ["Timestamp_Unix", *(f"{kind}_{axis}" for kind in ("Accel_LN", "Accel_WR", "Gyro") for axis in "XYZ")]
+    header = (
+        '"sep=;"\n'
+        + "".join(f"Shimmer_1A_{name}_CAL;" for name in names)
+        + "\nms;"
+        + "m/(s^2);" * 6
+        + "deg/s;" * 3
+        + "\n"
+    )
+    return text(
+        folder / "shimmer.csv", header, (START_S + time_s) * 1e3, -acc, acc, np.degrees(gyr), separator=";", end=";\r\n"
+    )
+
+
+def sensor_logger_ios(folder, time_s, acc, gyr):
+    gravity = np.tile(acc.mean(axis=0), (len(acc), 1))
+    for name, values in {"Accelerometer": gravity - acc, "Gravity": -gravity, "Gyroscope": gyr}.items():
+        text(folder / f"{name}.csv", "time,seconds_elapsed,z,y,x\n", (START_S + time_s) * 1e9, time_s, values[:, ::-1])
+    (folder / "Metadata.csv").write_text("version,platform,standardisation\n3,ios,false\n")
+    return folder
+
+
+def phyphox(folder, time_s, acc, gyr):
+    for file, name, unit, values in (
+        ("Accelerometer", "Acceleration", "m/s^2", acc),
+        ("Gyroscope", "Gyroscope", "rad/s", gyr),
+    ):
+        text(
+            folder / f"{file}.csv",
+            '"Time (s)"' + "".join(f',"{name} {a} ({unit})"' for a in "xyz") + "\n",
+            time_s,
+            values,
+        )
+    return folder
+
+
+def bids(folder, time_s, acc, gyr):
+    stem = folder / "sub-01/motion/sub-01_task-walk_tracksys-imu"
+    text(stem.with_name(stem.name + "_motion.tsv"), "", acc / G, gyr, separator="\t")
+    rows = [
+        f"{kind}{a}\t{a}\t{kind}\tLeftShank\t{unit}\n"
+        for kind, unit in (("ACCEL", "g"), ("GYRO", "rad/s"))
+        for a in "xyz"
+    ]
+    stem.with_name(stem.name + "_channels.tsv").write_text(
+        "name\tcomponent\ttype\ttracked_point\tunits\n" + "".join(rows)
+    )
+    (folder / "task-walk_motion.json").write_text(json.dumps({"SamplingFrequency": 100}))
+    return folder
+
+
+def bxhc(folder, time_s, acc, gyr):
+    counts = np.column_stack(
+        [np.zeros((len(acc), 30)), acc / G * 8192, np.degrees(gyr) * 16.4, np.zeros((len(acc), 23))]
+    )
+    path = folder / "Filtered Data/008/OFF_2/task_1.txt"
+    path.parent.mkdir(parents=True)
+    clock = [f"09:30:{t:06.3f}".removesuffix(".000") for t in time_s]
+    path.write_text("".join(f"{n},{at},{','.join(map(str, row))}\n" for n, (at, row) in enumerate(zip(clock, counts))))
+    return folder
+
+
+def workbook(folder, time_s, acc, gyr):
+    names = ["Time (ms)", *(f"Acc{a} (m/s²)" for a in "XYZ"), *(f"Gyro {a} [°/s]" for a in "xyz")]
+    pl.DataFrame(np.column_stack([time_s * 1000, acc, np.degrees(gyr)]), names).write_excel(folder / "walk.xlsx")
+    return folder / "walk.xlsx"
+
+
+WRITERS = [xsens, dot, apdm_csv, apdm_h5, apdm_old_h5, axivity_csv, actigraph_csv, gt3x, shimmer]
+WRITERS += [sensor_logger_ios, phyphox, bids, bxhc, workbook]

@@ -24,7 +24,15 @@ from ambulo.report.findings import Findings, Job, by_occasion, measured
 from ambulo.report.page import Caution, Section, Text, left_out, render, table
 from ambulo.study import Entry, Failure, ReadOptions, Study
 
-OUTPUTS = ("report.html", "summary.csv", "summary_by_recording.csv", "episodes.csv", "steps.csv", "comparison.csv")
+OUTPUTS = (
+    "report.html",
+    "summary.csv",
+    "summary_by_recording.csv",
+    "summary_by_hour.csv",
+    "episodes.csv",
+    "steps.csv",
+    "comparison.csv",
+)
 NOT_SHIPPED = {
     "screen": "no model was given. Screening needs one trained on a cohort with controls: see `ambulo screen train`",
     "force": "no model was given. Force needs one trained on measured forces: see `ambulo force train`",

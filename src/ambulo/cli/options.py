@@ -76,8 +76,9 @@ def _options(
 def _compute(
     jobs: Annotated[int | None, Option(metavar="N", help="Worker processes; by default one a core.")] = None,
     device: Annotated[str, Option(metavar="auto|cpu|cuda|mps", help="Where networks train.")] = "auto",
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
 ) -> Any:
-    return ambulo.Compute(jobs, device)
+    return ambulo.Compute(jobs, device, scheduler)
 
 
 def _settings(

@@ -1,6 +1,7 @@
 """Runs a function over a study's recordings through the runner."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.provenance import files_digest
 from ambulo.evaluation.runner import Compute, Result, Runner
 from ambulo.io.output import check_outputs
+from ambulo.io.read import companions
 from ambulo.study import Entry, Study
 
 
@@ -23,7 +25,8 @@ def map_recordings(
 
     Raises InputError if all do. A result's `fingerprints` go to the ledger's roster.
     """
-    results = runner.map(partial(_attempt, function), shared, study.entries, what, inputs=_contents, quick=True)
+    entries = [_from_anywhere(entry) for entry in study.entries] if runner.compute.scheduler else study.entries
+    results = runner.map(partial(_attempt, function), shared, entries, what, inputs=_contents, quick=True)
     for entry, result in zip(study.entries, results):
         if "error" in result:
             ledger.note(entry.name, result["error"], result["was_read"])
@@ -58,8 +61,13 @@ def predict_recordings(
     return outcome
 
 
+def _from_anywhere(entry: Entry) -> Entry:
+    """A worker on a cluster has its own working folder."""
+    return replace(entry, parts=tuple(part._replace(path=part.path.absolute()) for part in entry.parts))
+
+
 def _contents(entry: Entry) -> str:
-    return files_digest(part.path for part in entry.parts)
+    return files_digest(path for part in entry.parts for path in (part.path, *companions(part.path)))
 
 
 def _attempt(function: Callable[[Any, Entry], Result], shared: Any, entry: Entry) -> Result:

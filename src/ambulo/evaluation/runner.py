@@ -13,6 +13,7 @@ import numpy as np
 
 from ambulo import progress
 from ambulo.errors import InputError
+from ambulo.evaluation import workers
 from ambulo.evaluation.provenance import code_digest
 
 Result = dict[str, Any]
@@ -31,6 +32,8 @@ class Compute:
     """Local worker processes; by default one a core."""
     device: str = "auto"
     """For training networks: auto, cpu, cuda or mps."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then take the place of the local ones."""
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -84,33 +87,18 @@ class Runner:
     def _run(
         self, function: Callable[[Shared, Task], Result], shared: Shared, pending: list[tuple[int, Task]], quick: bool
     ) -> Iterator[tuple[int, Result]]:
+        if self.compute.scheduler:
+            yield from workers.on_cluster(function, shared, pending, self.compute.scheduler) if pending else ()
+            return
         began, done = monotonic(), 0
         while quick and done < len(pending):
             spent_s = monotonic() - began
             if spent_s > 0.5 and spent_s / max(done, 1) * (len(pending) - done) > WORTH_WORKERS_S:
                 break
-            number, task = pending[done]
-            yield number, function(shared, task)
+            yield workers.call(function, shared, *pending[done])
             done += 1
-        if pending := pending[done:]:
-            import joblib
-
-            jobs = min(self.compute.jobs or joblib.cpu_count(), len(pending))
-            with joblib.parallel_config("loky", inner_max_num_threads=1):
-                calls = (joblib.delayed(_call)(function, shared, *item, jobs > 1) for item in pending)
-                yield from joblib.Parallel(jobs, return_as="generator_unordered")(calls)
-
-
-def _call(
-    function: Callable[[Shared, Task], Result], shared: Shared, number: int, task: Task, in_worker: bool
-) -> tuple[int, Result]:
-    """On one thread wherever it runs: threads would change the order of sums, and so the result."""
-    from threadpoolctl import threadpool_limits
-
-    if in_worker:
-        progress.silence()
-    with threadpool_limits(1):
-        return number, function(shared, task)
+        if pending[done:]:
+            yield from workers.on_cores(function, shared, pending[done:], self.compute.jobs)
 
 
 def _keep(result: Result, path: Path | None) -> Result:

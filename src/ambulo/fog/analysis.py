@@ -10,7 +10,7 @@ import polars as pl
 from ambulo.evaluation import stats
 from ambulo.evaluation.overlap import Roster
 from ambulo.evaluation.runner import Result
-from ambulo.fog import analysis_report, elan, timeline
+from ambulo.fog import analysis_report, daily, elan, timeline
 from ambulo.fog.data import STEP_S
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.episodes import EpisodeRules, endpoints, find_episodes
@@ -67,18 +67,21 @@ class FogJob:
         caution = training_caution(roster, self.model.training)
         sections = analysis_report.sections(self, study, results, per_recording, per_occasion, caution)
         comparisons: list[Row] = []
+        hours = daily.hourly_rows(study, results)
+        sections.insert(1, daily.section(hours))
         if compare:
             comparisons, blocks = compare_levels(study, results, compare, summarise, COMPARED)
             sections.insert(1, Section(f"Freezing by {compare}", blocks))
         minutes = sum(result["measured_s"] for result in measured(results)) / 60
         headline = f"fog: {len(episodes)} episodes in {minutes:.1f} min, by {self.model.name} on {self.site}"
         table = as_table(episodes, [*EPISODE_COLUMNS, *stamp]).with_columns(pl.col(pl.Float64).round(3))
+        tables = {"episodes": table} | ({"summary_by_hour": as_table(hours)} if hours else {})
         return Findings(
             per_recording,
             per_occasion,
             sections,
             headline,
-            {"episodes": table},
+            tables,
             comparisons,
             elan.files(study, results),
         )
@@ -102,13 +105,16 @@ class FogCollector:
         self._trace = timeline.Trace(job.recordings)
         self._decisions: list[Decisions] = []
         self._labels: list[np.ndarray] = []
-        self._span_s = [np.inf, -np.inf]
+        self._sizes: list[np.ndarray] = []
+        self._span_s, self._origin_s = [np.inf, -np.inf], 0.0
 
     def add(self, block: Recording) -> None:
         self._span_s = [min(self._span_s[0], block.time_s[0]), block.time_s[-1]]
+        self._origin_s = block.origin_s
         for hops in self._detector.hops_in(block):
             self._decisions.append(self._detector.decide(hops))
             self._trace.add(hops.samples)
+            self._sizes.append(daily.sizes(hops.samples))
             label = block.channels.get("fog")
             known = np.nan if label is None else label[np.searchsorted(block.time_s, hops.time_s)]
             self._labels.append(np.full(len(hops.time_s), known, np.float16))
@@ -120,7 +126,11 @@ class FogCollector:
         parameters = self._job.model.parameters
         stretches, episodes, chance = find_episodes(made, parameters, self._job.rules)
         counted = inside(stretches, len(label))
-        judged = counted & np.isfinite(label)
+        judged, long = counted & np.isfinite(label), {}
+        if counted.sum() * STEP_S > daily.LONG_S:
+            walks, near_walking = daily.walking(np.concatenate(self._sizes), stretches)
+            episodes = episodes[count_in(near_walking, episodes) > 0]
+            long["hours"] = daily.by_hour(made.time_s, self._origin_s, counted, walks, episodes)
         spans_s = timeline.spans_s(made.time_s, episodes)
         strengths = [stats.mean(chance[start:end]) for start, end in episodes]
         between_s = np.r_[self._span_s[0], timeline.spans_s(made.time_s, stretches).ravel(), self._span_s[1]].reshape(
@@ -143,4 +153,5 @@ class FogCollector:
             "labelled_s": float(np.sum(judged & (label == 1)) * STEP_S),
             "found_s": float(count_in(judged, episodes).sum() * STEP_S),
             "timeline": picture,
+            **long,
         }

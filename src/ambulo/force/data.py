@@ -67,7 +67,8 @@ def on_one_clock(walks: Sequence[Walk]) -> list[Walk]:
     offsets, moved = timing.offsets(profiles), []
     for walk in walks:
         rows = np.arange(len(walk.force_bw))
-        moved.append(replace(walk, force_bw=interpolated(rows, walk.force_bw, rows - offsets.get(walk.subject, 0))))
+        force_bw = interpolated(rows, walk.force_bw, rows - offsets.get(walk.subject, 0))
+        moved.append(replace(walk, force_bw=force_bw, jolts=walk.jolts[:0]))  # So that it is never moved twice.
     return moved
 
 

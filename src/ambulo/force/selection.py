@@ -15,7 +15,7 @@ from ambulo.evaluation.run import Evaluation
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import Split, hold_out, person_folds, splits_of
 from ambulo.force import measures
-from ambulo.force.data import choose_channels, load_walks, with_tasks
+from ambulo.force.data import choose_channels, load_walks, on_one_clock, with_tasks
 from ambulo.force.evaluation import position_scores, strata
 from ambulo.force.evaluation_report import POSITION
 from ambulo.force.methods import METHODS
@@ -161,6 +161,9 @@ def sensors(
     if len(set(subjects)) < MIN_PEOPLE:
         raise InputError(f"{study.path}: choosing sensors needs at least {MIN_PEOPLE} people with measured force.")
     final = hold_out(strata(study, subjects), 1 / 3, seed)
+    # An offset clock adds the same large error to every set, and hides their differences.
+    walks = on_one_clock([w for w in walks if w.subject in final.train]) + [w for w in walks if w.subject in final.test]
+    subjects = [walk.subject for walk in walks]
     inner = person_folds(strata(study, final.train), folds or 3, seed)
     choosing = splits_of(subjects, inner if folds or search == "fast" else inner[:1])
     reporting = splits_of(subjects, [final._replace(fold=-1)])

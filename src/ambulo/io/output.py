@@ -37,9 +37,9 @@ def check_new_folder(folder: Path) -> None:
 
 
 @contextmanager
-def _scratch(parent: Path) -> Iterator[Path]:
+def _scratch(parent: Path, kind: str = "") -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL, dir=parent) as scratch:
+    with tempfile.TemporaryDirectory(prefix=PARTIAL + kind, dir=parent) as scratch:
         yield Path(scratch)
 
 
@@ -49,7 +49,9 @@ def staged_files(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
 
     `stale` names outputs of an earlier run that must not stay beside the new ones.
     """
-    with _scratch(folder) as scratch:
+    for left_behind in folder.glob(f"{PARTIAL}files-*"):  # By a run that was killed.
+        shutil.rmtree(left_behind, ignore_errors=True)
+    with _scratch(folder, "files-") as scratch:
         yield scratch
         for name in stale:
             if not (scratch / name).exists():

@@ -105,6 +105,16 @@ def read_recording(source: Entry | Path | str, options: ReadOptions | None = Non
     return concatenate(list(read_blocks(entries[0])))
 
 
+def companions(path: Path) -> list[Path]:
+    """The other files that reading this one may open."""
+    try:
+        with blaming(path):
+            reader = formats.format_of(TextFile(path))
+    except InputError:
+        return []
+    return reader.companions(path) if hasattr(reader, "companions") else []
+
+
 def format_name(entry: Entry) -> str:
     if not entry.parts:
         return "in memory"

@@ -39,6 +39,6 @@ def covered(points: np.ndarray, intervals: np.ndarray) -> np.ndarray:
 
 
 def inside(intervals: np.ndarray, rows: int) -> np.ndarray:
-    """A flag for each row that lies in one of the disjoint intervals."""
-    starts, ends = (np.bincount(edge, minlength=rows + 1).astype(np.int8) for edge in intervals.T)
-    return np.cumsum(starts - ends, dtype=np.int8)[:rows] > 0
+    """A flag for each row that lies in one of the sorted, disjoint intervals."""
+    lengths = np.diff(np.r_[0, intervals.ravel(), rows])
+    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)

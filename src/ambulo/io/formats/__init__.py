@@ -1,7 +1,8 @@
 """One module per format.
 
 A file format has `NAME`, `recognises(file)` and `parse(file, options)`, which yields `Raw` blocks. Where each
-sensor has its own clock, it has `sensors(file, options)` instead, which gives such blocks for each.
+sensor has its own clock, it has `sensors(file, options)` instead, which gives such blocks for each. One that opens
+other files names them in `companions(path)`.
 A data set's layout has `open_study(folder, options)`, which returns None for a folder that is not its own.
 """
 

@@ -34,6 +34,10 @@ def _sidecar(path: Path, ending: str) -> Path | None:
     return None
 
 
+def companions(path: Path) -> list[Path]:
+    return [found for ending in ("_channels.tsv", "_motion.json") if (found := _sidecar(path, ending))]
+
+
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     channels, about = _sidecar(file.path, "_channels.tsv"), _sidecar(file.path, "_motion.json")
     assert channels

@@ -35,9 +35,13 @@ def _json(path: Path) -> Any:
         return json.loads(path.read_bytes())
 
 
-def _names(path: Path, subject: str) -> list[str]:
+def companions(path: Path) -> list[Path]:
+    return [path.parent.parent / f"observation_{path.name.partition('_')[0]}.json"]
+
+
+def _names(path: Path) -> list[str]:
     """As the observation file has them, where it is there. The watch's acceleration has no gravity."""
-    observation = path.parent.parent / f"observation_{subject}.json"
+    (observation,) = companions(path)
     with unexpected_content():
         for session in _json(observation)["session"] if observation.exists() else ():
             for record in session["records"]:
@@ -50,7 +54,7 @@ def _names(path: Path, subject: str) -> list[str]:
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     match, layout = FILE_NAME.fullmatch(file.path.name), file.without_header([4, 7])
     assert match and layout
-    names = _names(file.path, match[1])
+    names = _names(file.path)
     if len(names) != len(layout.names):
         raise InputError(f"it has {len(layout.names)} columns, but PADS describes {len(names)}.")
     frame = pl.concat(file.blocks(layout, dict.fromkeys(range(len(names)), pl.Float64)))

@@ -34,6 +34,10 @@ def _files(folder: Path) -> dict[str, Path]:
     return {path.stem.lower(): path for path in folder.iterdir() if path.suffix.lower() == ".csv"}
 
 
+def companions(path: Path) -> list[Path]:
+    return [other for name, other in sorted(_files(path.parent).items()) if "gravity" in name or name == "metadata"]
+
+
 def _blocks(file: TextFile, kind: str, unit: str) -> Iterator[Raw]:
     with blaming(file.path):
         if (layout := _header(file)) is None:

@@ -178,7 +178,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         if centre := CENTRES.get(subject.rstrip("0123456789")):
             facts["centre"] = centre
     study = Study(folder, tuple(entries), people, tuple(tables))
-    standing = {entry.occasion: entry.parts[0].path for entry in entries if entry.task == "Balance"}
+    standing = {entry.occasion: entry.parts[0].path.absolute() for entry in entries if entry.task == "Balance"}
     return replace(study, entries=tuple(_with_walkway(study, e, standing.get(e.occasion)) for e in entries))
 
 

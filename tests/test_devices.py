@@ -1,5 +1,6 @@
 import os
 import random
+import warnings
 import zipfile
 
 import devices
@@ -242,3 +243,22 @@ def test_epoch_counts_are_refused(data):
     pytest.raises(InputError, read_recording, data / "formats/actigraph/ActiGraph13_timestamps_headers.csv").match(
         "counts"
     )
+
+
+def test_what_fuzzing_found(tmp_path, signal):
+    time_s, acc, gyr = (values.copy() for values in signal)
+    time_s[100], acc[200] = np.inf, 1e300
+    path = devices.apdm_csv(tmp_path, time_s, acc, gyr)
+    with warnings.catch_warnings(action="error"):
+        recording = read_recording(path)
+    assert len(recording) == 499 and np.isnan(recording.channels["shank_l_acc"]).any(axis=1).sum() == 1
+
+
+def test_a_title_above_bare_numbers_is_skipped_and_unknown_names_are_not(tmp_path, signal):
+    titled = devices.text(tmp_path / "titled.csv", "Morning walk\n\n", *signal[:2])
+    np.testing.assert_allclose(read_recording(titled, SHANK).channels["shank_l_acc"], signal[1], atol=1e-4)
+    named = devices.text(tmp_path / "named.csv", "t,vert,fwd,side\n", *signal[:2])
+    pytest.raises(InputError, read_recording, named).match("--column")
+    columns = {"vert": "acc_z", "fwd": "acc_x", "side": "acc_y"}
+    found = read_recording(named, ReadOptions(site="shank_l", columns=columns)).channels["shank_l_acc"]
+    np.testing.assert_allclose(found, signal[1][:, [1, 2, 0]], atol=1e-4)

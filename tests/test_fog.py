@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 import ambulo
 from ambulo import InputError, fog
 from ambulo.fog import evaluation, measures
-from ambulo.fog.cue import Policy
+from ambulo.fog.cue import Policy, fit_policy
 from ambulo.fog.methods import METHODS
 
 QUICK = {"gru": QUICK_GRU, "trees": QUICK_TREES, "transformer": QUICK_TRANSFORMER}
@@ -154,3 +154,10 @@ def test_scores_agree_with_the_independent_scorer(data, tmp_path, browse):
     )
     assert {name: ours["freeze-index"][name] for name in theirs} == pytest.approx(theirs, abs=5e-4)
     assert "time since start" in browse(tmp_path / "report.html").locator("table").first.inner_text()
+
+
+def test_a_minute_of_data_still_gives_a_policy_that_cues():
+    frozen = np.arange(240) >= 200
+    decided = np.column_stack([np.where(frozen, 0.9, np.linspace(0.3, 0.1, 240)), np.zeros((240, 2))])
+    ticks = measures.Ticks.joining([(0, frozen, np.full(240, np.inf), decided)])
+    assert 0.25 < fit_policy(ticks)["policy"]["on"] < 0.9

@@ -23,8 +23,6 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     time_s, day = at_rest(2.2 * 3600)
     day[:] += np.array([0, 0, 9.8]) - day.mean(axis=0)
     day[600 * rate :][: len(acc)] = acc
-    frozen = np.flatnonzero(walk.channels["fog"])
-    day[5000 * rate :][: 2 * len(frozen[100:400])] = np.tile(acc[frozen[100:400]], (2, 1))
     path = write_table(tmp_path / "day.parquet", 1_700_004_600 + time_s, day)  # From 23:30.
     whole = ambulo.analyze(path, tmp_path / "out")
     hours, starts_s = whole.tables["summary_by_hour"], whole.tables["episodes"]["start_s"]
@@ -35,8 +33,8 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     monkeypatch.setattr(daily, "CHUNK", 5000)
     for name, table in ambulo.analyze(path).tables.items():
         assert_frame_equal(table, whole.tables[name], abs_tol=2e-3)
-    monkeypatch.setattr(daily, "LONG_S", np.inf)
-    assert ambulo.analyze(path).tables["episodes"]["start_s"].max() > 4990
+    monkeypatch.setattr(daily, "LEAST_SD_M_S2", 99)  # Nothing is walking now.
+    assert ambulo.analyze(path).summary["episodes"][0] == 0
 
 
 @pytest.fixture

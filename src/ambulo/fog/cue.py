@@ -38,6 +38,8 @@ def trade_off(ticks: Ticks, hysteresis: float, points: int = 60) -> list[dict[st
     """The scores of a range of thresholds, from the strictest to one that cues a third of normal time."""
     normal = ticks.p_fog[ticks.normal] if ticks.normal.any() else np.array([0.5])
     thresholds = np.unique(np.quantile(normal, 1 - np.r_[0, np.geomspace(2e-4, 0.3, points)]).clip(0.02, 1))[::-1]
+    # In a few minutes of data one false cue is over any limit, so there must be a threshold that gives none.
+    thresholds = np.r_[[thresholds[0] + 1e-4] if thresholds[0] < 0.999 else [], thresholds]
     policies = [Policy(NEVER, NEVER), *(lowered(float(on), hysteresis) for on in thresholds)]
     return [asdict(policy) | cue_scores(ticks, policy.cues(ticks.p_fog)) for policy in policies]
 

@@ -67,9 +67,7 @@ def with_labels(study: Study, path: Path, fog_word: str | None) -> Study:
                 raise InputError(f"{what} fits {len(found)} recordings. Name one in a column called file.")
             start_s, end_s = _seconds(row, "start_s"), _seconds(row, "end_s")
             if (start_s is None) != (end_s is None) or (start_s is not None and end_s is not None and end_s <= start_s):
-                raise InputError(
-                    f"the row from {row.get('start_s')} to {row.get('end_s')} does not end after it starts."
-                )
+                raise InputError(f"the row '{', '.join(row.values())}' does not end after it starts.")
             for number in found:
                 freezes[number] += (
                     [(start_s, end_s)]

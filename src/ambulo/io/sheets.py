@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -52,7 +53,7 @@ def read_sheet(
         for number, cells in lines:
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(f"line {number} has more cells than the header. Quote cells that hold the separator.")
-            row = {name: _as_typed(cell) for name, cell in zip(names, cells) if name and cell.strip()}
+            row = {name: _as_typed(cell, name) for name, cell in zip(names, cells) if name and cell.strip()}
             row = {name: cell for name, cell in row.items() if name in needed or cell not in MISSING}
             if row and (empty := next((name for name in needed if name not in row), None)):
                 raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
@@ -73,8 +74,9 @@ def _below_header(
     return [], []
 
 
-def _as_typed(cell: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running the text."""
+def _as_typed(cell: str, column: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running the text, and with accents spelled one way."""
+    cell = cell if column == "file" else unicodedata.normalize("NFC", cell)
     return re.sub(r"^'(?=[=+\-@\d])", "", cell.strip())
 
 

@@ -103,12 +103,17 @@ class TextFile:
         return None
 
     def without_header(self, columns: Collection[int]) -> Layout | None:
-        """The layout of a table of numbers with one of these widths."""
-        number, line = next(((n, line) for n, line in enumerate(self.lines) if line.strip()), (0, ""))
+        """The layout of a table of numbers with one of these widths. Titles above it must be narrower than it is."""
         for separator in SEPARATORS:
-            cells = split(line.rstrip(separator + " "), separator)
-            if len(cells) in columns and all(re.fullmatch(r"[-+]?\d[-+\d.,:eET ]*|nan", c, re.I) for c in cells):
-                return Layout(separator, [str(position) for position in range(len(cells))], number)
+            widest = 0
+            for number, line in enumerate(self.lines[:12]):
+                cells = split(line.rstrip(separator + " "), separator)
+                numeric = all(re.fullmatch(r"[-+−]?\d[-+\d.,:eET ]*|nan", cell, re.I) for cell in cells)
+                if numeric and len(cells) in columns and len(cells) > widest:
+                    return Layout(separator, [str(position) for position in range(len(cells))], number)
+                widest = max(widest, len(cells))
+                if widest > max(columns):
+                    break
         return None
 
     def blocks(self, layout: Layout, dtypes: dict[int, type[pl.DataType]]) -> Iterator[pl.DataFrame]:
@@ -135,25 +140,27 @@ class TextFile:
         line_end = b"\n" if "\n" in str(self._head) else b"\r"
         with self._open() as raw:
             file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
-            rest, skip = b"", layout.first_line
+            whole, rest, skip = b"", b"", layout.first_line
             while data := file.read(chunk_bytes):
+                if whole:
+                    yield whole
                 if line_end != b"\n":
                     data = data.replace(line_end, b"\n")
                 start = len(codecs.BOM_UTF8) if data.startswith(codecs.BOM_UTF8) else 0
                 for _ in range(skip):
                     start = data.find(b"\n", start) + 1 or len(data)
                 end = max(data.rfind(b"\n") + 1, start)
-                if end > start:
-                    yield b"".join((rest, memoryview(data)[start:end]))
-                    rest = b""
+                whole, rest = (b"".join((rest, memoryview(data)[start:end])), b"") if end > start else (b"", rest)
                 rest, skip = rest + data[end:], 0
                 if len(rest) > MAX_LINE_BYTES:
                     raise InputError(f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
         cells = split(rest.decode(errors="replace").strip("\0\r"), layout.separator)
         if len(cells) >= len(layout.names) and cells[-1] not in ("-", "+"):
-            yield rest
+            whole += rest
         elif any(cells):
             layout.notes.append("The last line is cut short and was left out.")
+        if whole:
+            yield whole
 
 
 def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], line_number: int) -> pl.DataFrame:

@@ -1,11 +1,12 @@
 """Numbers without a header, as in Axivity's CSV: a time and three axes of acceleration, and perhaps of a gyroscope."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from ambulo.io.clock import EPOCH_S
-from ambulo.io.columns import recognise, renamed
+from ambulo.io.columns import recognise, renamed, signal_named
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.text import TextFile
@@ -17,7 +18,10 @@ NAMES = {3: AXES[:3], 4: ["time", *AXES[:3]], 7: ["time", *AXES]}
 
 
 def recognises(file: TextFile) -> bool:
-    return file.without_header(range(3, 65)) is not None
+    layout = file.without_header(range(3, 65))
+    # A header that is narrower than its rows, as with decimal commas, is still a header.
+    above = re.split(r"[,;\t| ]", " ".join(file.lines[: layout.first_line])) if layout else []
+    return layout is not None and not any(map(signal_named, above))
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError
-from ambulo.io.columns import NO_SIGNAL, Columns, recognise, renamed, signal_named
+from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, recognise, renamed, signal_named
 from ambulo.io.dates import DateReader
 from ambulo.io.numbers import to_numbers
 from ambulo.io.raw import Raw
@@ -33,7 +33,7 @@ def with_units_row(file: TextFile, layout: Layout) -> Layout:
     """Moves a row of units below the header into the names."""
     filled = [n for n, line in enumerate(file.lines) if n >= layout.first_line and any(map(str.isalnum, line))]
     below = split(file.lines[filled[0]], layout.separator) if filled else []
-    if any(map(spelled_unit, below)):
+    if any(spelled_unit(cell) or cell.strip("[]()") in TIME_UNITS for cell in below):
         units = [re.sub(r"[][()]", "", unit) for unit in below]
         layout.names = [
             f"{name} ({unit})" if unit else name for name, unit in zip_longest(layout.names, units[: len(layout.names)])

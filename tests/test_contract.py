@@ -1,6 +1,7 @@
 """What every method of every job must do. A method that is listed is tested."""
 
 import json
+from dataclasses import replace
 from importlib import import_module
 
 import polars as pl
@@ -84,3 +85,9 @@ def test_it_is_scored_on_new_people_and_refuses_those_it_trained_on(case):
     assert case.job.evaluate(case.unseen, model=case.folder).metrics["protocol"] == "new cohort"
     with pytest.raises(InputError, match="trained on"):
         case.job.evaluate(case.seen, model=case.folder, different_people=True)
+
+
+@pytest.mark.parametrize("part", ["parameters", "files"])
+def test_a_damaged_model_gives_a_message(case, part):
+    with pytest.raises(InputError, match=r"again|damaged"):
+        case.predict(replace(case.model, **{part: dict.fromkeys(getattr(case.model, part), b"x")}))

@@ -8,7 +8,7 @@ import numpy as np
 from ambulo.errors import InputError, UnusableError
 from ambulo.fog.cue import policy_of
 from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
-from ambulo.learning.graph import GRAPH_FILE, session
+from ambulo.learning.graph import GRAPH_FILE, session, trying_out
 from ambulo.learning.model import ModelLike, load_model
 from ambulo.recording import Recording, measured_rows
 from ambulo.signal.resample import CausalResampler, Hops, check_rate
@@ -75,11 +75,11 @@ class Detector:
     ) -> None:
         self.model = load_model(model, "fog")
         self.channels = tuple(channels or self.model.channels)
-        try:
+        with trying_out(self.model.name):
             self.policy = policy_of(self.model.parameters, false_cues_per_h)
             self._graph = Graph(self.model.files[GRAPH_FILE])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"Model {self.model.name} is damaged ({error!r}). Copy or train it again.") from error
+            self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32))[:, 2])
+            float(self.model.parameters["episode_threshold"] + self.model.parameters.get("hindsight_s", 0))
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._state, self._cue = self._graph.start, False
         self._stretch_hops = self._longest_hops = 0

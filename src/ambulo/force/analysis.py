@@ -10,7 +10,7 @@ from ambulo.evaluation import stats
 from ambulo.evaluation.overlap import Roster
 from ambulo.evaluation.runner import Result
 from ambulo.force import analysis_report
-from ambulo.force.estimator import Estimator, Piece
+from ambulo.force.estimator import Estimator, Piece, usable
 from ambulo.force.familiar import REASONS
 from ambulo.force.steps import CURVE_POINTS, MEASURES, RATE_HZ, find_steps, stance_curves
 from ambulo.learning.model import Model
@@ -89,6 +89,9 @@ def _step_table(entry: Entry, result: Result) -> pl.DataFrame:
 class ForceJob:
     model: Model
     name = "force"
+
+    def __post_init__(self) -> None:
+        usable(self.model)
 
     def collector(self, entry: Entry) -> "ForceCollector":
         return ForceCollector(Estimator(self.model, entry))

@@ -9,9 +9,8 @@ from ambulo.errors import UnusableError
 from ambulo.force import familiar, mounting
 from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP
 from ambulo.force.steps import RATE_HZ
-from ambulo.io.guard import blaming, unexpected_content
-from ambulo.learning.graph import GRAPH_FILE, session
-from ambulo.learning.model import Model
+from ambulo.learning.graph import GRAPH_FILE, session, trying_out
+from ambulo.learning.model import Model, ModelLike, load_model
 from ambulo.recording import Recording, measured_rows
 from ambulo.signal.resample import Regridder, check_rate
 from ambulo.study import Entry
@@ -22,8 +21,7 @@ CHUNK, OVERLAP = 400 * WINDOW_STEP, 20 * WINDOW_STEP
 
 def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
     """Both feet's force in body weights, for an unbroken run of samples in the model's frame."""
-    with blaming(model.name), unexpected_content():
-        graph, context = session(model.files[GRAPH_FILE]), model.parameters.get("context")
+    graph, context = session(model.files[GRAPH_FILE]), model.parameters.get("context")
     if context is not None:
         padded = np.pad(signals, ((context, context + len(signals) % 2), (0, 0)), "edge")
         return graph.run(None, {"signals": padded[None]})[0][0, : len(signals)].clip(0)
@@ -34,6 +32,18 @@ def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
     outputs = np.concatenate([graph.run(None, {"signals": signals[batch]})[0] for batch in batches])
     sums = [np.bincount(rows.ravel(), (outputs[..., foot] * weight).ravel()) for foot in (0, 1)]
     return (np.column_stack(sums) / np.bincount(rows.ravel(), np.tile(weight, len(rows)))[:, None]).clip(0).astype("f4")
+
+
+def usable(model: ModelLike) -> Model:
+    model = load_model(model, "force")
+    with trying_out(model.name):
+        signals = mounting.in_body_frame(
+            np.ones((WINDOW, 3 * len(model.channels)), "f4"), model.channels, model.parameters["axes"]
+        )
+        if not 0 <= (model.parameters["context"] or 0) <= OVERLAP or estimate(model, signals).shape != (WINDOW, 2):
+            raise ValueError
+        familiar.marks(signals, model.channels, model.parameters["familiar"])
+    return model
 
 
 class Piece(NamedTuple):

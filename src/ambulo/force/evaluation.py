@@ -16,7 +16,7 @@ from ambulo.evaluation.runner import Compute
 from ambulo.evaluation.splits import Split, person_folds, splits_of
 from ambulo.force import measures
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
-from ambulo.force.estimator import estimate
+from ambulo.force.estimator import estimate, usable
 from ambulo.force.evaluation_report import POSITION, evaluation_page, headline
 from ambulo.force.methods import METHODS
 from ambulo.force.prediction import force_table
@@ -143,7 +143,9 @@ def evaluate(
     run.check_protocol(protocol, ["subject", "intra"])
     study, earlier = with_tasks(run.study, tasks), run.context.start
     channels = (
-        run.model.channels if run.model else choose_channels(run.survey, sites, earlier.channels if earlier else ())
+        usable(run.model).channels
+        if run.model
+        else choose_channels(run.survey, sites, earlier.channels if earlier else ())
     )
     other_scores = _earlier_scores(Path(against), channels) if against else {}
     own = load_walks(study, channels, run.ledger, run.model.parameters["axes"] if run.model else None)

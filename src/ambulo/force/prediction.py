@@ -9,10 +9,10 @@ import polars as pl
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.per_recording import predict_recordings
 from ambulo.evaluation.runner import Compute, Result
-from ambulo.force.estimator import Estimator, Piece
+from ambulo.force.estimator import Estimator, Piece, usable
 from ambulo.force.familiar import REASONS
 from ambulo.io.read import StudyLike, read_blocks, read_study
-from ambulo.learning.model import Model, ModelLike, load_model
+from ambulo.learning.model import Model, ModelLike
 from ambulo.study import Entry, ReadOptions
 
 
@@ -44,7 +44,7 @@ def predict(
     compute: Compute | None = None,
 ) -> Outcome:
     """Both feet's vertical force at 100 Hz, in body weights. `marked` says where it cannot be trusted, and why."""
-    study, model = read_study(path, options), load_model(model, "force")
+    study, model = read_study(path, options), usable(model)
 
     def table(entry: Entry, result: Result) -> pl.DataFrame:
         marked = pl.Series("marked", [reason or None for reason in REASONS]).gather(result["marks"])

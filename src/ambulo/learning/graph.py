@@ -1,6 +1,7 @@
 """Runs ONNX graphs, so that inference needs no PyTorch."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -29,6 +30,17 @@ def session(graph: bytes) -> Any:
         return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors have no common base of their own.
         raise InputError("The model's ONNX graph is damaged. Copy or train the model again.") from error
+
+
+@contextmanager
+def trying_out(model_name: str) -> Iterator[None]:
+    """Around a model's first use, on made-up input, so that a damaged one is not blamed on each recording."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Model {model_name} is damaged ({type(error).__name__}). Copy or train it again.") from error
 
 
 def from_text(text: str, constants: Mapping[str, Any]) -> "onnx.ModelProto":

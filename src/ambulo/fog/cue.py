@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from ambulo.errors import InputError
+from ambulo.evaluation import stats
 from ambulo.fog.measures import Ticks, cue_scores
 
 NORMAL_TIME_CUED = 0.05
+MAX_HELD_OUT_TIME_CUED = 0.0625
+"""A model does better on its training people than on others. This bounds how much the policy may lean on that."""
 MAX_FALSE_CUES_PER_H = 45.0
 """For single members of an ensemble, which flicker more than the whole does."""
 HYSTERESES = (0.5, 0.75, 1.0, 1.25, 1.5, 2.0)
@@ -44,12 +47,21 @@ def trade_off(ticks: Ticks, hysteresis: float, points: int = 60) -> list[dict[st
     return [asdict(policy) | cue_scores(ticks, policy.cues(ticks.p_fog)) for policy in policies]
 
 
-def fit_policy(ticks: Ticks) -> dict[str, Any]:
-    """The policy that cues most freezes, and soonest, within the limits on normal time cued and on false cues."""
-    best = None
+def fit_policy(ticks: Ticks, by_final_model: Ticks | None = None) -> dict[str, Any]:
+    """The policy that cues most freezes, and soonest, within the limits on normal time cued and on false cues.
+
+    Where `ticks` come from fits that each left some training people out, `by_final_model` has the same moments.
+    """
+    best, seen = None, by_final_model or ticks
     for hysteresis in HYSTERESES:
         curve = trade_off(ticks, hysteresis, points=120)
-        point = _last_within(curve, normal_time_cued=NORMAL_TIME_CUED, false_cues_per_h=MAX_FALSE_CUES_PER_H)
+        shares = [stats.mean(Policy(point["on"], point["off"]).cues(seen.p_fog)[seen.normal]) for point in curve]
+        point = _last_within(
+            [point | {"seen_time_cued": share} for point, share in zip(curve, shares)],
+            seen_time_cued=NORMAL_TIME_CUED,
+            normal_time_cued=MAX_HELD_OUT_TIME_CUED,
+            false_cues_per_h=MAX_FALSE_CUES_PER_H,
+        )
         merit = np.nan_to_num(point["episodes_cued"] + point["episodes_cued_in_1s"])
         if best is None or merit >= best[0]:
             best = merit, point, curve

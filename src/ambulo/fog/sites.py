@@ -8,7 +8,7 @@ from ambulo.learning.model import Model, ModelLike, load_model
 from ambulo.recording import SITES, check_sites, kind_of, other_side
 
 LEG = ("ankle_l", "ankle_r", "shank_l", "shank_r")
-# The leg comes first: it tells a freeze from standing and from shuffling far better than the back does.
+# The leg comes first: on both sets that have the two sites, it scores better than the back.
 SHIPPED = {**dict.fromkeys(LEG, "fog-leg"), "lower_back": "fog-lower-back"}
 
 

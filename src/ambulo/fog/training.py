@@ -12,12 +12,14 @@ from ambulo.evaluation.runner import Compute
 from ambulo.fog import measures
 from ambulo.fog.cue import fit_policy
 from ambulo.fog.data import RATE_HZ, Example, Stretch, classes_of, load_examples, stretches_of
+from ambulo.fog.detector import Graph
 from ambulo.fog.episodes import fit_threshold
 from ambulo.fog.methods import METHODS
 from ambulo.fog.sites import channels_in, training_sites
 from ambulo.fog.window_scores import fit_class_weights
 from ambulo.io.output import jsonable
 from ambulo.io.read import StudyLike
+from ambulo.learning.graph import GRAPH_FILE
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike
 from ambulo.learning.training import Training
@@ -53,7 +55,12 @@ def fit(method: Method, stretches: Sequence[Stretch], channels: Sequence[str], c
     own = [(stretch, p) for stretch, p in own if stretch.judged.any()]
     ticks = measures.ticks_on_stretches(*zip(*own))
     hindsight_s = fitted.parameters.get("hindsight_s", 0.0)
-    parameters = {**fitted.parameters, **fit_policy(ticks), "episode_threshold": fit_threshold(own, hindsight_s)}
+    by_final_model = None
+    if fitted.held_out:
+        graph, seen = Graph(fitted.files[GRAPH_FILE]), [stretch for stretch, _ in own]
+        by_final_model = measures.ticks_on_stretches(seen, [graph.whole(stretch.samples) for stretch in seen])
+    policy = fit_policy(ticks, by_final_model)
+    parameters = {**fitted.parameters, **policy, "episode_threshold": fit_threshold(own, hindsight_s)}
     if "class_weights" not in parameters:
         known = classes_of(ticks.frozen, ticks.to_onset_s), ticks.p_fog, ticks.p_prefog
         parameters["class_weights"] = fit_class_weights(*(column[ticks.judged] for column in known))

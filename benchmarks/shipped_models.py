@@ -56,8 +56,8 @@ MODELS = {
         {"stanford": "ankle_r", "daphnet": "ankle_l"},
         ["stanford", "daphnet"],
         {"other_cohorts": 0.11, "variation": 2},
-        "\n- Just 12 people wore it on the leg, above the ankle; the upper shank is untested. They are too few alone, so"
-        "\n  their foot sensors and the lower backs of `tdcsfog` were mixed in. "
+        "\n- Just 12 people wore it on the leg, above the ankle; the upper shank is untested. "
+        "They are too few alone, so\n  their foot sensors and the lower backs of `tdcsfog` were mixed in. "
         "That mix was chosen on these same people.",
     ),
 }

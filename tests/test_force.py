@@ -103,7 +103,7 @@ def test_turns_and_odd_input_are_marked_and_standing_has_no_steps(model, tmp_pat
     assert len(turning) > 4 and (abs((turning + 0.5 - 5) % 12 - 6) < 2.5).all()
     assert analysis.summary["steps"][0] == found["marked"].null_count() > 20
     assert analysis.summary["stride_s"][0] == pytest.approx(1 / 0.92, rel=0.05)
-    assert "Force under each foot" in browse(tmp_path / "out" / "report.html").inner_text("main")
+    assert "trained on simulated data" in browse(tmp_path / "out" / "report.html").inner_text("main")
     upside_down = recorded(tmp_path / "odd", change=lambda frame: frame.with_columns(-pl.col("^shank.*_[yz]$")))
     for study in (upside_down, recorded(tmp_path / "still", "Balance")):
         summary = ambulo.analyze(study, models=[model]).summary

@@ -64,7 +64,7 @@ class FogJob:
             for entry, result in zip(study.entries, results)
             for episode in result.get("episodes", ())
         ]
-        caution = training_caution(roster, self.model.training)
+        caution = training_caution(study, roster, self.model.training)
         sections = analysis_report.sections(self, study, results, per_recording, per_occasion, caution)
         comparisons: list[Row] = []
         hours = daily.hourly_rows(study, results)

@@ -8,8 +8,8 @@ from ambulo.fog.horizon import GROUPING_HORIZON_S, HIGH_F1
 from ambulo.report import charts
 from ambulo.report.page import Block, Gallery, Section, Text, shown, table, with_interval
 
-LABELS = {"accuracy": "Accuracy", "precision": "Precision", "sensitivity": "Sensitivity"}
-LABELS |= {"specificity": "Specificity", "g_mean": "G-mean", "f1": "F1"}
+LABELS = {"f1": "F1", "g_mean": "G-mean", "sensitivity": "Sensitivity", "specificity": "Specificity"}
+LABELS |= {"precision": "Precision", "accuracy": "Accuracy"}
 
 
 def windows_section(metrics: Mapping[str, Any]) -> Section:
@@ -39,7 +39,7 @@ def windows_section(metrics: Mapping[str, Any]) -> Section:
             "One score a person.",
             violinmode="group",
         )
-        for metric, label in reversed(LABELS.items())
+        for metric, label in LABELS.items()
     ]
     counts = [
         {"method": n, "true": c, **dict(zip(CLASSES, row))}

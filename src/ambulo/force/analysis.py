@@ -103,7 +103,7 @@ class ForceJob:
         groups = by_occasion(study, results)
         per_occasion = {occasion: row(group) for occasion, group in groups.items()}
         curves = {occasion: sum(r["curves"] for r in measured(group)) for occasion, group in groups.items()}
-        caution = training_caution(roster, self.model.training)
+        caution = training_caution(study, roster, self.model.training)
         sections, comparisons = [analysis_report.section(self.model, per_occasion, curves, caution)], list[Row]()
         if compare:
             comparisons, blocks = compare_levels(study, results, compare, summarise, COMPARED)

@@ -65,7 +65,9 @@ def reason_among(results: Sequence[Result]) -> str | None:
     return reasons[0] if reasons else None
 
 
-def training_caution(roster: Roster, training: Mapping[str, Any]) -> Caution | None:
+def training_caution(study: Study, roster: Roster, training: Mapping[str, Any]) -> Caution | None:
+    if training.get("simulated") and not study.simulated:
+        return Caution("The model trained on simulated data, so what it gives for real people means nothing.")
     certain, same_id = roster.seen_in(training)
     people = len(roster.fingerprints)
     if certain:

@@ -65,7 +65,7 @@ class ScreenJob:
         }
         blocks: list[Block | None] = [
             Caution("This is a research score, not a diagnosis. Other causes of tremor or slowness raise it too."),
-            training_caution(roster, model.training),
+            training_caution(study, roster, model.training),
             Text(self._explanation()),
             table("Per person, visit and condition", printed, columns),
         ]

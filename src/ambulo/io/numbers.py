@@ -10,6 +10,8 @@ WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 def to_numbers(cells: pl.Series, column: str, first_line: int) -> pl.Series:
     """Raises InputError, with the line, for a cell that is no number or could be two different ones."""
+    if (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
+        return numbers
     text = cells.str.strip_chars().str.replace("−", "-", literal=True)
     text = text.set(text.is_in(MISSING).fill_null(False), None).str.to_lowercase().replace(WORDS)
     has_comma = text.str.contains(",", literal=True)

@@ -56,12 +56,13 @@ class Settler:
             if silent:
                 self._notes[f"{name} was silent (zero or stuck) for a time, which counts as not measured."] = None
             if name not in self._verdicts and (measured := measured_rows(values)).any():
+                probe = values if measured.all() else values[measured]
                 given = {"gyr": self._options.gyr_unit, "mag": None}.get(kind_of(name), self._options.acc_unit)
                 stated = given or raw.units.get(theirs)
                 self._verdicts[name] = (
                     units.as_stated(name, raw.units[theirs])
                     if raw.exact_units
-                    else units.settle(name, values[measured], self._clock.rate_hz, stated)
+                    else units.settle(name, probe, self._clock.rate_hz, stated)
                 )
             verdict = self._verdicts.get(name, units.Verdict(name))
             if not verdict.withheld:

@@ -141,6 +141,9 @@ class TextFile:
         with self._open() as raw:
             file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
             whole, rest, skip = b"", b"", layout.first_line
+            while skip and file is raw and line_end == b"\n":  # So that a file of one chunk is never copied.
+                raw.readline(MAX_LINE_BYTES)
+                skip -= 1
             while data := file.read(chunk_bytes):
                 if whole:
                     yield whole
@@ -150,7 +153,7 @@ class TextFile:
                 for _ in range(skip):
                     start = data.find(b"\n", start) + 1 or len(data)
                 end = max(data.rfind(b"\n") + 1, start)
-                whole, rest = (b"".join((rest, memoryview(data)[start:end])), b"") if end > start else (b"", rest)
+                whole, rest = (rest + data[start:end], b"") if end > start else (b"", rest)
                 rest, skip = rest + data[end:], 0
                 if len(rest) > MAX_LINE_BYTES:
                     raise InputError(f"it has a line longer than the limit of {MAX_LINE_BYTES >> 20} MB.")
@@ -172,6 +175,7 @@ def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], l
             schema={str(position): types.get(position, pl.String) for position in range(len(layout.names))},
             columns=sorted(dtypes),
             null_values=missing,
+            quote_char='"' if b'"' in chunk else None,
             encoding="utf8" if chunk.isascii() else "utf8-lossy",
             truncate_ragged_lines=True,
             missing_columns="insert",

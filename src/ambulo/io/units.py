@@ -82,9 +82,9 @@ def _gravity(values: np.ndarray, rate_hz: float) -> tuple[float, bool]:
     The second matters because walking without gravity, in m/s², has about the size of gravity in g.
     """
     width = min(len(values), max(1, round(rate_hz)))
-    seconds = values[: len(values) // width * width].reshape(-1, width, 3).astype(float)
-    level = np.linalg.norm(seconds.mean(axis=1), axis=1)
-    share = level / np.maximum(np.linalg.norm(seconds, axis=2).mean(axis=1), 1e-12)
+    seconds = values[: len(values) // width * width].reshape(-1, width, 3)
+    level = np.linalg.norm(np.full(width, 1 / width, np.float32) @ seconds, axis=1)
+    share = level / np.maximum(np.sqrt(seconds**2 @ np.ones(3, np.float32)).mean(axis=1), 1e-12)
     return float(np.median(level)), bool(np.median(share) > 0.6)
 
 

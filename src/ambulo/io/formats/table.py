@@ -80,8 +80,9 @@ def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float
 def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: float | None = None) -> Raw:
     channels = {}
     for name, positions in columns.channels.items():
-        axes = [_numbers(frame[str(position)], name).cast(pl.Float32).to_numpy() for position in positions]
-        channels[name] = axes[0] if name in SCALARS else np.stack(axes, axis=1)
+        axes = [_numbers(frame.get_column(str(position)), name).to_numpy() for position in positions]
+        stacked = np.stack(axes, axis=1, dtype=np.float32, casting="unsafe")
+        channels[name] = stacked[:, 0] if name in SCALARS else stacked
     raw = Raw(channels, dict(columns.units), time_unit=columns.time_unit, rate_hz=rate_hz)
     if columns.time is not None:
         stamps = frame[str(columns.time)]
@@ -92,10 +93,12 @@ def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: fl
         elif stamps.dtype == pl.String and stamps.drop_nulls().head(1).str.contains(":").any():
             raw.time, raw.time_unit = dates.seconds(stamps), "date"
         else:
-            stamps = stamps.str.strip_suffix("sec") if stamps.dtype == pl.String else stamps
-            raw.time = _numbers(stamps, "time").cast(pl.Float64).to_numpy()
+            stamps = stamps.str.strip_chars_end("sec ") if stamps.dtype == pl.String else stamps
+            raw.time = _numbers(stamps, "time").to_numpy().astype(float, copy=False)
     return raw
 
 
 def _numbers(cells: pl.Series, name: str) -> pl.Series:
-    return to_numbers(cells, name, 2) if cells.dtype == pl.String else cells
+    if cells.dtype == pl.Float32:
+        return cells
+    return to_numbers(cells, name, 2) if cells.dtype == pl.String else cells.cast(pl.Float64)

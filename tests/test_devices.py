@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 from helpers import read_text_table, write_table
 
 import ambulo
@@ -168,11 +169,16 @@ def test_files_that_would_swell_are_refused(tmp_path):
     with zipfile.ZipFile(tmp_path / "huge.xlsx", "w") as archive:
         archive.writestr("xl/worksheets/sheet1.xml", "")
         archive.infolist()[0].file_size = 3 << 30
+    with xlsxwriter.Workbook(tmp_path / "sparse.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write("A1", "acc_x")
+        sheet.write("XFD1048576", 1)
     (tmp_path / "wide.csv").write_text("acc_x,acc_y,acc_z" + ",a" * 6000 + "\n")
     devices.text(tmp_path / "fast.csv", "time_s,ax,ay,az\n", np.arange(9) / 1e6, np.ones((9, 3)))
     for name, message in (
         ("huge.h5", "than it stores"),
         ("huge.xlsx", "limit"),
+        ("sparse.xlsx", "limit"),
         ("wide.csv", "limit"),
         ("fast.csv", "limit"),
     ):

@@ -4,6 +4,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import onnxruntime
 import polars as pl
 import pytest
 from helpers import QUICK_GRU, QUICK_TRANSFORMER, QUICK_TREES, at_rest, write_table
@@ -161,3 +162,12 @@ def test_a_minute_of_data_still_gives_a_policy_that_cues():
     decided = np.column_stack([np.where(frozen, 0.9, np.linspace(0.3, 0.1, 240)), np.zeros((240, 2))])
     ticks = measures.Ticks.joining([(0, frozen, np.full(240, np.inf), decided)])
     assert 0.25 < fit_policy(ticks)["policy"]["on"] < 0.9
+
+
+def test_every_method_exports(tmp_path, model):
+    about = ambulo.export(model, tmp_path / "out", rate_hz=128)
+    samples, expected = (pl.read_csv(tmp_path / f"out/test_{name}.csv").to_numpy() for name in ("samples", "decisions"))
+    graph, state = onnxruntime.InferenceSession(tmp_path / "out/cue.onnx"), np.zeros(about["state_floats"], "f4")
+    for block, row in zip(samples.astype("f4").reshape(-1, 32, 3), expected):
+        probabilities, _, state = graph.run(None, {"samples": block, "state": state})
+        assert probabilities[0] == pytest.approx(row[:2], abs=0.02)

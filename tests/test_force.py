@@ -17,6 +17,7 @@ from ambulo.evaluation.loading import Ledger
 from ambulo.force import estimator, steps, timing
 from ambulo.force.data import load_walks
 from ambulo.force.evaluation import trial_splits
+from ambulo.force.selection import affected_sides
 from ambulo.force.significance import compare_groups, dunn
 from ambulo.io.convert import to_frame
 from ambulo.simulation.walker import Walker
@@ -223,3 +224,7 @@ def test_scores_agree_with_the_independent_scorer(data, tmp_path):
     expected = json.loads(subprocess.check_output(command))
     assert {name: outcome.metrics["methods"]["ridge"][name] for name in expected} == pytest.approx(expected, abs=2e-3)
     assert expected["mae_pct_bw"] < 8
+
+
+def test_the_more_affected_leg_comes_from_the_motor_items(weargait):
+    assert affected_sides(weargait, weargait.subjects) == {"left": 0, "right": 4, "equal": 0}

@@ -9,8 +9,8 @@ from hashlib import sha1
 from pathlib import Path, PurePosixPath
 
 from ambulo.errors import InputError
+from ambulo.io.archives import check_archive
 from ambulo.io.output import check_new_folder, staged_folder
-from ambulo.io.text import check_archive
 from ambulo.progress import track
 
 DAPHNET_URL = "https://archive.ics.uci.edu/static/public/245/daphnet+freezing+of+gait.zip"

@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 import re
-import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,20 +14,14 @@ import charset_normalizer
 import polars as pl
 
 from ambulo.errors import InputError
+from ambulo.io.archives import check_workbook
 from ambulo.io.numbers import MISSING, to_numbers
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 100
 MAX_COLUMNS = 5000
 MAX_LINE_BYTES = 1 << 20
-MAX_UNPACKED_BYTES = 1 << 30
 SEPARATORS = "\t;,| "
-
-
-def check_archive(path: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > limit_bytes:
-            raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB.")
 
 
 def decode(data: bytes) -> charset_normalizer.CharsetMatch:
@@ -62,7 +55,7 @@ class TextFile:
     def _sheet(self) -> bytes | None:
         if self.path.suffix.lower() != ".xlsx":
             return None
-        check_archive(self.path)
+        check_workbook(self.path)
         cells = pl.read_excel(self.path, has_header=False, infer_schema_length=0, drop_empty_rows=False)
         return cells.write_csv(include_header=False).encode()
 

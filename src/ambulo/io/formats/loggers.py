@@ -16,9 +16,10 @@ from typing import IO, Any
 import numpy as np
 
 from ambulo.errors import InputError, require
+from ambulo.io.archives import check_archive
 from ambulo.io.guard import unexpected_content
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.text import TextFile, check_archive
+from ambulo.io.text import TextFile
 from ambulo.study import ReadOptions
 
 NAME = "Axivity or ActiGraph logger"

@@ -1,0 +1,38 @@
+"""Refuses archives and workbooks that would swell past any real size."""
+
+import re
+import zipfile
+from pathlib import Path
+
+from ambulo.errors import InputError
+
+MAX_UNPACKED_BYTES = 1 << 30
+MAX_CELLS = 50_000_000
+PIECE_BYTES = 1 << 22
+
+
+def check_archive(path: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> None:
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limit_bytes:
+            raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB.")
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise InputError("it is locked with a password. Save it without one.")
+
+
+def check_workbook(path: Path) -> None:
+    """A sheet is read as a full rectangle, so one cell in a far corner would take gigabytes.
+
+    Reading every member here also proves the sizes that the archive declares.
+    """
+    check_archive(path)
+    with zipfile.ZipFile(path) as archive:
+        for member in archive.infolist():
+            rows, columns, tail = 1, 26, b""
+            with archive.open(member) as file:
+                while piece := file.read(PIECE_BYTES):
+                    text, tail = tail + piece, piece[-30:]
+                    rows = max([rows, *map(int, re.findall(rb' r="[A-Z]+(\d{1,12})"', text[-(1 << 16) :]))])
+                    for letters in set(re.findall(rb' r="([A-Z]{2,6})\d', text)):
+                        columns = max(columns, sum(26**n * (c - 64) for n, c in enumerate(reversed(letters))))
+            if "worksheets" in member.filename and rows * columns > MAX_CELLS:
+                raise InputError(f"a sheet spans more than the limit of {MAX_CELLS} cells. Save it as CSV.")

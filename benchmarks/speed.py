@@ -119,9 +119,9 @@ write('hour.parquet', 60)
 size = np.linalg.norm(ambulo.read_recording('hour.parquet').channels['lower_back_acc'], axis=1).astype(float)
 ours, theirs = best(lambda: ambulo.fog.predict('hour.parquet'), 5), best(lambda: compute_multitaper_fi(size, 100.0), 1)
 print(f'An hour: fog.predict {ours:.3f} s, freeze-index {theirs:.1f} s: {theirs / ours:.0f}x')
-for minutes in (4, 40):
+for minutes in (4, 10, 40):
     path = ambulo.simulate(f'weargait{minutes}', subjects=1, minutes=minutes, layout='weargait').entries[-1].parts[0].path
-    ours, theirs = best(lambda: ambulo.read_recording(path), 5), best(lambda: pandas.read_csv(path), 3)
+    ours, theirs = best(lambda: ambulo.read_recording(path), 9), best(lambda: pandas.read_csv(path), 9)
     print(f'WearGait, {path.stat().st_size >> 20} MB: ambulo {ours:.3f} s, pandas {theirs:.3f} s: {theirs / ours:.1f}x')
 """)
 

@@ -94,10 +94,11 @@ class Silence:
         """The values with NaN where the sensor is silent or wild, and whether it was ever silent."""
         if not len(values):
             return values, False
-        size = np.minimum(abs(values), MAX_MAGNITUDE) @ np.ones(3, np.float32)
+        axes = np.ascontiguousarray(values.T)
+        size = abs(axes).max(axis=0)
         silent = size == 0 if zero_is_silent else np.zeros(len(values), bool)
-        previous = np.concatenate([self._last[None], values[:-1]])
-        same = (values[:, 0] == previous[:, 0]) & (values[:, 1] == previous[:, 1]) & (values[:, 2] == previous[:, 2])
+        same = np.empty(len(values), bool)
+        same[0], same[1:] = (axes[:, 0] == self._last).all(), (axes[:, 1:] == axes[:, :-1]).all(axis=0)
         # Zeros from the very first sample are a sensor that never started.
         same[0] |= np.isinf(self._repeats) and size[0] == 0
         repeats = np.zeros(1)

@@ -129,15 +129,17 @@ class TextFile:
 
     def _chunks(self, layout: Layout) -> Iterator[bytes]:
         encoding = self._head.encoding
-        chunk_bytes = min(max(len(layout.names) << 19, 1 << 23), 1 << 26)
+        # Above 32 MB, the allocator would fetch fresh pages for every chunk, which is slow.
+        chunk_bytes = min(max(len(layout.names) << 19, 1 << 23), 24 << 20)
         line_end = b"\n" if "\n" in str(self._head) else b"\r"
         with self._open() as raw:
             file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
             whole, rest, skip = b"", b"", layout.first_line
-            while skip and file is raw and line_end == b"\n":  # So that a file of one chunk is never copied.
+            plain = file is raw and line_end == b"\n"  # Then chunks are read in whole lines, and never copied.
+            while skip and plain:
                 raw.readline(MAX_LINE_BYTES)
                 skip -= 1
-            while data := file.read(chunk_bytes):
+            while data := file.read(_to_line_end(raw, chunk_bytes) if plain else chunk_bytes):
                 if whole:
                     yield whole
                 if line_end != b"\n":
@@ -157,6 +159,13 @@ class TextFile:
             layout.notes.append("The last line is cut short and was left out.")
         if whole:
             yield whole
+
+
+def _to_line_end(file: IO[bytes], least_bytes: int) -> int:
+    start = file.tell()
+    file.seek(min(start + least_bytes, file.seek(0, io.SEEK_END)))
+    end = file.tell() + len(file.readline(MAX_LINE_BYTES))
+    return end - file.seek(start)
 
 
 def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], line_number: int) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Decides the unit of each channel. Units are converted here and nowhere else."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ class Verdict(NamedTuple):
     withheld: str = ""
 
 
+@lru_cache(maxsize=256)
 def spelled_unit(text: str) -> str | None:
     plain = re.sub(r"[][()\s^*·.]", "", text.lower().replace("²", "2"))
     return next((unit for unit, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)
@@ -85,7 +87,7 @@ def _gravity(values: np.ndarray, rate_hz: float) -> tuple[float, bool]:
     seconds = values[: len(values) // width * width].reshape(-1, width, 3)
     level = np.linalg.norm(np.full(width, 1 / width, np.float32) @ seconds, axis=1)
     share = level / np.maximum(np.sqrt(seconds**2 @ np.ones(3, np.float32)).mean(axis=1), 1e-12)
-    return float(np.median(level)), bool(np.median(share) > 0.6)
+    return float(np.sort(level)[len(level) // 2]), bool(np.count_nonzero(share > 0.6) > len(share) / 2)
 
 
 def _gyroscope(channel: str, values: np.ndarray, unit: str | None, by_convention: bool, remedy: str) -> Verdict:

@@ -78,10 +78,10 @@ def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float
 
 
 def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: float | None = None) -> Raw:
-    channels = {}
+    channels, frame = {}, frame.rechunk()
     for name, positions in columns.channels.items():
         axes = [_numbers(frame.get_column(str(position)), name).to_numpy() for position in positions]
-        stacked = np.stack(axes, axis=1, dtype=np.float32, casting="unsafe")
+        stacked = np.array(axes, np.float32).T
         channels[name] = stacked[:, 0] if name in SCALARS else stacked
     raw = Raw(channels, dict(columns.units), time_unit=columns.time_unit, rate_hz=rate_hz)
     if columns.time is not None:

@@ -32,6 +32,8 @@ COMMANDS = {
     "fog stream hour{n}.parquet --speed 0": "fog.stream('hour{n}.parquet', speed=0)",
     "fog train cohort{n} --method freeze-index": "fog.train('cohort{n}', 'out', method='freeze-index')",
     "fog evaluate cohort{n} --method freeze-index": "fog.evaluate('cohort{n}', 'out', methods=['freeze-index'])",
+    "fog tune cohort{n} --method trees --trials 1 --folds 2 --set trees=10": "fog.tune('cohort{n}', 'out', method='trees', trials=1, folds=2, settings=dict(trees=10))",
+    "screen embed cohort{n} --tasks TUG --set tokens=random-encoder": "screen.embed('cohort{n}', 'out', tasks=['TUG'], settings=dict(tokens='random-encoder'))",
     "screen train cohort{n} --folds 0": "screen.train('cohort{n}', 'out', folds=0)",
     "screen predict cohort{n} --model screener": "screen.predict('cohort{n}', 'out', model='screener')",
     "screen evaluate cohort{n} --folds 4": "screen.evaluate('cohort{n}', 'out', folds=4)",
@@ -39,6 +41,12 @@ COMMANDS = {
     "force train cohort{n} " + RIDGE[0]: "force.train('cohort{n}', 'out', " + RIDGE[1] + ")",
     "force predict cohort{n} --model forces": "force.predict('cohort{n}', 'out', model='forces')",
     "force evaluate cohort{n} --method ridge --sites shank_l": "force.evaluate('cohort{n}', 'out', methods=['ridge'], sites=['shank_l'])",
+    "force tune cohort{n} --trials 2 --folds 2 " + RIDGE[0]: "force.tune('cohort{n}', 'out', trials=2, folds=2, "
+    + RIDGE[1]
+    + ")",
+    "force sensors cohort{n} --search exhaustive " + RIDGE[0]: "force.sensors('cohort{n}', 'out', search='exhaustive', "
+    + RIDGE[1]
+    + ")",
 }
 NO_OUT = ("--help", "info", "index", "fog stream")
 TIMED = """
@@ -137,8 +145,9 @@ def week():
 
 def workers():
     python("ambulo.simulate('folds', subjects=8, minutes=1, seed=77)")
-    one, two = (cli(f"force evaluate folds --folds 4 --sites shank_l,shank_r --jobs {jobs}")[0] for jobs in (1, 2))
-    print(f"Four folds: one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
+    for folds in (4, 8):
+        one, two = (cli(f"force evaluate folds --folds {folds} --sites shank_l,shank_r --jobs {n}")[0] for n in (1, 2))
+        print(f"{folds} folds: one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x")
 
 
 def networks():

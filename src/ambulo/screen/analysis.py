@@ -27,6 +27,9 @@ class ScreenJob:
     model: Model
     name = "screen"
 
+    def __post_init__(self) -> None:
+        source_of(self.model)  # A bad model is no fault of each recording.
+
     def collector(self, entry: Entry) -> "ScreenCollector":
         return ScreenCollector(self.model, task_of(entry) in map(str.casefold, self.model.parameters["tasks"]))
 

@@ -26,6 +26,9 @@ def module_of(model: Model) -> ModuleType:
 
 def source_of(model: Model) -> Source:
     with blaming(model.name), unexpected_content():
+        tasks, threshold = model.parameters["tasks"], model.parameters["threshold"]
+        if not (all(isinstance(task, str) for task in tasks) and 0 <= threshold <= 1):
+            raise ValueError("tasks or threshold")
         legs, per_sensor = model.settings.get("legs", "unimts"), model.settings.get("per_sensor", False)
         return Source(model.parameters["source"], model.channels, legs, per_sensor, model.files.get(ENCODER_FILE, b""))
 

@@ -28,7 +28,8 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     hours, starts_s = whole.tables["summary_by_hour"], whole.tables["episodes"]["start_s"]
     assert hours.select("day", "hour").rows() == [(1, 23), (2, 0), (2, 1)]
     assert len(starts_s) == hours["episodes"][0] > 0 and starts_s.max() < 670 and 15 < hours["walking_s"].sum() < 70
-    assert "laboratory tasks alone" in browse(tmp_path / "out/report.html").inner_text("main")
+    text = browse(tmp_path / "out/report.html").inner_text("main")
+    assert "laboratory tasks alone" in text and "see ambulo force train" in text
     monkeypatch.setattr("ambulo.io.formats.parquet.BLOCK_ROWS", 30_011)
     monkeypatch.setattr(daily, "CHUNK", 5000)
     for name, table in ambulo.analyze(path).tables.items():

@@ -37,7 +37,8 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
             for name, value in facts.items():
                 people[entry.subject].setdefault(name, f"{value:g}")
         if not rows:
-            raise InputError(failures[0].reason)
+            name, reason = failures[0]
+            raise InputError(reason if Path(name).name in reason else f"{name}: {reason}")
         write_tables(folder, rows, people)
     return failures
 

@@ -162,7 +162,7 @@ def render(title: str, subtitle: str, sections: Sequence[Section], simulated: bo
         "figures": lambda figures: _script_data(
             _plain_labels(jsonable([{"data": f.traces, "layout": f.layout} for f in figures]))
         ),
-        "prose": lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))),
+        "prose": lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
         "data": lambda value: _script_data(jsonable(value)),
     }
     return environment.get_template("page.html").render(

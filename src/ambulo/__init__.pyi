@@ -11,7 +11,7 @@ from .io.convert import convert as convert
 from .io.info import info as info
 from .io.read import read_blocks as read_blocks
 from .io.read import read_recording as read_recording
-from .io.read import read_study as read_study
+from .io.studies import read_study as read_study
 from .learning.model import Model as Model
 from .learning.model import load_model as load_model
 from .recording import SITES as SITES

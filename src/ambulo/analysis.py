@@ -17,7 +17,8 @@ from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.sites import serving
 from ambulo.io.output import as_table, check_outputs
 from ambulo.io.quality import Quality
-from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.io.read import read_blocks
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.model import ModelLike, load_model
 from ambulo.report.comparison import check_factor
 from ambulo.report.findings import Findings, Job, by_occasion, measured

@@ -13,7 +13,7 @@ from ambulo.evaluation.loading import Ledger, Survey, survey
 from ambulo.evaluation.outcome import EVALUATION_FILES, Outcome
 from ambulo.evaluation.runner import Compute, Runner
 from ambulo.io.output import check_outputs, jsonable
-from ambulo.io.read import StudyLike, read_study
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.methods import Context, Registry
 from ambulo.learning.model import ModelLike, load_model
 from ambulo.report.page import Section, left_out, render

@@ -25,7 +25,7 @@ from ambulo.fog.prediction import decision_table
 from ambulo.fog.protocols import Holdout
 from ambulo.fog.sites import channels_in
 from ambulo.fog.training import fit, label_lag_s, load_cohorts, method_channels
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike
 from ambulo.signal.intervals import inside

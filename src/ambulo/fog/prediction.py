@@ -12,7 +12,8 @@ from ambulo.evaluation.per_recording import predict_recordings
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.sites import serving
-from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.io.read import read_blocks
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.model import Model, ModelLike
 from ambulo.recording import sensor_of
 from ambulo.study import Entry, ReadOptions

@@ -12,7 +12,7 @@ from ambulo.fog.live import Event, Stream
 from ambulo.fog.sites import serving
 from ambulo.io import live, lsl
 from ambulo.io.guard import blaming
-from ambulo.io.read import read_study
+from ambulo.io.studies import read_study
 from ambulo.learning.model import ModelLike, load_model
 from ambulo.recording import Recording, unplaced_reason
 from ambulo.study import ReadOptions

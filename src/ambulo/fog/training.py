@@ -18,7 +18,7 @@ from ambulo.fog.methods import METHODS
 from ambulo.fog.sites import channels_in, training_sites
 from ambulo.fog.window_scores import fit_class_weights
 from ambulo.io.output import jsonable
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.graph import GRAPH_FILE
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike

@@ -17,7 +17,7 @@ from ambulo.fog.data import PRE_FOG_S, frozen_s_by_person, load_examples
 from ambulo.fog.evaluation import Shared, decide, fit_holdout
 from ambulo.fog.methods import METHODS
 from ambulo.fog.training import method_channels
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.graph import GRAPH_FILE
 from ambulo.learning.methods import Method
 from ambulo.report import charts

@@ -23,7 +23,7 @@ from ambulo.force.prediction import force_table
 from ambulo.force.significance import compare_groups
 from ambulo.force.training import run_split
 from ambulo.io.guard import blaming, unexpected_content
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import settings_of
 from ambulo.learning.model import ModelLike
 from ambulo.study import ReadOptions, Study

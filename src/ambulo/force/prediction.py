@@ -11,7 +11,8 @@ from ambulo.evaluation.per_recording import predict_recordings
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.force.estimator import Estimator, Piece, usable
 from ambulo.force.familiar import REASONS
-from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.io.read import read_blocks
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.model import Model, ModelLike
 from ambulo.study import Entry, ReadOptions
 

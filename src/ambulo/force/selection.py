@@ -23,7 +23,7 @@ from ambulo.force.selection_report import headline, selection_page
 from ambulo.force.significance import compare_groups
 from ambulo.force.training import Shared, run_split
 from ambulo.io.output import as_table
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Method
 from ambulo.recording import check_sites, sensor_of
 from ambulo.study import ReadOptions, Study

@@ -19,7 +19,7 @@ from ambulo.force.familiar import familiar_range
 from ambulo.force.methods import METHODS
 from ambulo.force.steps import RATE_HZ
 from ambulo.io.output import jsonable
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike
 from ambulo.learning.training import Training

@@ -13,7 +13,7 @@ from ambulo.force.data import choose_channels, load_walks
 from ambulo.force.evaluation import strata
 from ambulo.force.methods import METHODS
 from ambulo.force.training import score_split
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.study import ReadOptions
 
 

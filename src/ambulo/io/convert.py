@@ -10,7 +10,8 @@ import polars as pl
 
 from ambulo.errors import InputError
 from ambulo.io.output import as_table, check_new_folder, safe_name, staged_folder, write_csv
-from ambulo.io.read import StudyLike, read_blocks, read_study
+from ambulo.io.read import read_blocks
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.progress import track
 from ambulo.recording import SCALARS, Recording, unplaced_reason
 from ambulo.study import Failure, ReadOptions

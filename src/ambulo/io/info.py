@@ -5,7 +5,8 @@ from typing import Any
 from ambulo.errors import InputError
 from ambulo.io.output import jsonable
 from ambulo.io.quality import Quality
-from ambulo.io.read import StudyLike, format_name, read_blocks, read_study
+from ambulo.io.read import format_name, read_blocks
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.progress import track
 from ambulo.study import ReadOptions
 

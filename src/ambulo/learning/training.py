@@ -9,7 +9,7 @@ from ambulo.errors import InputError
 from ambulo.evaluation.loading import Ledger
 from ambulo.evaluation.overlap import merge_records
 from ambulo.evaluation.runner import Compute
-from ambulo.io.read import StudyLike, read_study
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.methods import Context, Registry
 from ambulo.learning.model import Model, ModelLike, check_model_target, load_model
 from ambulo.study import ReadOptions

@@ -11,7 +11,7 @@ from ambulo.evaluation.loading import Ledger, survey
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.runner import Compute, Runner
 from ambulo.io.output import check_outputs
-from ambulo.io.read import StudyLike, read_study
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.methods import Context
 from ambulo.screen.data import common_tasks, load_cohort
 from ambulo.screen.methods import METHODS

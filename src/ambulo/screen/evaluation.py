@@ -15,7 +15,7 @@ from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.run import Evaluation
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import Fold, person_folds
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Method, settings_of
 from ambulo.learning.model import ModelLike
 from ambulo.recording import sensor_of

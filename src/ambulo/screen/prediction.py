@@ -12,7 +12,7 @@ from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.runner import Compute, Runner
 from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.output import check_outputs
-from ambulo.io.read import StudyLike, read_study
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.model import Model, ModelLike, load_model
 from ambulo.screen.data import Cohort, load_cohort
 from ambulo.screen.methods import METHODS, Scores

@@ -13,7 +13,7 @@ from ambulo.evaluation import stats
 from ambulo.evaluation.loading import Survey, survey
 from ambulo.evaluation.runner import Compute, Result, Runner
 from ambulo.evaluation.splits import Fold, person_folds
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike
 from ambulo.learning.training import Training

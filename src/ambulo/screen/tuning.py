@@ -9,7 +9,7 @@ from ambulo.evaluation.run import Evaluation
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import Fold, nested_folds
 from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
-from ambulo.io.read import StudyLike
+from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Context, Method
 from ambulo.screen.data import Cohort
 from ambulo.screen.evaluation import Screening

@@ -8,7 +8,7 @@ import numpy as np
 from ambulo.errors import InputError
 from ambulo.io.convert import write_recording, write_tables
 from ambulo.io.output import check_new_folder, staged_folder
-from ambulo.io.read import read_study
+from ambulo.io.studies import read_study
 from ambulo.progress import track
 from ambulo.simulation import weargait
 from ambulo.simulation.walker import PACES, Walker

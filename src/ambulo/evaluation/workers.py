@@ -64,16 +64,12 @@ def _one_reading_thread() -> None:
     os.environ["POLARS_MAX_THREADS"] = "1"
 
 
-def _unpack(digest: str, packed: bytes) -> Any:
+def _call_on_cluster(digest: str, shared: bytes, packed: bytes) -> Numbered:
     if digest != code_digest():
         raise InputError(
             "A worker has another version of ambulo or of its libraries. Install the same on every machine."
         )
-    return pickle.loads(packed)
-
-
-def _call_on_cluster(digest: str, shared: bytes, packed: bytes) -> Numbered:
-    function, number, task = _unpack(digest, packed)
+    function, number, task = pickle.loads(packed)
     return _call_in_worker(function, pickle.loads(shared), number, task)
 
 

@@ -1,7 +1,7 @@
 """Finds people whose force was recorded on a clock that is offset from their sensors'.
 
 A heel strike jolts the leg as the force begins. An offset of 40 ms moves that jolt, and costs more than any choice of
-network. Only training targets are ever moved; scores use the force as it was recorded.
+network. Only the force of people who train or choose is ever moved; reported scores use it as recorded.
 """
 
 from collections.abc import Mapping, Sequence

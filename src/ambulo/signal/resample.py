@@ -46,6 +46,15 @@ class Hops(NamedTuple):
     samples: np.ndarray
 
 
+def _measured_after(
+    kept_s: np.ndarray, kept: np.ndarray, time_s: np.ndarray, values: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """A block's measured samples, after those kept from the block before."""
+    if not (measured := measured_rows(values)).all():
+        time_s, values = time_s[measured], values[measured]
+    return (np.concatenate([kept_s, time_s]), np.concatenate([kept, values])) if len(kept_s) else (time_s, values)
+
+
 class CausalResampler:
     """Hands out each hop as soon as a sample reaches its end. How the input is cut into blocks makes no difference."""
 
@@ -55,11 +64,8 @@ class CausalResampler:
         self._start_s, self._hops_done = 0.0, 0
 
     def push(self, time_s: np.ndarray, values: np.ndarray) -> Iterator[Hops]:
-        if not (measured := measured_rows(values)).all():
-            time_s, values = time_s[measured], values[measured]
         carried = len(self._time_s) > 0
-        if carried:
-            time_s, values = np.concatenate([self._time_s, time_s]), np.concatenate([self._values, values])
+        time_s, values = _measured_after(self._time_s, self._values, time_s, values)
         for start, end in stretches(time_s, GAP_S):
             if start > 0 or not carried:
                 self._start_s, self._hops_done = time_s[start], 0
@@ -90,11 +96,8 @@ class Regridder:
         self._start_s, self._done = 0.0, 0
 
     def push(self, time_s: np.ndarray, values: np.ndarray, source_hz: float) -> Iterator[Hops]:
-        if not (measured := measured_rows(values)).all():
-            time_s, values = time_s[measured], values[measured]
         carried = len(self._time_s) > 0
-        if carried:
-            time_s, values = np.concatenate([self._time_s, time_s]), np.concatenate([self._values, values])
+        time_s, values = _measured_after(self._time_s, self._values, time_s, values)
         reach_s = 0.5 / self._rate_hz if source_hz > 1.4 * self._rate_hz else 0.0
         for start, end in stretches(time_s, max(self._longest_gap_s, min(GAP_S, 2.5 / source_hz))):
             if start > 0 or not carried:
@@ -122,12 +125,10 @@ def interpolated(time_s: np.ndarray, values: np.ndarray, at_s: np.ndarray) -> np
     return values[before] + (values[after] - values[before]) * (place - before).astype(np.float32)[:, None]
 
 
-def on_grid(
-    time_s: np.ndarray, values: np.ndarray, rate_hz: float, longest_gap_s: float = GAP_S
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def on_grid(time_s: np.ndarray, values: np.ndarray, rate_hz: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The times and values of each unbroken stretch of a whole recording, at a fixed rate."""
     source_hz = 1 / float(np.median(np.diff(time_s[:1000]))) if len(time_s) > 1 else rate_hz
-    return (part[1:] for part in Regridder(rate_hz, longest_gap_s).push(time_s, values, source_hz))
+    return (part[1:] for part in Regridder(rate_hz).push(time_s, values, source_hz))
 
 
 def windows(values: np.ndarray, length: int, step: int) -> np.ndarray:

@@ -268,3 +268,11 @@ def test_a_title_above_bare_numbers_is_skipped_and_unknown_names_are_not(tmp_pat
     columns = {"vert": "acc_z", "fwd": "acc_x", "side": "acc_y"}
     found = read_recording(named, ReadOptions(site="shank_l", columns=columns)).channels["shank_l_acc"]
     np.testing.assert_allclose(found, signal[1][:, [1, 2, 0]], atol=1e-4)
+
+
+def test_a_mistyped_word_for_a_freeze_is_not_taken_for_no_freezes(tmp_path, signal):
+    path, labels = write_table(tmp_path / "a.csv", *signal[:2]), tmp_path / "events.csv"
+    labels.write_text("start,end,label\n1,2,trembling\n3,4,turn\n")
+    assert read_recording(path, ReadOptions(labels=labels, fog_word="Trembling")).channels["fog"].sum() == 100
+    with pytest.raises(InputError, match="one of trembling, turn"):
+        read_recording(path, ReadOptions(labels=labels, fog_word="trembing"))

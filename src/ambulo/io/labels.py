@@ -58,7 +58,11 @@ def with_labels(study: Study, path: Path, fog_word: str | None) -> Study:
         for name in _names(entry):
             by_name[name].append(number)
     with blaming(path):
-        for row in read_sheet(path, ["start_s", "end_s"], COLUMNS, may_be_empty=True):
+        rows = read_sheet(path, ["start_s", "end_s"], COLUMNS, may_be_empty=True)
+        words = sorted({row["label"] for row in rows if "label" in row})
+        if fog_word and words and not any(_is_freeze({"label": word}, fog_word) for word in words):
+            raise InputError(f"no label in it is {fog_word}. Give --fog-word one of {', '.join(words[:20])}.")
+        for row in rows:
             named = by_name[row["file"].replace("\\", "/").casefold()] if "file" in row else range(len(study.entries))
             about = {name: row[name].casefold() for name in ("subject", "task", "visit", "condition") if name in row}
             found = [n for n in named if all(getattr(study.entries[n], k).casefold() == v for k, v in about.items())]

@@ -88,6 +88,7 @@ def test_memory_stays_flat(walk):
     for minute in range(6):
         for rows in np.split(np.arange(6000), 60):
             stream.push(walk.time_s[rows] + 60 * minute, walk.channels["lower_back_acc"][rows])
+        sys._clear_type_cache()  # It keeps attribute names from native calls, and takes many minutes to fill.
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()

@@ -70,6 +70,10 @@ class Recording:
     """What was taken off the file's dates or sample numbers, so that `time_s` starts at 0."""
     facts: Mapping[str, float] = field(default_factory=dict)
     """What the file tells beside its samples: `mass_kg`, a walkway's `calibration_cv`, or `clock_period_s`."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """Channels that are not measured for part or all of the time so far, each with the reason, such as a stuck axis."""
+    repairs: tuple[str, ...] = ()
+    """What was mended in the signal so far, such as spikes and short dropouts."""
 
     def __post_init__(self) -> None:
         time_s = _read_only(self.time_s, np.float64)

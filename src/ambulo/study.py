@@ -1,5 +1,6 @@
 """A cohort: who took part, and which files hold their recordings."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,6 +12,12 @@ from ambulo.recording import Recording
 MARKER_SUFFIXES = (".c3d", ".trc")
 Occasion = tuple[str, str, str]
 """Subject, visit and condition."""
+
+
+def natural_order(text: str) -> list[tuple[str, float]]:
+    """A sort key that puts V2 before V10."""
+    parts = re.findall(r"(\D*)(\d+(?:\.\d+)?|$)", text.casefold())
+    return [(word, float(number or -1)) for word, number in parts]
 
 
 @dataclass(frozen=True)

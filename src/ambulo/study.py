@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
+from ambulo.arguments import as_list
 from ambulo.errors import InputError
 from ambulo.recording import Recording
 
@@ -149,6 +150,6 @@ class Study:
         except ValueError:
             return float("nan")
 
-    def only(self, subjects: Iterable[str]) -> "Study":
-        kept = set(subjects)
+    def only(self, subjects: str | Iterable[str]) -> "Study":
+        kept = {str(subject) for subject in as_list(subjects)}
         return replace(self, entries=tuple(entry for entry in self.entries if entry.subject in kept))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.errors import InputError, UnusableError
-from ambulo.fog.cue import policy_of
+from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
 from ambulo.learning.graph import GRAPH_FILE, session, trying_out
 from ambulo.learning.model import ModelLike, load_model
@@ -72,18 +72,21 @@ class Detector:
         *,
         channels: Sequence[str] | None = None,
         false_cues_per_h: float | None = None,
+        max_cue_s: float | None = None,
     ) -> None:
         self.model = load_model(model, "fog")
-        self.channels = tuple(channels or self.model.channels)
+        self.channels = (channels,) if isinstance(channels, str) else tuple(channels or self.model.channels)
+        self.cap = Cap(max_cue_s)
         with trying_out(self.model.name):
             self.policy = policy_of(self.model.parameters, false_cues_per_h)
             self._graph = Graph(self.model.files[GRAPH_FILE])
             self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32))[:, 2])
             float(self.model.parameters["episode_threshold"] + self.model.parameters.get("hindsight_s", 0))
         self._resampler = CausalResampler(RATE_HZ, HOP)
-        self._state, self._cue = self._graph.start, False
+        self._state, self._asking = self._graph.start, False
         self._stretch_hops = self._longest_hops = 0
         self._rate_checked, self._ever_measured, self._absent = False, False, ""
+        self._faults: list[str] = []
 
     def push(self, time_s: np.ndarray, values: np.ndarray) -> Decisions:
         return Decisions.joining(map(self.decide, self.resample(time_s, values)))
@@ -93,10 +96,12 @@ class Detector:
 
     def decide(self, hops: Hops) -> Decisions:
         if hops.fresh:
-            self._state, self._cue, self._stretch_hops = self._graph.start, False, 0
+            if self._asking:
+                self.cap.interrupt()
+            self._state, self._asking, self._stretch_hops = self._graph.start, False, 0
         self._state, p = self._graph.step(self._state, hops.samples)
-        cue = self.policy.cues(p[:, 0], self._cue)
-        self._cue = bool(cue[-1])
+        asked = self.policy.cues(p[:, 0], self._asking)
+        cue, self._asking = self.cap.grant(asked), bool(asked[-1])
         self._stretch_hops += len(cue)
         self._longest_hops = max(self._longest_hops, self._stretch_hops)
         fresh = np.zeros(len(cue), bool)
@@ -105,6 +110,7 @@ class Detector:
 
     def hops_in(self, block: Recording) -> list[Hops]:
         """Resamples a block of a recording. Raises UnusableError if its rate is too low."""
+        self._faults = [block.faults[name] for name in self.channels if name in block.faults] or self._faults
         try:
             values = block.stack(self.channels)
         except UnusableError as error:
@@ -121,4 +127,5 @@ class Detector:
         """After a whole recording: raises UnusableError, with the reason, if it held too little."""
         if self._longest_hops * STEP_S < MIN_STRETCH_S:
             silent = f"its {' or '.join(self.channels)} is silent throughout"
-            raise UnusableError(self._absent or (TOO_SHORT if self._ever_measured else silent))
+            fault = "; ".join(self._faults)
+            raise UnusableError(fault or self._absent or (TOO_SHORT if self._ever_measured else silent))

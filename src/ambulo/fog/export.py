@@ -11,6 +11,7 @@ import onnxruntime
 import polars as pl
 
 from ambulo.errors import InputError
+from ambulo.fog.cue import REST_DECISIONS, REST_DECISIONS_AFTER_GAP
 from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector, Graph
 from ambulo.io.output import check_new_folder, staged_folder, write_json
@@ -24,9 +25,14 @@ MAX_RATE_HZ = 2000
 TEST_S = 40
 BEFORE = """
 before (float[{block}, {columns}] samples, float[{state}] state)
-    => (float[{resampled}, {columns}] resampled, float[{inner}] inner_state, float[1] was_on, float[{columns}] last) {{
-    flag, was_on, kept, inner_state = Split(state, state_parts)
+    => (float[{resampled}, {columns}] resampled, float[{inner}] inner_state, float[3] counts, float[{columns}] last) {{
+    flag, was_asking, was_spent, was_due, kept, kept_inner = Split(state, state_parts)
     started = Greater(flag, zero)
+    inner_state = Where(started, kept_inner, zero)
+    asking = Where(started, was_asking, zero)
+    interrupted = Greater(was_asking, asking)
+    now_due = Where(interrupted, rest_after_gap, was_due)
+    counts = Concat<axis = 0>(asking, was_spent, now_due)
     first = Gather(samples, origin)
     previous = Where(started, kept, first)
     signal = Concat<axis = 0>(previous, samples)
@@ -35,21 +41,31 @@ before (float[{block}, {columns}] samples, float[{state}] state)
 }}
 """
 AFTER = """
-after (float[{hops}, 3] chances, float[{inner}] inner_next, float[1] cue_0, float[{columns}] newest)
+after (float[{hops}, 3] chances, float[{inner}] inner_next, float[3] counts_0, float[{columns}] newest)
     => (float[{hops}, 2] probabilities, float[{hops}] cue, float[{state}] next_state) {{
     probabilities = Gather<axis = 1>(chances, both)
     p_fog = Gather<axis = 1>(chances, frozen)
+    asked_0, spent_0, rest_due_0 = Split<num_outputs = 3>(counts_0)
     {steps}
     cue = Concat<axis = 0>({cues})
-    next_state = Concat<axis = 0>(one, cue_{hops}, newest, inner_next)
+    next_state = Concat<axis = 0>(one, asked_{hops}, spent_{hops}, rest_due_{hops}, newest, inner_next)
 }}
 """
+# One decision of `Policy.cues` and `Cap.grant`.
 CUE_STEP = """
     p_{n} = Gather(p_fog, hop_{n})
-    held_{n} = Greater(cue_{before}, nought)
+    held_{n} = Greater(asked_{before}, nought)
     level_{n} = Where(held_{n}, off, on)
     due_{n} = GreaterOrEqual(p_{n}, level_{n})
-    cue_{n} = Cast<to = 1>(due_{n})
+    asked_{n} = Cast<to = 1>(due_{n})
+    unrested_{n} = Greater(rest_due_{before}, nought)
+    carried_{n} = Where(unrested_{n}, spent_{before}, nought)
+    spent_{n} = Add(carried_{n}, asked_{n})
+    less_{n} = Sub(rest_due_{before}, one)
+    left_{n} = Where(unrested_{n}, less_{n}, nought)
+    rest_due_{n} = Where(due_{n}, rest, left_{n})
+    capped_{n} = Greater(spent_{n}, cap)
+    cue_{n} = Where(capped_{n}, nought, asked_{n})
 """
 
 
@@ -60,10 +76,11 @@ def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
         3 * len(detector.channels),
     )
     inner = len(Graph(inner_graph).start)
-    sizes = {"block": block, "columns": columns, "inner": inner, "state": 2 + columns + inner, "hops": hops}
+    sizes = {"block": block, "columns": columns, "inner": inner, "state": 4 + columns + inner, "hops": hops}
     resampler = cell_means(np.arange(block + 1) / rate_hz, np.eye(block + 1), np.arange(hops * HOP + 1) / RATE_HZ)
     constants = {
-        "state_parts": [1, 1, columns, inner],
+        "state_parts": [1, 1, 1, 1, columns, inner],
+        "rest_after_gap": [float(REST_DECISIONS_AFTER_GAP)],
         "zero": [0.0],
         "origin": [0],
         "end": block - 1,
@@ -73,6 +90,7 @@ def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
     numbers = range(1, hops + 1)
     steps, cues = "".join(CUE_STEP.format(n=n, before=n - 1) for n in numbers), ", ".join(f"cue_{n}" for n in numbers)
     policy = {"on": [detector.policy.on], "off": [detector.policy.off], **{f"hop_{n}": [n - 1] for n in numbers}}
+    policy |= {"cap": [float(detector.cap.decisions)], "rest": [float(REST_DECISIONS)]}
     after = from_text(
         AFTER.format(**sizes, steps=steps, cues=cues),
         policy | {"both": [0, 1], "frozen": 0, "one": [1.0], "nought": [0.0]},
@@ -85,7 +103,7 @@ def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
     links = [
         ("network/probabilities", "chances"),
         ("network/next_state", "inner_next"),
-        ("was_on", "cue_0"),
+        ("counts", "counts_0"),
         ("last", "newest"),
     ]
     graph = onnx.compose.merge_models(graph, after, links)
@@ -117,7 +135,12 @@ def _test_vectors(detector: Detector, rate_hz: int) -> tuple[pl.DataFrame, pl.Da
 
 
 def export(
-    model: ModelLike, out: Path | str, *, rate_hz: int = 100, false_cues_per_h: float | None = None
+    model: ModelLike,
+    out: Path | str,
+    *,
+    rate_hz: int = 100,
+    false_cues_per_h: float | None = None,
+    max_cue_s: float | None = None,
 ) -> dict[str, Any]:
     """Write a freezing model for a sensor of `rate_hz` as `cue.onnx`, with test vectors. Returns its `export.json`."""
     model, out = load_model(model), Path(out)
@@ -126,7 +149,7 @@ def export(
     if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ or rate_hz % 1:
         raise InputError(f"--rate-hz must be a whole number from {MIN_RATE_HZ} to {MAX_RATE_HZ}.")
     check_new_folder(out)
-    detector, rate_hz = Detector(model, false_cues_per_h=false_cues_per_h), int(rate_hz)
+    detector, rate_hz = Detector(model, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s), int(rate_hz)
     hops = round(1 / STEP_S) // math.gcd(rate_hz, round(1 / STEP_S))
     graph, (samples, expected) = _whole_graph(detector, rate_hz, hops), _test_vectors(detector, rate_hz)
     about = {
@@ -136,9 +159,11 @@ def export(
         "decisions_per_call": hops,
         "columns": samples.columns,
         "units": "m/s² with gravity; rad/s",
-        "state": "Zeros at first, and again after any gap or silent sensor, during which the cue must be off.",
+        "state": "Zeros at first. During a gap or a silent sensor keep the cue off, and then zero the first value.",
         "cue_on": detector.policy.on,
         "cue_off": detector.policy.off,
+        "max_cue_s": detector.cap.decisions * STEP_S,
+        "rest_s": REST_DECISIONS * STEP_S,
         **cost_of(graph),
     }
     with staged_folder(out) as folder:

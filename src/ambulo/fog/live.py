@@ -27,11 +27,16 @@ class Stream:
     """
 
     def __init__(
-        self, model: ModelLike = "fog-lower-back", *, false_cues_per_h: float | None = None, stall_s: float = 0.5
+        self,
+        model: ModelLike = "fog-lower-back",
+        *,
+        false_cues_per_h: float | None = None,
+        max_cue_s: float | None = None,
+        stall_s: float = 0.5,
     ) -> None:
         if not stall_s > 0:
             raise InputError("--stall-s must be above 0.")
-        self._detector, self._stall_s = Detector(model, false_cues_per_h=false_cues_per_h), stall_s
+        self._detector, self._stall_s = Detector(model, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s), stall_s
         self.channels = self._detector.channels
         self._silence = [Silence(100.0) for _ in self.channels]
         self._probe: list[np.ndarray] | None = []
@@ -73,7 +78,13 @@ class Stream:
             for at_s, p_fog, p_prefog, cue in zip(*(column.tolist() for column in made[:4])):
                 events += [{"event": "signal_back", "time_s": at_s}] * self._lost
                 events.append({"event": "decision", "time_s": at_s, "p_fog": p_fog, "p_prefog": p_prefog, "cue": cue})
-                events += [{"event": "cue_on" if cue else "cue_off", "time_s": at_s}] * (cue != self._on)
+                if cue and not self._on:
+                    events.append({"event": "cue_on", "time_s": at_s})
+                elif self._on and not cue:
+                    over = p_fog < np.float32(self._detector.policy.off)
+                    events.append(
+                        {"event": "cue_off", "time_s": at_s, "reason": "freeze over" if over else "longest cue"}
+                    )
                 self._on, self._lost, self._decided_s = cue, False, at_s
         if (measured := measured_rows(rows)).any():
             self._measured_s = times[measured][-1]

@@ -1,20 +1,102 @@
-"""Chooses the one site and model that serve a whole study."""
+"""Chooses the sensor, and with it the model, that measures a recording. Nobody else's recordings have a say."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from ambulo.errors import InputError, UnusableError
 from ambulo.evaluation.loading import Survey
 from ambulo.learning.model import Model, ModelLike, load_model
-from ambulo.recording import SITES, check_sites, kind_of, other_side
+from ambulo.recording import SITES, Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
 
 LEG = ("ankle_l", "ankle_r", "shank_l", "shank_r")
 # The leg comes first: on both sets that have the two sites, it scores better than the back.
 SHIPPED = {**dict.fromkeys(LEG, "fog-leg"), "lower_back": "fog-lower-back"}
+NEARLY_ALL = 0.9
+"""A preferred sensor gives way to another once it has measured less than this share of the other's time."""
+
+
+class Sensor(NamedTuple):
+    """A model, and a recording's channels for it."""
+
+    model: Model
+    channels: tuple[str, ...]
+
+    @property
+    def site(self) -> str:
+        return site_of(self.channels)
+
+
+def site_of(channels: Sequence[str]) -> str:
+    return "+".join(dict.fromkeys(map(sensor_of, channels)))
+
+
+def either_side(site: str) -> str:
+    """A left and a right sensor are one site: `shank_l` and `shank_r` give `shank`."""
+    return site if "+" in site else site.removesuffix("_l").removesuffix("_r")
 
 
 def _alike(site: str) -> tuple[str, ...]:
     """The sites that a one-sensor model also serves."""
-    return tuple(dict.fromkeys((site, *LEG) if site in LEG else (site, other_side(site))))
+    return tuple(dict.fromkeys((site, other_side(site), *(LEG if site in LEG else ()))))
+
+
+def _moved(channels: Sequence[str], site: str) -> tuple[str, ...]:
+    return tuple(f"{site}_{kind_of(name)}" for name in channels)
+
+
+def stand_ins(channels: Sequence[str], site: str | None = None) -> list[tuple[str, ...]]:
+    """The sets of channels that can serve a model, best first. `site` narrows them to that site and its other side."""
+    own = site_of(channels)
+    if "+" in own:
+        return [tuple(channels)]
+    if site and site not in _alike(own):
+        raise InputError(f"The model serves {' or '.join(_alike(own))}, not {site}. Change --site or --model.")
+    return [_moved(channels, each) for each in (dict.fromkeys((site, other_side(site))) if site else _alike(own))]
+
+
+def most_complete(measured: Mapping[str, float], asked: str | None = None) -> str:
+    """Of the sites, best first and each with how much it measured, the first that has nearly as much as any.
+
+    The site that was `asked` for is taken if it measured anything.
+    """
+    if asked and measured.get(asked):
+        return asked
+    return next(site for site, amount in measured.items() if amount >= NEARLY_ALL * max(measured.values()))
+
+
+def measured_samples(recording: Recording, channels: Sequence[str]) -> int:
+    if not set(channels) <= set(recording.channels):
+        return 0
+    return min(int(measured_rows(recording.channels[name]).sum()) for name in channels)
+
+
+def channels_for(recording: Recording, channels: Sequence[str], site: str | None = None) -> tuple[str, ...]:
+    """This recording's names for a model's channels. One sensor may be stood in for by its like, such as the other leg.
+
+    Where none serves, `recording.stack` of the answer says why.
+    """
+    choices = {site_of(own): own for own in stand_ins(channels, site)}
+    worn = {name: own for name, own in choices.items() if name in recording.sensors} or choices
+    return worn[most_complete({name: measured_samples(recording, own) for name, own in worn.items()}, site)]
+
+
+def sensors_for(model: ModelLike | None, site: str | None = None) -> list[Sensor]:
+    """Every sensor that the model, or else a shipped one, can read, best first; with `site`, that one or its mirror."""
+    if model is not None:
+        given = load_model(model, "fog")
+        return [Sensor(given, channels) for channels in stand_ins(given.channels, site)]
+    if site and site not in SHIPPED:
+        raise UnusableError(not_shipped([site]))
+    sites = dict.fromkeys((site, other_side(site))) if site else SHIPPED
+    models = {name: load_model(name, "fog") for name in {SHIPPED[each] for each in sites}}
+    return [Sensor(models[SHIPPED[each]], _moved(models[SHIPPED[each]].channels, each)) for each in sites]
+
+
+def not_shipped(sites: Sequence[str]) -> str:
+    return (
+        f"the shipped models need a sensor on the lower back, an ankle or a shank, not on {', '.join(sites)}. "
+        "Train one for that site with `ambulo fog train`"
+    )
 
 
 def best_site(found: Survey, candidates: Sequence[str]) -> str | None:
@@ -32,27 +114,20 @@ def training_sites(found: Survey, sites: Sequence[str] | None) -> tuple[str, ...
 
 
 def channels_in(found: Survey, channels: Sequence[str], site: str | None = None) -> tuple[str, ...]:
-    """The study's names for a model's channels. One sensor may be stood in for by its like, such as the other leg."""
-    sites = {name.rpartition("_")[0] for name in channels}
-    if len(sites) > 1:
-        return tuple(channels)
-    alike = _alike(sites.pop())
-    if site and site not in alike:
-        raise InputError(f"The model serves {' or '.join(alike)}, not {site}. Change --site or --model.")
-    chosen = site or best_site(found, alike) or alike[0]
-    return tuple(f"{chosen}_{kind_of(name)}" for name in channels)
+    """The names for a model's channels that are live most often among the surveyed recordings."""
+    choices = {site_of(own): own for own in stand_ins(channels, site)}
+    if site in choices and found.live[f"{site}_acc"]:
+        return choices[site]
+    return choices[best_site(found, list(choices)) or next(iter(choices))]
 
 
 def serving(found: Survey, model: ModelLike | None, site: str | None) -> tuple[Model, tuple[str, ...]]:
-    """The model, a shipped one if none is given, and the channels that it reads in this study."""
+    """For a stream: the model, a shipped one if none is given, and the channels that it reads."""
     site = check_sites([site])[0] if site else None
     if model is None:
         site = site or best_site(found, list(SHIPPED))
         if site is None or site not in SHIPPED:
-            raise UnusableError(
-                f"the shipped models need a sensor on the lower back, an ankle or a shank, not on "
-                f"{site or ', '.join(sorted(found.sites))}. Train one for that site with `ambulo fog train`"
-            )
+            raise UnusableError(not_shipped([site] if site else sorted(found.sites)))
         model = SHIPPED[site]
     model = load_model(model, "fog")
     return model, channels_in(found, model.channels, site)

@@ -28,16 +28,17 @@ class Ledger:
 
     def each(self, study: Study, prepare: Callable[[Entry, Recording], T]) -> list[T]:
         """`prepare` for every recording that allows it. Raises InputError if none does."""
-        prepared = []
+        prepared, read = [], []
         for entry in track(study.entries, "Reading", len(study.entries)):
             try:
                 recording = read_recording(entry)
                 prepared.append(prepare(entry, recording))
-                self.roster.add(entry.subject, fingerprints(recording))
+                read.append((entry, fingerprints(recording)))
             except InputError as error:
                 self.note(entry.name, str(error), isinstance(error, UnusableError))
         if not prepared:
             raise self.nothing_usable(study)
+        self.roster.add_recordings(read)
         return prepared
 
     def note(self, name: str, reason: str, was_read: bool) -> None:

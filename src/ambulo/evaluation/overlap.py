@@ -6,10 +6,16 @@ from hashlib import sha256
 from typing import Any
 
 from ambulo.errors import InputError
+from ambulo.evaluation.cohorts import given_id
+from ambulo.evaluation.id_key import keyed
+from ambulo.study import Entry
+
+OPEN_IDS = "subjects"
+"""Where older models keep digests of ids that anyone can guess back. They are read, and never written."""
 
 
 def _digest(subject: str) -> str:
-    return sha256(subject.casefold().encode()).hexdigest()[:12]
+    return sha256(given_id(subject).encode()).hexdigest()[:12]
 
 
 @dataclass
@@ -17,23 +23,40 @@ class Roster:
     """People, each with the fingerprints of their recordings."""
 
     fingerprints: dict[str, set[str]] = field(default_factory=dict)
+    repeated: list[tuple[str, str]] = field(default_factory=list)
+    """Pairs of one person's recordings that hold the same signal."""
 
     def add(self, subject: str, fingerprints: Iterable[str]) -> None:
         self.fingerprints.setdefault(subject, set()).update(fingerprints)
 
-    def record(self, subjects: Iterable[str] | None = None) -> dict[str, list[str]]:
-        """What a model keeps of them: digests of ids and of signals."""
-        people = list(self.fingerprints if subjects is None else subjects)
-        return {
-            "subjects": sorted({_digest(subject) for subject in people}),
-            "recordings": sorted({digest for subject in people for digest in self.fingerprints[subject]}),
-        }
+    def add_recordings(self, recordings: Iterable[tuple[Entry, Iterable[str]]]) -> None:
+        """Everything from one pass through a study, in which no signal should come twice."""
+        first: dict[tuple[str, str], str] = {}
+        for entry, fingerprints in recordings:
+            own = [(entry.subject, digest) for digest in fingerprints]
+            self.repeated += [(first[key], entry.name) for key in own if key in first][:1]
+            first |= dict.fromkeys(own, entry.name)
+            self.add(entry.subject, (digest for _, digest in own))
+
+    @property
+    def signals(self) -> set[str]:
+        return {digest for digests in self.fingerprints.values() for digest in digests}
+
+    def record(self) -> dict[str, list[str]]:
+        """What a model keeps of them: digests of signals, and of ids under the user's key."""
+        ids = keyed(map(_digest, self.fingerprints), create=True)
+        return {"keyed_ids": sorted(set(ids)), "recordings": sorted(self.signals)}
+
+    def having(self, signals: Iterable[str]) -> list[str]:
+        known = set(signals)
+        return sorted(subject for subject, digests in self.fingerprints.items() if digests & known)
 
     def seen_in(self, record: Mapping[str, Any]) -> tuple[list[str], list[str]]:
         """Those with a recording in the record, and those who share just an id with it."""
-        recordings, subjects = set(record.get("recordings", ())), set(record.get("subjects", ()))
-        certain = sorted(subject for subject, digests in self.fingerprints.items() if digests & recordings)
-        return certain, sorted(s for s in self.fingerprints if s not in certain and _digest(s) in subjects)
+        certain = self.having(record.get("recordings", ()))
+        others = sorted(set(self.fingerprints) - set(certain))
+        ids, digests = {*record.get("keyed_ids", ()), *record.get(OPEN_IDS, ())}, [_digest(s) for s in others]
+        return certain, [s for s, *forms in zip(others, digests, keyed(digests)) if ids.intersection(forms)]
 
     def refuse_seen(self, record: Mapping[str, Any], model: str, different_people: bool) -> None:
         certain, same_id = self.seen_in(record)
@@ -49,17 +72,33 @@ class Roster:
             )
 
     def refuse_duplicates(self) -> None:
-        """One recording under two ids would put a person on both sides of a split."""
+        """A recording that comes twice would count twice, and lie on both sides of a split."""
         owner: dict[str, str] = {}
         for subject, digests in self.fingerprints.items():
             for digest in sorted(digests):
                 if owner.setdefault(digest, subject) != subject:
-                    raise InputError(f"{owner[digest]} and {subject} have the same recording. Give each person one id.")
+                    raise InputError(
+                        f"{owner[digest]} and {subject} have the same recording. Give each person one id, and each "
+                        "recording once."
+                    )
+        if self.repeated:
+            raise InputError(f"{' and '.join(self.repeated[0])} are the same recording. Leave one of them out.")
+
+
+def without_names(training: Mapping[str, Any]) -> dict[str, Any]:
+    """A model's facts of training, less what older models kept there that can name a person.
+
+    That is the open digests of ids, which are put under the user's key, and the names of folders.
+    """
+    kept = {name: value for name, value in training.items() if name not in (OPEN_IDS, "studies", "continued_from")}
+    if training.get(OPEN_IDS):
+        kept["keyed_ids"] = sorted({*training.get("keyed_ids", ()), *keyed(training[OPEN_IDS], create=True)})
+    return kept
 
 
 def merge_records(*records: Mapping[str, Any]) -> dict[str, list[str]]:
     return {
-        key: sorted({item for record in records for item in record.get(key, ())}) for key in ("subjects", "recordings")
+        key: sorted({item for record in records for item in record.get(key, ())}) for key in ("keyed_ids", "recordings")
     }
 
 

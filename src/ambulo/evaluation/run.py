@@ -8,7 +8,9 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from ambulo.arguments import as_list, as_names
 from ambulo.errors import InputError
+from ambulo.evaluation.cohorts import kept_apart, unlike
 from ambulo.evaluation.loading import Ledger, Survey, survey
 from ambulo.evaluation.outcome import EVALUATION_FILES, Outcome
 from ambulo.evaluation.runner import Compute, Runner
@@ -26,22 +28,28 @@ def _without_subjects(examples: list[Any], barred: set[str]) -> list[Any]:
     return [example for example in examples if example.subject not in barred]
 
 
+def asked_sites(sites: str | Sequence[str] | None, options: ReadOptions | None) -> Sequence[str] | None:
+    """`--sites` or, without it, the one of `--site`."""
+    return as_names(sites) or ([options.site] if options and options.site else None)
+
+
 class Evaluation:
     def __init__(
         self,
         registry: Registry,
         path: StudyLike,
         out: Path | str | None,
-        methods: Sequence[str] | None,
+        methods: str | Sequence[str] | None,
         settings: Mapping[str, Any] | None,
         model: ModelLike | None,
-        also_train: Sequence[StudyLike],
+        also_train: StudyLike | Sequence[StudyLike],
         seed: int,
         options: ReadOptions | None,
         compute: Compute | None,
         start: ModelLike | None = None,
         outputs: Sequence[str] = EVALUATION_FILES,
     ) -> None:
+        methods, also_train = as_names(methods), as_list(also_train)
         if model and (methods or also_train or settings or start):
             raise InputError("--model tests a finished model, so it takes no --method, --set, --from or --also-train.")
         self.job, self.out = registry.job, Path(out) if out else None
@@ -75,17 +83,28 @@ class Evaluation:
         self,
         load: Callable[[Sequence[Study], Ledger], list[Example]],
         without: Callable[[list[Example], set[str]], list[Example]] = _without_subjects,
+        different_people: bool = False,
     ) -> list[Example]:
-        """The examples of `--also-train`, without anyone who may be in the study itself."""
+        """The examples of `--also-train`, without anyone who has a recording in the study itself.
+
+        Someone who shares just an id with the study is another person, but may not be: a fold that tests the id must
+        leave them out, by `cohorts.unlike`.
+        """
         self.ledger.roster.refuse_duplicates()
         if not self.others:
             return []
         ledger = Ledger(failures=self.ledger.failures, skipped=self.ledger.skipped)
-        examples = load(self.others, ledger)
-        barred = {subject for found in ledger.roster.seen_in(self.ledger.roster.record()) for subject in found}
-        for subject in sorted(barred):
-            ledger.note(subject, "left out of --also-train, as the tested study has the same id or recording", True)
-        return without(examples, barred)
+        examples = load(kept_apart([self.study, *self.others], different_people)[1:], ledger)
+        barred = ledger.roster.having(self.ledger.roster.signals)
+        for subject in barred:
+            ledger.note(subject, "left out of --also-train, as the tested study has the same recording", True)
+            del ledger.roster.fingerprints[subject]
+        ledger.roster.refuse_duplicates()
+        kept = list(ledger.roster.fingerprints)
+        for subject, safe in zip(kept, unlike(self.study.subjects, kept)):
+            if not safe:
+                ledger.note(subject, "left out of --also-train in just the folds that test the same id", True)
+        return without(examples, set(barred))
 
     def describe(self, protocol: str, folds: int, repeats: int = 1) -> dict[str, Any]:
         return {

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.errors import InputError
+from ambulo.evaluation.cohorts import given_id, unlike
 
 
 class Fold(NamedTuple):
@@ -26,18 +27,12 @@ class Split(NamedTuple):
 def splits_of(subjects: Sequence[str], folds: Sequence[Fold], own: int | None = None) -> list[Split]:
     """The folds, for examples of these subjects. Examples from `own` on are further data, which is only trained on."""
     own = len(subjects) if own is None else own
-    return [
-        Split(
-            fold.fold,
-            tuple(
-                n
-                for n, subject in enumerate(subjects)
-                if (subject in fold.train if n < own else subject not in fold.test)
-            ),
-            tuple(n for n, subject in enumerate(subjects[:own]) if subject in fold.test),
-        )
-        for fold in folds
-    ]
+    splits = []
+    for fold in folds:
+        train = [subject in fold.train for subject in subjects[:own]] + unlike(fold.test, subjects[own:])
+        test = tuple(n for n, subject in enumerate(subjects[:own]) if subject in fold.test)
+        splits.append(Split(fold.fold, tuple(np.flatnonzero(train).tolist()), test))
+    return splits
 
 
 def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: int = 1) -> list[Fold]:
@@ -63,6 +58,19 @@ def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: in
             test = {person for person, seat in zip(order, seats) if seat == fold}
             splits.append(Fold(repeat, fold, tuple(p for p in people if p not in test), tuple(sorted(test))))
     return splits
+
+
+def folds_by_id(strata: Mapping[str, float], folds: int, seed: int) -> list[Fold]:
+    """`person_folds` for several cohorts. Those who share an id share a fold, in case they are one person."""
+    sharing: dict[str, list[str]] = {}
+    for person in sorted(strata):
+        sharing.setdefault(given_id(person), []).append(person)
+    firsts = {people[0]: float(np.mean([strata[p] for p in people])) for people in sharing.values()}
+
+    def everyone(side: Sequence[str]) -> tuple[str, ...]:
+        return tuple(person for first in side for person in sharing[given_id(first)])
+
+    return [f._replace(train=everyone(f.train), test=everyone(f.test)) for f in person_folds(firsts, folds, seed)]
 
 
 def hold_out(strata: Mapping[str, float], share: float, seed: int) -> Fold:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ambulo.errors import UnusableError
 from ambulo.evaluation.loading import Ledger
+from ambulo.fog.sites import channels_for, site_of
 from ambulo.recording import Recording, measured_rows
 from ambulo.signal.intervals import covered, runs, stretches
 from ambulo.signal.resample import SLACK_S, CausalResampler, check_rate
@@ -131,9 +132,14 @@ def stretches_of(examples: Sequence[Example], lag_s: float = 0.0) -> list[Stretc
     ]
 
 
-def load_examples(study: Study, channels: Sequence[str], ledger: Ledger, cohort: int = 0) -> list[Example]:
+def load_examples(
+    study: Study, channels: Sequence[str], ledger: Ledger, cohort: int = 0, asked: bool = False
+) -> list[Example]:
+    """Each recording gives the sensor that can stand for `channels`: if `asked` for, just that site on either side."""
+    site = site_of(channels) if asked else None
+
     def prepare(entry: Entry, recording: Recording) -> Example:
-        labels, values = Labels.of(recording), recording.stack(channels)
+        labels, values = Labels.of(recording), recording.stack(channels_for(recording, channels, site))
         check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
         hops = list(CausalResampler(RATE_HZ, HOP).push(recording.time_s, values))
         if not any(len(part.time_s) * STEP_S >= MIN_STRETCH_S for part in hops):

@@ -10,7 +10,7 @@ import polars as pl
 
 from ambulo.evaluation import stats
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import person_folds
 from ambulo.fog import measures, protocols, window_scores
@@ -138,13 +138,13 @@ def evaluate(
     path: StudyLike,
     out: Path | str | None = None,
     *,
-    methods: Sequence[str] | None = None,
+    methods: str | Sequence[str] | None = None,
     protocol: str = "subject",
     folds: int = 5,
     overlap: float = 0.5,
     seed: int = 0,
-    sites: Sequence[str] | None = None,
-    also_train: Sequence[StudyLike] = (),
+    sites: str | Sequence[str] | None = None,
+    also_train: StudyLike | Sequence[StudyLike] = (),
     model: ModelLike | None = None,
     start: ModelLike | None = None,
     different_people: bool = False,
@@ -159,15 +159,19 @@ def evaluate(
     """
     run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute, start)
     run.check_protocol(protocol, protocols.PROTOCOLS)
-    sites, step = sites or ([options.site] if options and options.site else None), protocols.window_step(overlap)
+    sites, step = asked_sites(sites, options), protocols.window_step(overlap)
     given = run.model or run.context.start
     fixed = channels_in(run.survey, given.channels, sites[0] if sites else None) if given else None
 
     @cache
     def load(channels: tuple[str, ...]) -> list[Example]:
-        own = load_examples(run.study, channels, run.ledger)
+        own = load_examples(
+            run.study, given.channels if given and not sites else channels, run.ledger, asked=bool(sites)
+        )
         run.refuse_seen(different_people)
-        return own + run.further(lambda studies, ledger: load_cohorts(studies, channels, ledger, 1))
+        return own + run.further(
+            lambda studies, ledger: load_cohorts(studies, channels, ledger), different_people=different_people
+        )
 
     tested: dict[str, Tested] = {}
     for method in run.methods:

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from ambulo.errors import InputError
+from ambulo.evaluation.cohorts import unlike
 from ambulo.evaluation.loading import Ledger
 from ambulo.evaluation.splits import Fold, splits_of
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, classes_of, stretches_of
@@ -99,10 +101,12 @@ def within_patients(
         windows = np.concatenate([examples[n].window_ends(step) for n in own])
         roles = blocks if protocol == "personal" else _window_roles(np.where(windows, classes, -1), folds, seed)
         edges = np.cumsum([len(examples[n].time_s) for n in own])[:-1]
+        others = compress(further, unlike([subject], [examples[n].subject for n in further]))
+        seen = (*own, *others)
         for fold, role in enumerate(roles):
             parts = dict(zip(own, np.split(role.astype(np.int8), edges)))
             tested = tuple(n for n in own if (parts[n] == TEST).any())
-            holdouts.append(Holdout(fold, (*own, *further), tested, parts, protocol == "paper"))
+            holdouts.append(Holdout(fold, seen, tested, parts, protocol == "paper"))
     if not holdouts:
         raise InputError(f"Nobody freezes in at least two of {folds} blocks of their time. Use --protocol subject.")
     return holdouts

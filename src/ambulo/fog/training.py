@@ -8,6 +8,7 @@ import numpy as np
 
 from ambulo.errors import InputError
 from ambulo.evaluation.loading import Ledger, Survey, survey
+from ambulo.evaluation.run import asked_sites
 from ambulo.evaluation.runner import Compute
 from ambulo.fog import measures
 from ambulo.fog.cue import fit_policy
@@ -29,18 +30,17 @@ from ambulo.study import ReadOptions, Study
 def method_channels(method: Method, found: Survey, sites: Sequence[str] | None) -> tuple[str, ...]:
     if hasattr(method.module, "channels"):
         return method.module.channels(found, sites, method.settings)
-    return tuple(f"{site}_acc" for site in training_sites(found, sites))
+    return tuple(f"{site}_acc" for site in training_sites(found, sites) or training_sites(found, None))
 
 
 def label_lag_s(method: Method) -> float:
     return method.module.label_lag_s(method.settings) if hasattr(method.module, "label_lag_s") else 0.0
 
 
-def load_cohorts(studies: Sequence[Study], channels: Sequence[str], ledger: Ledger, first: int = 0) -> list[Example]:
+def load_cohorts(studies: Sequence[Study], channels: Sequence[str], ledger: Ledger) -> list[Example]:
+    """Further training data, beside the study at hand."""
     return [
-        example
-        for cohort, study in enumerate(studies, first)
-        for example in load_examples(study, channels_in(survey(study), channels), ledger, cohort)
+        example for cohort, study in enumerate(studies, 1) for example in load_examples(study, channels, ledger, cohort)
     ]
 
 
@@ -86,7 +86,7 @@ def train(
     out: Path | str | None = None,
     *,
     method: str | None = None,
-    sites: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
     settings: Mapping[str, Any] | None = None,
     seed: int = 0,
@@ -95,10 +95,12 @@ def train(
 ) -> Model:
     """Train on labelled studies, and save the model to `out`. With `start`, adapt that model instead."""
     run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
-    found = survey(run.studies[0])
+    found, sites = survey(run.studies[0]), asked_sites(sites, options)
     if run.context.start:
         channels = channels_in(found, run.context.start.channels, sites[0] if sites else None)
     else:
         channels = method_channels(run.method, found, sites)
-    examples = load_cohorts(run.studies, channels, run.ledger)
+    examples = load_examples(run.studies[0], channels, run.ledger, asked=bool(sites))
+    examples += load_cohorts(run.studies[1:], channels, run.ledger)
+    run.ledger.roster.refuse_duplicates()
     return run.finish(fit(run.method, stretches_of(examples, label_lag_s(run.method)), channels, run.context))

@@ -8,7 +8,7 @@ import numpy as np
 
 from ambulo.evaluation import stats
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import nested_folds
 from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
@@ -79,7 +79,7 @@ def tune(
     trials: int = 30,
     folds: int = 5,
     seed: int = 0,
-    sites: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
@@ -89,8 +89,9 @@ def tune(
         METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
     )
     run.check_protocol(protocol, ["subject", "personal"])
+    sites = asked_sites(sites, options)
     channels = method_channels(run.methods[0], run.survey, sites)
-    examples = load_examples(run.study, channels, run.ledger)
+    examples = load_examples(run.study, channels, run.ledger, asked=bool(sites))
     run.ledger.roster.refuse_duplicates()
     if protocol == "subject":
         choosing, rest = nested_folds(frozen_s_by_person(examples), folds, seed)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ambulo.errors import InputError
+from ambulo.evaluation.overlap import without_names
 from ambulo.evaluation.provenance import versions
 from ambulo.io.guard import blaming
 from ambulo.io.output import check_new_folder, staged_folder, write_json
@@ -51,6 +52,7 @@ class Model:
         folder = Path(folder)
         check_model_target(folder)
         facts = {name: getattr(self, name) for name in ("job", "method", "channels", "rate_hz", *TABLES)}
+        facts["training"] = without_names(self.training)
         digests = {name: sha256(data).hexdigest() for name, data in self.files.items()}
         about = {"format_version": FORMAT_VERSION, "sites": self.sites, "files": digests, "versions": versions()}
         with staged_folder(folder) as staged:

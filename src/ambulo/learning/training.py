@@ -5,9 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ambulo.arguments import as_list
 from ambulo.errors import InputError
+from ambulo.evaluation.cohorts import as_cohorts
 from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.overlap import merge_records
+from ambulo.evaluation.overlap import merge_records, without_names
 from ambulo.evaluation.runner import Compute
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.methods import Context, Registry
@@ -36,20 +38,25 @@ class Training:
         earlier = load_model(start, registry.job) if start else None
         self.method = registry.for_training(method, settings, earlier)
         self.context = Context(seed, (compute or Compute()).device, earlier)
-        several = isinstance(paths, Sequence) and not isinstance(paths, str)
-        self.studies = [read_study(path, options) for path in (paths if several else [paths])]  # type: ignore
+        if not as_list(paths):
+            raise InputError("Give at least one study to train on.")
+        self.studies = as_cohorts([read_study(path, options) for path in as_list(paths)])
         self.ledger = Ledger()
 
     def finish(self, model: Model) -> Model:
-        """Adds what the model trained on, its forebears' data included, and saves it."""
+        """Adds what the model trained on, its forebears' data included, and saves it.
+
+        No folder's name is kept, as one is often called after a patient.
+        """
+        self.ledger.roster.refuse_duplicates()
         start = self.context.start
-        earlier = start.training if start else {}
+        earlier = without_names(start.training) if start else {}
         training = {
-            "studies": [*earlier.get("studies", ()), *(study.name for study in self.studies)],
+            "cohorts": len(self.studies),
             "people": len(self.ledger.roster.fingerprints),
             "simulated": earlier.get("simulated", False) or any(study.simulated for study in self.studies),
             "seed": self.context.seed,
-            "continued_from": start.name if start else None,
+            "continued": start is not None,
             "unreadable": len(self.ledger.failures),
             "unusable": len(self.ledger.skipped),
             **merge_records(earlier, self.ledger.roster.record()),

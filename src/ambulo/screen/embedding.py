@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ambulo.arguments import as_names
 from ambulo.evaluation.loading import Ledger, survey
 from ambulo.evaluation.outcome import Outcome
+from ambulo.evaluation.run import asked_sites
 from ambulo.evaluation.runner import Compute, Runner
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
@@ -23,8 +25,8 @@ def embed(
     path: StudyLike,
     out: Path | str,
     *,
-    sites: Sequence[str] | None = None,
-    tasks: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
@@ -34,8 +36,8 @@ def embed(
     check_outputs(out, ["tokens.csv"], study.files)
     (method,) = METHODS.choose("logistic", {"tokens": "encoder", **(settings or {})})
     runner = Runner(out, compute)
-    source = source_for(method, survey(study), sites, Context(device=runner.compute.device))
-    cohort = load_cohort(study, source, common_tasks(study, tasks), runner, ledger)
+    source = source_for(method, survey(study), asked_sites(sites, options), Context(device=runner.compute.device))
+    cohort = load_cohort(study, source, common_tasks(study, as_names(tasks)), runner, ledger)
     present = np.isfinite(cohort.tokens[..., 0])
     names = [
         (*cohort.occasions[row], cohort.tasks[task], "+".join(source.slots[slot]))

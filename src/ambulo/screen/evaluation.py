@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, reduce
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from ambulo.arguments import as_names
 from ambulo.errors import InputError
 from ambulo.evaluation import stats
+from ambulo.evaluation.cohorts import unlike
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import Fold, person_folds
 from ambulo.io.studies import StudyLike
@@ -152,6 +155,7 @@ class Screening:
                 load_cohort(labelled(s, ledger), source, self.tasks, run.runner, ledger) for s in studies
             ],
             lambda parts, barred: [part.rows(~np.isin(part.subjects, list(barred))) for part in parts],
+            self._different_people,
         )
         return reduce(Cohort.plus, further, cohort), cohort.groups
 
@@ -161,7 +165,7 @@ class Screening:
             subject for subject in cohort.groups if subject not in own and subject not in self.study.subjects
         )
         folds = [fold for fold in folds if np.isin(fold.test, cohort.subjects).any()]
-        tasks = [fold._replace(train=fold.train + further) for fold in folds]
+        tasks = [fold._replace(train=(*fold.train, *compress(further, unlike(fold.test, further)))) for fold in folds]
         trial = method, cohort, self.run.context
         return Tested(cohort, folds, self.run.runner.map(run_fold, trial, tasks, f"Folds of {method.name}", quick=True))
 
@@ -183,16 +187,16 @@ def evaluate(
     path: StudyLike,
     out: Path | str | None = None,
     *,
-    methods: Sequence[str] | None = None,
+    methods: str | Sequence[str] | None = None,
     preset: str | None = None,
     protocol: str = "subject",
     folds: int = 5,
     repeats: int | None = None,
     seed: int = 0,
-    sites: Sequence[str] | None = None,
-    tasks: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     drop: bool = False,
-    also_train: Sequence[StudyLike] = (),
+    also_train: StudyLike | Sequence[StudyLike] = (),
     model: ModelLike | None = None,
     different_people: bool = False,
     settings: Mapping[str, Any] | None = None,
@@ -204,6 +208,7 @@ def evaluate(
     The preset `paper` runs the paper's twelve models, on its tasks and with its mapping of the legs.
     With `drop`, the first method is also retrained without each task and sensor, and on each alone.
     """
+    tasks = as_names(tasks)
     if preset not in (None, "paper"):
         raise InputError(f"'{preset}' is not a preset. The one preset is paper.")
     if preset:
@@ -212,7 +217,7 @@ def evaluate(
     run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute)
     run.check_protocol(protocol, ["subject", "centre"])
     work = Screening(run, tasks, different_people)
-    sources = [source_for(method, run.survey, sites, run.context) for method in run.methods]
+    sources = [source_for(method, run.survey, asked_sites(sites, options), run.context) for method in run.methods]
     cohort, groups = work.load(source_of(run.model) if run.model else sources[0])
     tested, about = {}, dict[str, dict[str, Any]]()
     if run.model:

@@ -8,11 +8,13 @@ from typing import Any
 
 import numpy as np
 
+from ambulo.arguments import as_names
 from ambulo.errors import InputError
 from ambulo.evaluation import stats
 from ambulo.evaluation.loading import Survey, survey
+from ambulo.evaluation.run import asked_sites
 from ambulo.evaluation.runner import Compute, Result, Runner
-from ambulo.evaluation.splits import Fold, person_folds
+from ambulo.evaluation.splits import Fold, folds_by_id
 from ambulo.io.studies import StudyLike
 from ambulo.learning.methods import Context, Method, settings_of
 from ambulo.learning.model import Model, ModelLike
@@ -80,8 +82,8 @@ def train(
     out: Path | str | None = None,
     *,
     method: str | None = None,
-    sites: Sequence[str] | None = None,
-    tasks: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
     settings: Mapping[str, Any] | None = None,
     folds: int = 5,
@@ -92,14 +94,14 @@ def train(
     """Train on studies with both groups, and save the model to `out`. `folds` give held-out scores; 0 skips them."""
     run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
     studies, runner = [labelled(study, run.ledger) for study in run.studies], Runner(None, compute)
-    source = source_for(run.method, survey(studies[0]), sites, run.context)
-    tasks = run.context.start.parameters["tasks"] if run.context.start else common_tasks(studies[0], tasks)
+    source = source_for(run.method, survey(studies[0]), asked_sites(sites, options), run.context)
+    tasks = run.context.start.parameters["tasks"] if run.context.start else common_tasks(studies[0], as_names(tasks))
     cohort = reduce(Cohort.plus, (load_cohort(study, source, tasks, runner, run.ledger) for study in studies))
     run.ledger.roster.refuse_duplicates()
     model = fit(run.method, cohort, run.context)
     if folds and smaller_group(cohort.groups) >= max(folds, 2 * MIN_PER_GROUP) and not run.context.start:
         results = runner.map(
-            run_fold, (run.method, cohort, run.context), person_folds(cohort.groups, folds, seed), "Folds", quick=True
+            run_fold, (run.method, cohort, run.context), folds_by_id(cohort.groups, folds, seed), "Folds", quick=True
         )
         model = replace(model, scores={f"{folds} folds by person": mean_scores(cohort, results)})
     if source.accelerated:

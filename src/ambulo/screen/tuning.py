@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import Fold, nested_folds
 from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
@@ -32,7 +32,7 @@ def tune(
     trials: int = 30,
     folds: int = 5,
     seed: int = 0,
-    sites: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
@@ -41,6 +41,8 @@ def tune(
     run = Evaluation(
         METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
     )
-    cohort, groups = Screening(run, None, False).load(source_for(run.methods[0], run.survey, sites, run.context))
+    cohort, groups = Screening(run, None, False).load(
+        source_for(run.methods[0], run.survey, asked_sites(sites, options), run.context)
+    )
     inner, final = nested_folds(groups, folds, seed)
     return search(run, Objective(_score, (cohort, run.context), inner, [final], "auroc"), trials, list(settings or ()))

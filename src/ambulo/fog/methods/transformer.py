@@ -66,7 +66,7 @@ def _frames(settings: Settings) -> int:
 
 def channels(found: Survey, sites: Sequence[str] | None, settings: Settings) -> tuple[str, ...]:
     legs = [site for site in LEG if found.usual(f"{site}_acc")] if settings.per_sensor else []
-    chosen = training_sites(found, sites or legs or ["all"])
+    chosen = training_sites(found, sites or legs or ["all"]) or training_sites(found, None)
     kinds = [k for k in settings.kinds.split(",") if k == "acc" or all(found.usual(f"{s}_{k}") for s in chosen)]
     return tuple(f"{site}_{kind}" for site in chosen for kind in kinds)
 

@@ -1,9 +1,11 @@
 """The one runner for files, folds, trials and sensor sets. It keeps each finished result, so a killed run resumes."""
 
 import json
-import shutil
+import os
+import re
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
@@ -15,12 +17,14 @@ from ambulo import progress
 from ambulo.errors import InputError
 from ambulo.evaluation import workers
 from ambulo.evaluation.provenance import code_digest
+from ambulo.io.scratch import naming_full_disk
 
 Result = dict[str, Any]
 """NumPy arrays, bytes and JSON values by name. Nothing else is kept, so nothing needs unpickling."""
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 RESUME_FOLDER = ".resume"
+PIECE = re.compile(r"[0-9a-f]{40}\.(npz|partial)")
 WORTH_WORKERS_S = 4.0
 
 
@@ -46,6 +50,8 @@ class Runner:
     def __init__(self, out: Path | None, compute: Compute | None = None) -> None:
         self.compute = compute or Compute()
         self._folder = out / RESUME_FOLDER if out else None
+        if self._folder and os.path.lexists(self._folder) and not self._folder.is_dir():
+            raise InputError(f"{self._folder} is in the way of the folder that lets a run resume. Move it away first.")
 
     def map(
         self,
@@ -72,7 +78,10 @@ class Runner:
     def forget(self) -> None:
         """Drop the kept results, once nothing more can be gained from them."""
         if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
+            with suppress(OSError):  # A folder that holds anything of the user's stays.
+                for piece in _pieces(self._folder):
+                    piece.unlink()
+                self._folder.rmdir()
 
     def _paths(
         self, function: Callable[..., Result], shared: Any, tasks: Sequence[Task], inputs: Callable[[Task], str] | None
@@ -81,6 +90,7 @@ class Runner:
             return []
         import joblib
 
+        _make_private(self._folder)
         common = joblib.hash((code_digest(), function, shared), "sha1")
         return [self._folder / f"{joblib.hash((common, task, inputs and inputs(task)), 'sha1')}.npz" for task in tasks]
 
@@ -101,6 +111,19 @@ class Runner:
             yield from workers.on_cores(function, shared, pending[done:], self.compute.jobs)
 
 
+def _pieces(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if PIECE.fullmatch(path.name) and not path.is_symlink()]
+
+
+def _make_private(folder: Path) -> None:
+    """Earlier versions let everyone read the kept results."""
+    with suppress(OSError):  # Not there yet, or on a disk that has no permissions.
+        for piece in _pieces(folder):
+            piece.chmod(0o600)
+        if not folder.is_symlink():
+            folder.chmod(0o700)
+
+
 def _keep(result: Result, path: Path | None) -> Result:
     """Writes the result, and returns it as a resumed run would read it."""
     binary = {name: value for name, value in result.items() if isinstance(value, np.ndarray | bytes)}
@@ -112,10 +135,11 @@ def _keep(result: Result, path: Path | None) -> Result:
             else value
             for name, value in {**binary, "json": text.encode()}.items()
         }
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
         try:
-            with partial.open("wb") as file:
+            partial.touch(0o600)
+            with naming_full_disk(path.parents[1]), partial.open("wb") as file:
                 np.savez(file, **arrays)
             partial.replace(path)
         finally:

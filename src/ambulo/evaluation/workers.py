@@ -4,6 +4,7 @@ import os
 import pickle
 import sys
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
@@ -17,7 +18,7 @@ from ambulo.errors import InputError, require
 from ambulo.evaluation.provenance import code_digest
 
 Numbered = tuple[int, Any]
-CONNECTING_S = 10
+CONNECTING_S, WATCH_EVERY_S = 10, 0.5
 _one_at_a_time = threading.Lock()
 
 
@@ -51,17 +52,29 @@ def on_cores(
         return
     with joblib.parallel_config("loky", inner_max_num_threads=1), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "A worker stopped")  # Loky replaces a worker whose memory has grown.
+        warnings.filterwarnings("ignore", r"\d+ tasks ")  # On a stop, joblib remarks on the work that it drops.
         calls = (joblib.delayed(_call_in_worker)(function, shared, *item) for item in pending)
         try:
-            yield from joblib.Parallel(jobs, return_as="generator_unordered", initializer=_one_reading_thread)(calls)
+            yield from joblib.Parallel(
+                jobs, return_as="generator_unordered", initializer=_start_worker, initargs=(os.getpid(),)
+            )(calls)
         except BrokenExecutor as error:
             raise InputError(
                 "A worker was killed, perhaps for want of memory. Run again with a lower --jobs."
             ) from error
 
 
-def _one_reading_thread() -> None:
+def _start_worker(parent_id: int) -> None:
     os.environ["POLARS_MAX_THREADS"] = "1"
+    if os.name == "posix":
+        threading.Thread(target=_end_with_parent, args=(parent_id,), daemon=True).start()
+
+
+def _end_with_parent(parent_id: int) -> None:
+    """A parent that is killed outright cannot stop its workers. They then get another parent."""
+    while os.getppid() == parent_id:
+        time.sleep(WATCH_EVERY_S)
+    os._exit(1)
 
 
 def _call_on_cluster(digest: str, shared: bytes, packed: bytes) -> Numbered:

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError
+from ambulo.io import converted
 from ambulo.io.output import as_table, check_new_folder, safe_name, staged_folder, write_csv
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
@@ -27,14 +29,14 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
         for entry in track(study.entries, "Converting", len(study.entries)):
             file = f"{safe_name(entry, taken)}.parquet"
             try:
-                facts = write_recording(map(_complete, read_blocks(entry)), folder / file)
+                facts = write_recording(map(_complete, read_blocks(entry)), folder / file, as_read=True)
             except InputError as error:
                 failures.append(Failure(entry.name, str(error)))
                 continue
             identity = {name: value for name, value in entry.identity.items() if value and name != "recording"}
             rows.append({"file": file, "subject": "", "task": "", **identity, **entry.extra})
             if mass_kg := entry.mass_kg:
-                facts["mass_kg"] = mass_kg
+                facts["mass_kg"], rows[-1]["mass_kg"] = mass_kg, str(mass_kg)
             for name, value in facts.items():
                 people[entry.subject].setdefault(name, f"{value:g}")
         if not rows:
@@ -60,8 +62,8 @@ def to_frame(recording: Recording) -> pl.DataFrame:
     return frame.cast({"fog": pl.Int8}) if "fog" in columns else frame
 
 
-def write_recording(blocks: Iterable[Recording], path: Path) -> dict[str, float]:
-    """Returns the recording's facts, for which the file has no place."""
+def write_recording(blocks: Iterable[Recording], path: Path, *, as_read: bool = False) -> dict[str, float]:
+    """Returns the recording's facts. Blocks `as_read` from another file come back unchanged, with all that is known."""
     pieces = path.with_suffix(".pieces")
     pieces.mkdir(parents=True)
     try:
@@ -69,13 +71,16 @@ def write_recording(blocks: Iterable[Recording], path: Path) -> dict[str, float]
         for block in blocks:
             files.append(pieces / f"{len(files)}.parquet")
             to_frame(block).write_parquet(files[-1])
-        if len(files) == 1:
+        if len(files) == 1 and not as_read:
             files[0].replace(path)
         else:
-            pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal").sink_parquet(path)
+            whole = pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal")
+            whole.sink_parquet(path, metadata=converted.metadata(block) if as_read else None)
         return {name: value for name, value in block.facts.items() if name != "clock_period_s"}
     finally:
         shutil.rmtree(pieces)
+        with suppress(OSError):  # Where a person's recordings all failed, their folder is empty.
+            path.parent.rmdir()
 
 
 def write_tables(folder: Path, rows: Sequence[Mapping[str, Any]], people: Mapping[str, Mapping[str, Any]]) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 from ambulo.errors import InputError
 from ambulo.io.archives import check_archive
 from ambulo.io.output import check_new_folder, staged_folder
+from ambulo.io.scratch import naming_full_disk
 from ambulo.progress import track
 
 DAPHNET_URL = "https://archive.ics.uci.edu/static/public/245/daphnet+freezing+of+gait.zip"
@@ -92,7 +93,10 @@ def fetch(name: str, out: Path | str, *, url: str | None = None) -> Path:
     check_new_folder(out)
     partial = out.resolve().with_name(f".{out.resolve().name}.{name}.partial")
     partial.parent.mkdir(parents=True, exist_ok=True)
-    _download(url, partial)
+    if partial.is_symlink():
+        raise InputError(f"{partial} is a link, and nothing is written through it. Move it away first.")
+    with naming_full_disk(out):
+        _download(url, partial)
     try:
         check_archive(partial)
         with zipfile.ZipFile(partial) as archive, staged_folder(out) as folder:

@@ -56,6 +56,6 @@ def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | Non
     if not rows:
         example = next((path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()), "none")
         raise InputError(f"{folder}: no file fits {pattern}. One of its files is {example}.")
-    with staged_files(folder) as staged:
+    with staged_files(folder, recorded=False) as staged:
         write_csv(as_table(rows), staged / "recordings.csv")
     return as_table(rows)

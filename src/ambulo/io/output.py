@@ -1,13 +1,11 @@
-"""Writes outputs whole or not at all, and never over an input."""
+"""Writes outputs whole or not at all, and never over an input or a file of the user's."""
 
 import json
 import math
 import os
-import re
 import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,79 +13,81 @@ import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError
+from ambulo.io.names import unique_name
+from ambulo.io.ownership import FOR_CORRECTING, RECORD, OutputFolder, write_record
+from ambulo.io.scratch import clear_abandoned, scratch_in
 from ambulo.study import Entry
-
-PARTIAL = ".partial-"
 
 
 def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, outputs that cannot or must not be written."""
-    if (blocker := next(path for path in (folder, *folder.absolute().parents) if path.exists())).is_file():
+    if not (blocker := next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))).is_dir():
         raise InputError(f"{blocker} is a file, but a folder is needed there. Choose another --out.")
-    present = {(s.st_dev, s.st_ino) for name in names if (folder / name).exists() and (s := (folder / name).stat())}
-    for path in inputs if present else ():
-        if path.exists() and (path.stat().st_dev, path.stat().st_ino) in present:
+    output, names = OutputFolder(folder), set(names)
+    present = {_identity(folder / name): name for name in (*names, *output.digests) if (folder / name).exists()}
+    read = {present[key]: path for path in inputs if present and path.exists() and (key := _identity(path)) in present}
+    for name, path in read.items():
+        if name in names and not name.startswith(FOR_CORRECTING):
             raise InputError(f"{path} is an input and would be overwritten. Choose another --out.")
+    output.give_up(read)
 
 
-def check_new_folder(folder: Path) -> None:
+def _identity(path: Path) -> tuple[int, int]:
+    return path.stat().st_dev, path.stat().st_ino
+
+
+def check_new_folder(folder: Path, allowed: Collection[str] = ()) -> None:
     check_outputs(folder, (), ())
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder} is not empty, and nothing is overwritten. Choose a new --out.")
+    clear_abandoned(folder)
+    if other := next((path.name for path in sorted(folder.glob("*")) if path.name not in (RECORD, *allowed)), None):
+        raise InputError(f"{folder} is not empty (it holds {other}), and nothing is overwritten. Choose a new --out.")
+
+
+def check_model_folder(folder: Path) -> None:
+    """A model may replace an earlier model, but nothing else: not even our own tables."""
+    listed = [name for name in OutputFolder(folder).digests if not name.endswith(".csv")]
+    kept = [path.name for path in folder.glob("*.kept*")]
+    check_new_folder(folder, (*listed, *kept) if "model.json" in listed else ())
 
 
 @contextmanager
-def _scratch(parent: Path, kind: str = "") -> Iterator[Path]:
-    parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=PARTIAL + kind, dir=parent) as scratch:
-        yield Path(scratch)
+def staged_files(folder: Path, stale: Sequence[str] = (), *, recorded: bool = True) -> Iterator[Path]:
+    """A place to write files that move into `folder` once all are complete. A user's file in the way is kept beside.
 
-
-@contextmanager
-def staged_files(folder: Path, stale: Sequence[str] = ()) -> Iterator[Path]:
-    """A place to write files that move into `folder` once all are complete.
-
-    `stale` names outputs of an earlier run that must not stay beside the new ones.
+    `stale` names outputs of an earlier run that must not stay beside the new ones. A name in a subfolder stands for
+    all our files there. Files that are not `recorded` are the user's from the start.
     """
-    for left_behind in folder.glob(f"{PARTIAL}files-*"):  # By a run that was killed.
-        shutil.rmtree(left_behind, ignore_errors=True)
-    with _scratch(folder, "files-") as scratch:
-        yield scratch
-        for name in stale:
-            if not (scratch / name).exists():
-                (folder / name).unlink(missing_ok=True)
-        for path in [path for path in scratch.rglob("*") if path.is_file()]:
-            target = folder / path.relative_to(scratch)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            path.replace(target)
+    with scratch_in(folder, folder) as staged:
+        yield staged
+        output = OutputFolder(folder)
+        roots = {name.partition("/")[0] for name in stale}
+        output.take_in(staged, [name for name in output.digests if name.partition("/")[0] in roots], recorded)
 
 
 @contextmanager
-def staged_folder(folder: Path) -> Iterator[Path]:
-    """A place to write a folder that takes the place of `folder` once it is complete."""
+def staged_folder(folder: Path, *, recorded: bool = False) -> Iterator[Path]:
+    """A place to write a folder that becomes `folder` once it is complete. Whatever a user has put there stays.
+
+    A `recorded` folder can be replaced by a later one.
+    """
     folder = folder.resolve()
-    with _scratch(folder.parent) as scratch:
-        (scratch / "new").mkdir()
-        yield scratch / "new"
-        if folder.exists() and os.path.samefile(folder, Path.cwd()):  # noqa: PTH121
-            shutil.copytree(scratch / "new", folder, dirs_exist_ok=True)
+    fixed = folder.exists() and (folder.is_mount() or folder.samefile(".") or not os.access(folder.parent, os.W_OK))
+    with scratch_in(folder if fixed else folder.parent, folder) as staged:
+        yield staged
+        if fixed or any(folder.glob("*")):
+            output = OutputFolder(folder)
+            output.take_in(staged, list(output.digests) if recorded else (), recorded)
             return
-        if folder.exists():
-            folder.replace(scratch / "old")
-        (scratch / "new").replace(folder)
+        if recorded:
+            write_record(staged)
+        with suppress(FileNotFoundError):
+            shutil.copymode(folder, staged)  # A folder that was made private stays so.
+            folder.rmdir()
+        staged.rename(folder)
 
 
 def safe_name(entry: Entry, taken: set[str]) -> str:
-    """`person/recording` in letters of our own choosing, so that no text from a table can lead outside a folder."""
-    subject, stem = (
-        re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_" for text in (entry.subject, Path(entry.name).stem)
-    )
-    name, copy = f"{subject}/{stem}", 1
-    while name.lower() in taken:
-        copy += 1
-        name = f"{subject}/{stem}_{copy}"
-    taken.add(name.lower())
-    return name
+    return unique_name(entry.subject, entry.name, taken)
 
 
 def as_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> pl.DataFrame:

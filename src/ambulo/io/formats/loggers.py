@@ -4,11 +4,14 @@ That library reads a whole file at once, and these span weeks, so it is handed o
 but samples is taken: an ActiGraph file can hold a name and a birth date.
 """
 
+import os
 import re
 import struct
+import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import IO, Any
@@ -28,6 +31,8 @@ CWA_HEADER_BYTES, SECTOR_BYTES = 1024, 512
 MAX_LOG_BYTES, MAX_INFO_BYTES = 1 << 34, 1 << 20
 RECORD_HEAD = struct.Struct("<BBIH")
 PACKED_SAMPLES, PARAMETERS, WIDE_SAMPLES = 0x00, 0x15, 0x1A
+NO_DURATION = "Sample Rate: 100\nStart Date: 0\nLast Sample Time: 0\n"
+"""The library takes just the room to reserve from an info.txt, and reserves 4 GB where that is not stated."""
 KINDS = {"acceleration": ("acc", "g"), "gyroscope": ("gyr", "deg/s")}
 
 
@@ -127,13 +132,24 @@ def _gt3x(path: Path, piece: Path) -> Iterator[Raw]:
                         raise InputError("its log does not state its rate. Export it from ActiLife as raw CSV.")
                     with zipfile.ZipFile(piece, "w") as smaller:
                         smaller.writestr("log.bin", parameters + b"".join(packed))
-                        smaller.writestr("info.txt", "")
+                        smaller.writestr("info.txt", NO_DURATION)
                     series = _read(piece, notes)["timeseries"]["acceleration"]
                 if (wide or packed) and len(series["datetime"]):
                     yield _raw(series, series["datetime"], slice(None), notes)
 
 
+@contextmanager
+def _private_file() -> Iterator[Path]:
+    """The library reads only from a path. Linux has paths for memory, which no kill can leave on a disk."""
+    if sys.platform == "linux" and hasattr(os, "memfd_create"):
+        with os.fdopen(os.memfd_create("piece"), "rb") as memory:
+            yield Path(f"/proc/self/fd/{memory.fileno()}")
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            (piece := Path(scratch) / "piece").touch(0o600)
+            yield piece
+
+
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    suffix = file.path.suffix.lower()
-    with tempfile.TemporaryDirectory() as scratch:
-        yield from (_cwa if suffix == ".cwa" else _gt3x)(file.path, Path(scratch) / f"piece{suffix}")
+    with _private_file() as piece:
+        yield from (_cwa if file.path.suffix.lower() == ".cwa" else _gt3x)(file.path, piece)

@@ -1,0 +1,80 @@
+"""The Parquet files of `convert`, whose metadata hold what the columns cannot: the time of day, faults and repairs."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import fields, replace
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ambulo.io.guard import blaming, unexpected_content
+from ambulo.io.raw import BLOCK_ROWS
+from ambulo.recording import SCALARS, Recording
+from ambulo.study import Part
+
+KEY = "ambulo"
+ABOUT = [field.name for field in fields(Recording) if field.name not in ("time_s", "channels")]
+
+
+def metadata(last_block: Recording) -> dict[str, str]:
+    about = {name: getattr(last_block, name) for name in ABOUT}
+    return {
+        KEY: json.dumps(about, default=lambda value: value.item() if isinstance(value, np.generic) else dict(value))
+    }
+
+
+def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
+    """A converted file's samples as they were written, so that nothing is judged or mended twice.
+
+    `afresh` reads the part like any other file. It serves all other files, and options that change the samples.
+    """
+    options = part.options
+    with blaming(part.path):
+        if (about := _about(part.path)) is None:
+            yield from afresh
+        elif options.site_map or options.columns or options.acc_unit or options.gyr_unit or options.rate_hz:
+            yield from (_with_history(block, about) for block in afresh)
+        else:
+            yield from _as_written(part.path, about)
+
+
+def _about(path: Path) -> dict[str, Any] | None:
+    if path.suffix != ".parquet" or not path.is_file():
+        return None
+    with path.open("rb") as file:
+        text = pl.read_parquet_metadata(file).get(KEY)
+    if text is None:
+        return None
+    with unexpected_content():
+        known = {name: value for name, value in json.loads(text).items() if name in ABOUT}
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in known.items()}
+
+
+def _with_history(block: Recording, about: dict[str, Any]) -> Recording:
+    with unexpected_content():
+        faults, repairs = {**about["faults"], **block.faults}, (*about["repairs"], *block.repairs)
+        return replace(block, origin_s=block.origin_s + about["origin_s"], faults=faults, repairs=repairs)
+
+
+def _as_written(path: Path, about: dict[str, Any]) -> Iterator[Recording]:
+    table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
+    for start in count(0, BLOCK_ROWS):
+        frame = table.slice(start, BLOCK_ROWS).collect(engine="in-memory")
+        if frame.height:
+            with unexpected_content():
+                block = Recording(frame["time_s"].to_numpy(), _channels(frame.drop("time_s")), **about)
+            yield block
+        if frame.height < BLOCK_ROWS:
+            return
+
+
+def _channels(frame: pl.DataFrame) -> dict[str, np.ndarray]:
+    frame = frame.cast(pl.Float32)
+    names = dict.fromkeys(column if column in SCALARS else column[:-2] for column in frame.columns)
+    return {
+        name: frame[name].to_numpy() if name in SCALARS else frame.select(f"{name}_{a}" for a in "xyz").to_numpy()
+        for name in names
+    }

@@ -75,6 +75,10 @@ class Entry:
     """From a table of labels. They take the place of any in the file."""
     held: Recording | None = None
     """The samples, where they are in memory and in no file."""
+    unsure_s: tuple[tuple[float, float], ...] = ()
+    """Where that table leaves open whether the person froze. This time is not judged."""
+    listed: frozenset[str] = frozenset()
+    """The read options that the study's own tables give for it, which no later option overrules."""
 
     def __post_init__(self) -> None:
         if self.parts and all(

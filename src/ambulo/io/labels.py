@@ -6,10 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+import numpy as np
+
 from ambulo.errors import InputError
 from ambulo.io.columns import plain
 from ambulo.io.guard import blaming
 from ambulo.io.sheets import ALIASES, number_in, read_sheet
+from ambulo.recording import Recording
+from ambulo.signal.intervals import covered, merged
 from ambulo.study import Entry, Study
 
 COLUMNS = {
@@ -43,6 +47,17 @@ def _is_freeze(row: Mapping[str, str], fog_word: str | None) -> bool:
     if word and not re.fullmatch(f"{FREEZE}|{NO_FREEZE}", word):
         raise InputError(f"'{row['label']}' may or may not be a freeze. List the words that are, as in --fog-word A,B.")
     return not re.fullmatch(NO_FREEZE, word)
+
+
+def labelled(block: Recording, entry: Entry) -> Recording:
+    """With the entry's labels as its `fog` channel, if it has any."""
+    if entry.freezes_s is None:
+        return block
+    frozen, unsure = (
+        covered(block.time_s, merged(np.array(spans_s).reshape(-1, 2), 0))
+        for spans_s in (entry.freezes_s, entry.unsure_s)
+    )
+    return replace(block, channels={**block.channels, "fog": np.where(unsure, np.float32(np.nan), frozen)})
 
 
 def _names(entry: Entry) -> set[str]:

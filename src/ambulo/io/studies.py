@@ -11,13 +11,15 @@ from ambulo.io.labels import with_labels
 from ambulo.recording import Recording
 from ambulo.study import Entry, Part, ReadOptions, Study
 
-StudyLike = Study | Recording | Path | str
+StudyLike = Study | Entry | Recording | Path | str
 
 
 def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
     """Open one recording, a study folder, or a known data set's folder. No signal is read yet."""
     if isinstance(path, Study):
         return path
+    if isinstance(path, Entry):
+        return Study(Path(path.name), (path,))
     options = options or ReadOptions()
     if isinstance(path, Recording):
         study = Study(Path("recording"), (Entry("recording", (), "recording", held=path),))

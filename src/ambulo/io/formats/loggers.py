@@ -31,7 +31,7 @@ CWA_HEADER_BYTES, SECTOR_BYTES = 1024, 512
 MAX_LOG_BYTES, MAX_INFO_BYTES = 1 << 34, 1 << 20
 RECORD_HEAD = struct.Struct("<BBIH")
 PACKED_SAMPLES, PARAMETERS, WIDE_SAMPLES = 0x00, 0x15, 0x1A
-NO_DURATION = "Sample Rate: 100\nStart Date: 0\nLast Sample Time: 0\n"
+ONE_SECOND = "Sample Rate: 100\nStart Date: 0\nLast Sample Time: 10000000\n"
 """The library takes just the room to reserve from an info.txt, and reserves 4 GB where that is not stated."""
 KINDS = {"acceleration": ("acc", "g"), "gyroscope": ("gyr", "deg/s")}
 
@@ -132,7 +132,7 @@ def _gt3x(path: Path, piece: Path) -> Iterator[Raw]:
                         raise InputError("its log does not state its rate. Export it from ActiLife as raw CSV.")
                     with zipfile.ZipFile(piece, "w") as smaller:
                         smaller.writestr("log.bin", parameters + b"".join(packed))
-                        smaller.writestr("info.txt", NO_DURATION)
+                        smaller.writestr("info.txt", ONE_SECOND)
                     series = _read(piece, notes)["timeseries"]["acceleration"]
                 if (wide or packed) and len(series["datetime"]):
                     yield _raw(series, series["datetime"], slice(None), notes)

@@ -1,6 +1,6 @@
 """The `fog` commands."""
 
-import signal
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +13,7 @@ from ambulo.cli.options import Data, Out, listed, report, report_model, sharing
 app = common.new_app("Freezing of gait: detect it, forecast it and cue in real time.")
 FogModel = Annotated[Path | None, Option(metavar="MODEL", help="By default, the shipped model for the site.")]
 FalseCues = Annotated[float | None, Option(help="Use the threshold that gave this many on the training people.")]
+MaxCue = Annotated[float | None, Option(help="The longest cue; by default, 30 s.")]
 
 
 @app.command()
@@ -106,14 +107,14 @@ def stream(
     speed: Annotated[float, Option(help="Of a replay; 0 is as fast as possible.")] = 1.0,
     model: FogModel = None,
     false_cues_per_h: FalseCues = None,
+    max_cue_s: MaxCue = None,
     stall_s: Annotated[float, Option(help="Without samples for this long, the cue goes off.")] = 0.5,
     as_json: Annotated[bool, Option("--json", help="Print JSON lines on a terminal too.")] = False,
     **shared: Any,
 ) -> None:
     """Decide and cue live, as JSON lines."""
-    from ambulo.cli.live_view import show
+    from ambulo.cli.live_view import show, stop_on_signals
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cue is turned off then too.
     events = ambulo.fog.stream(
         path,
         lsl_name=lsl,
@@ -122,7 +123,10 @@ def stream(
         speed=speed,
         model=model,
         false_cues_per_h=false_cues_per_h,
+        max_cue_s=max_cue_s,
         stall_s=stall_s,
+        stop=stop_on_signals(),
         **shared,
     )
-    show(events, as_json)
+    with closing(events):
+        show(events, as_json)

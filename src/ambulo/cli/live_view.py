@@ -1,7 +1,10 @@
 """Shows a stream's events: as JSON lines, and as a panel that is redrawn on the terminal."""
 
 import json
+import os
+import signal
 import sys
+import threading
 from collections import deque
 from collections.abc import Iterable
 from contextlib import nullcontext
@@ -14,6 +17,28 @@ from rich.text import Text
 
 BARS = " ▁▂▃▄▅▆▇█"
 SHOWN_DECISIONS = 60
+# Ctrl-Z is among them, since a suspended command would leave its cue on. Each system has only some.
+STOPPING = ["SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGTSTP", "SIGBREAK", "SIGUSR1", "SIGUSR2", "SIGALRM", "SIGXCPU"]
+STOPPING_S = 5.0
+
+
+def stop_on_signals() -> threading.Event:
+    """An event that is set when the command is told to end. One that then hangs, as on a full pipe, is ended."""
+    stop = threading.Event()
+
+    def ask_to_stop(number: int, _frame: object) -> None:
+        if not stop.is_set():
+            stop.set()
+            deadline = threading.Timer(STOPPING_S, os._exit, [128 + number])
+            deadline.daemon = True
+            deadline.start()
+
+    for name in STOPPING:
+        number = getattr(signal, name, None)
+        under_nohup = name == "SIGHUP" and number and signal.getsignal(number) == signal.SIG_IGN
+        if number and not under_nohup:
+            signal.signal(number, ask_to_stop)
+    return stop
 
 
 class View:

@@ -124,12 +124,14 @@ def _last_within(curve: Sequence[Mapping[str, float]], **limits: float) -> Mappi
 
 def policy_of(parameters: Mapping[str, Any], false_cues_per_h: float | None = None) -> Policy:
     """The model's own policy, or the one that gave at most this many false cues on its training people."""
-    if false_cues_per_h is None:
-        return Policy(**parameters["policy"])
+    point = parameters["policy"] if false_cues_per_h is None else _point_within(parameters, false_cues_per_h)
+    return Policy(point["on"], point["off"])
+
+
+def _point_within(parameters: Mapping[str, Any], false_cues_per_h: float) -> Mapping[str, float]:
     if not false_cues_per_h >= 0:
         raise InputError("--false-cues-per-h must not be negative.")
     # A model that was scored without the cap cued all that it asked for.
     curve = [{"normal_time_asked": point["normal_time_cued"]} | point for point in parameters["operating_points"]]
     # Beyond this share, a low count of false cues would mean a cue that hardly stops.
-    point = _last_within(curve, false_cues_per_h=false_cues_per_h, normal_time_asked=0.2)
-    return Policy(point["on"], point["off"])
+    return _last_within(curve, false_cues_per_h=false_cues_per_h, normal_time_asked=0.2)

@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import onnxruntime
 import polars as pl
 
 from ambulo.errors import InputError
-from ambulo.fog.cue import REST_DECISIONS, REST_DECISIONS_AFTER_GAP
+from ambulo.fog.cue import MAX_CUE_S, REST_DECISIONS, REST_DECISIONS_AFTER_GAP
 from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector, Graph
 from ambulo.io.output import check_new_folder, staged_folder, write_json
@@ -23,6 +24,7 @@ from ambulo.simulation.walker import Walker
 
 MAX_RATE_HZ = 2000
 TEST_S = 40
+CUE_SCORES = ("episodes_cued", "false_cues_per_h", "normal_time_cued")
 BEFORE = """
 before (float[{block}, {columns}] samples, float[{state}] state)
     => (float[{resampled}, {columns}] resampled, float[{inner}] inner_state, float[3] counts, float[{columns}] last) {{
@@ -134,6 +136,37 @@ def _test_vectors(detector: Detector, rate_hz: int) -> tuple[pl.DataFrame, pl.Da
     return pl.DataFrame(samples, schema=names, orient="row"), pl.DataFrame(expected)
 
 
+def _measured(detector: Detector) -> list[dict[str, Any]]:
+    """What the chosen thresholds gave, and on whom. A model's held-out scores are those of its own thresholds alone."""
+    model, policy = detector.model, {"on": detector.policy.on, "off": detector.policy.off}
+    rows = {}
+    for point in model.parameters.get("operating_points", ()):
+        if policy.items() <= point.items():
+            cap_s = MAX_CUE_S if "normal_time_asked" in point else None
+            rows["its training people, who set the threshold"] = point | {"max_cue_s": cap_s}
+    if policy == model.parameters["policy"]:
+        rows |= {whom: scores for whom, scores in model.scores.items() if set(CUE_SCORES) <= set(scores)}
+    return [
+        {"on": whom, **{name: scores.get(name) for name in (*CUE_SCORES, "max_cue_s")}} for whom, scores in rows.items()
+    ]
+
+
+def headline(about: Mapping[str, Any]) -> list[str]:
+    """An `export.json` in words."""
+    cost = "{weight_bytes} bytes of weights, {working_bytes} of working memory, {multiply_adds_per_call} multiply-adds"
+    lines = [f"{cost} for each {{samples_per_call}} samples".format(**about)]
+    lines.append(f"The cue starts at a p_fog of {about['cue_on']:.2f}, and lasts {about['max_cue_s']:g} s at most.")
+    for row in about["measured"]:
+        freezes, false, normal = (
+            "unknown" if row[name] is None else format(row[name], form)
+            for name, form in zip(CUE_SCORES, (".0%", ".0f", ".1%"))
+        )
+        cap = f"capped at {row['max_cue_s']:g} s" if row["max_cue_s"] else "before the cap"
+        gave = f"{freezes} of freezes cued, {false} false cues an hour, {normal} of normal time cued"
+        lines.append(f"On {row['on']} ({cap}): {gave}.")
+    return lines
+
+
 def export(
     model: ModelLike,
     out: Path | str,
@@ -164,6 +197,7 @@ def export(
         "cue_off": detector.policy.off,
         "max_cue_s": detector.cap.decisions * STEP_S,
         "rest_s": REST_DECISIONS * STEP_S,
+        "measured": _measured(detector),
         **cost_of(graph),
     }
     with staged_folder(out) as folder:

@@ -1,14 +1,18 @@
 """Runs a live source through a `Stream`."""
 
-import json
 import sys
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ambulo.errors import InputError
 from ambulo.evaluation.loading import Survey
+from ambulo.fog.cue import Cap
 from ambulo.fog.live import Event, Stream
+from ambulo.fog.markers import Markers
 from ambulo.fog.sites import serving
 from ambulo.io import live, lsl
 from ambulo.io.guard import blaming
@@ -39,12 +43,15 @@ def stream(
     speed: float = 1.0,
     model: ModelLike | None = None,
     false_cues_per_h: float | None = None,
+    max_cue_s: float | None = None,
     stall_s: float = 0.5,
+    stop: threading.Event | None = None,
     options: ReadOptions | None = None,
-) -> Iterator[Event]:
+) -> Generator[Event, None, None]:
     """The events of a replayed file, of an LSL stream or, with neither, of standard input, as they happen.
 
     However it ends, the cue is turned off first. With `lsl_markers`, each event also goes out under that name, as JSON.
+    Setting `stop` acts as Ctrl-C does, but never in the middle of an event.
     """
     path, options = None if str(path) == "-" else path, options or ReadOptions()
     if (path and lsl_name) or not speed >= 0:
@@ -54,31 +61,35 @@ def stream(
         placed = replace(options, site=model.sites[0])
     else:
         placed = options
-    outlet = lsl.marker_outlet(lsl_markers, lsl_network) if lsl_markers else None
-    with blaming(path or lsl_name or "standard input"):
-        for event in _events(
-            _source(path, lsl_name, lsl_network, speed, placed), model, false_cues_per_h, stall_s, options.site
-        ):
-            if outlet:
-                outlet.push_sample([json.dumps(event)])
+    Cap(max_cue_s)  # A bad option is no fault of the source.
+    start = partial(Stream, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s, stall_s=stall_s)
+    with (
+        closing(Markers(lsl_markers, lsl_network, stall_s)) if lsl_markers else nullcontext() as markers,
+        blaming(path or lsl_name or "standard input"),
+    ):
+        for event in _events(_source(path, lsl_name, lsl_network, speed, placed), model, options.site, start, stop):
+            if markers:
+                markers.send(event)
             yield event
 
 
 def _events(
     blocks: Iterator[Recording | None],
     model: ModelLike | None,
-    false_cues_per_h: float | None,
-    stall_s: float,
     site: str | None,
+    start: Callable[[ModelLike], Stream],
+    stop: threading.Event | None,
 ) -> Iterator[Event]:
     running = None
     try:
         for block in blocks:
+            if stop and stop.is_set():
+                raise KeyboardInterrupt
             if running is None and block is not None:
                 if not block.sites:
                     raise InputError(f"{unplaced_reason(block.unplaced or [''])}.")
                 model, channels = serving(Survey.of([block]), model, site)
-                running = Stream(model, false_cues_per_h=false_cues_per_h, stall_s=stall_s)
+                running = start(model)
                 yield {"event": "started", "model": model.name, "channels": list(channels), "rate_hz": block.rate_hz}
             if running:
                 yield from running.poll() if block is None else running.push(block.time_s, block.stack(channels))

@@ -7,7 +7,7 @@ from itertools import islice
 from typing import TypeVar
 
 from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.overlap import Roster
+from ambulo.evaluation.overlap import Roster, copies
 from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_blocks, read_recording
 from ambulo.progress import track
@@ -26,9 +26,15 @@ class Ledger:
     failures: list[Failure] = field(default_factory=list)
     skipped: list[Failure] = field(default_factory=list)
 
-    def each(self, study: Study, prepare: Callable[[Entry, Recording], T]) -> list[T]:
-        """`prepare` for every recording that allows it. Raises InputError if none does."""
-        prepared, read = [], []
+    def each(
+        self, study: Study, prepare: Callable[[Entry, Recording], T], agree: Callable[[T, T], bool] = lambda *_: True
+    ) -> list[T]:
+        """`prepare` for every recording that allows it. Raises InputError if none does.
+
+        Where a person has one signal twice, with labels that do not `agree`, neither can be trusted.
+        """
+        read: list[tuple[Entry, list[str]]] = []
+        prepared = []
         for entry in track(study.entries, "Reading", len(study.entries)):
             try:
                 recording = read_recording(entry)
@@ -36,10 +42,16 @@ class Ledger:
                 read.append((entry, fingerprints(recording)))
             except InputError as error:
                 self.note(entry.name, str(error), isinstance(error, UnusableError))
-        if not prepared:
+        kept = set(range(len(read)))
+        for first, *others in copies(read):
+            if not all(agree(prepared[first], prepared[other]) for other in others):
+                for number in (first, *others):
+                    self.note(read[number][0].name, "another file has the same signal with other labels", True)
+                    kept.discard(number)
+        if not kept:
             raise self.nothing_usable(study)
-        self.roster.add_recordings(read)
-        return prepared
+        self.roster.add_recordings([read[number] for number in sorted(kept)])
+        return [prepared[number] for number in sorted(kept)]
 
     def note(self, name: str, reason: str, was_read: bool) -> None:
         listed = self.skipped if was_read else self.failures

@@ -1,6 +1,6 @@
 """Recognises people whom a model has trained on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -10,12 +10,23 @@ from ambulo.evaluation.cohorts import given_id
 from ambulo.evaluation.id_key import keyed
 from ambulo.study import Entry
 
+Read = Sequence[tuple[Entry, Sequence[str]]]
+"""Recordings with their fingerprints."""
 OPEN_IDS = "subjects"
 """Where older models keep digests of ids that anyone can guess back. They are read, and never written."""
 
 
 def _digest(subject: str) -> str:
     return sha256(given_id(subject).encode()).hexdigest()[:12]
+
+
+def copies(recordings: Read) -> list[list[int]]:
+    """Groups of one person's recordings that hold the same signal, by their places in the list."""
+    places: dict[tuple[str, str], list[int]] = {}
+    for place, (entry, fingerprints) in enumerate(recordings):
+        for digest in dict.fromkeys(fingerprints):
+            places.setdefault((entry.subject, digest), []).append(place)
+    return [group for group in places.values() if len(group) > 1]
 
 
 @dataclass
@@ -29,14 +40,11 @@ class Roster:
     def add(self, subject: str, fingerprints: Iterable[str]) -> None:
         self.fingerprints.setdefault(subject, set()).update(fingerprints)
 
-    def add_recordings(self, recordings: Iterable[tuple[Entry, Iterable[str]]]) -> None:
+    def add_recordings(self, recordings: Read) -> None:
         """Everything from one pass through a study, in which no signal should come twice."""
-        first: dict[tuple[str, str], str] = {}
+        self.repeated += [(recordings[a][0].name, recordings[b][0].name) for a, b, *_ in copies(recordings)]
         for entry, fingerprints in recordings:
-            own = [(entry.subject, digest) for digest in fingerprints]
-            self.repeated += [(first[key], entry.name) for key in own if key in first][:1]
-            first |= dict.fromkeys(own, entry.name)
-            self.add(entry.subject, (digest for _, digest in own))
+            self.add(entry.subject, fingerprints)
 
     @property
     def signals(self) -> set[str]:

@@ -147,7 +147,11 @@ def load_examples(
         signal = tuple((part.time_s, part.samples) for part in hops)
         return Example(entry.subject, entry.name, cohort, recording.time_s[0], labels, signal)
 
-    return ledger.each(study, prepare)
+    def agree(one: Example, other: Example) -> bool:
+        first, second = (example.labels.freezes_s - example.start_s for example in (one, other))
+        return first.shape == second.shape and np.allclose(first, second, atol=STEP_S)
+
+    return ledger.each(study, prepare, agree)
 
 
 def frozen_s_by_person(examples: Sequence[Example]) -> dict[str, float]:

@@ -126,7 +126,7 @@ def load_cohort(study: Study, source: Source, tasks: Sequence[str], runner: Runn
     runner = runner if source.kind == "encoder" else Runner(None, runner.compute)
     results = dict(zip(map(id, part.entries), map_recordings(runner, _extract, source, part, ledger, "Reading tasks")))
     found = [(entry, results[id(entry)]) for entry in part.entries]
-    ledger.roster.add_recordings((entry, own["fingerprints"]) for entry, own in found if "rows" in own)
+    ledger.roster.add_recordings([(entry, own["fingerprints"]) for entry, own in found if "rows" in own])
     cohort, reasons = assemble(study, [results.get(id(entry), {}) for entry in study.entries], source, tasks)
     for occasion, reason in reasons.items():
         ledger.note(" ".join(filter(None, occasion)), reason, True)

@@ -55,7 +55,7 @@ class Cap:
         self._spent = self._rest_due = 0
 
     def interrupt(self) -> None:
-        """At a gap that cut in while a cue was asked for."""
+        """At a gap that cut in while a cue was asked for. No rest is over until the model has had time to settle."""
         self._rest_due = REST_DECISIONS_AFTER_GAP
 
     def grant(self, asked: np.ndarray) -> np.ndarray:
@@ -64,7 +64,7 @@ class Cap:
         for start, end in runs(asked).tolist():
             spent = 0 if start >= rested_at else self._spent
             cue[start + max(self.decisions - spent, 0) : end] = False
-            self._spent, rested_at = spent + end - start, end + REST_DECISIONS
+            self._spent, rested_at = spent + end - start, max(rested_at, end + REST_DECISIONS)
         self._rest_due = max(rested_at - len(asked), 0)
         return cue
 

@@ -16,6 +16,7 @@ from ambulo.fog.cue import MAX_CUE_S, REST_DECISIONS, REST_DECISIONS_AFTER_GAP
 from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector, Graph
 from ambulo.io.output import check_new_folder, staged_folder, write_json
+from ambulo.io.settle import STUCK_S
 from ambulo.learning.graph import GRAPH_FILE, from_text
 from ambulo.learning.graph_cost import cost_of
 from ambulo.learning.model import ModelLike, load_model
@@ -27,8 +28,9 @@ TEST_S = 40
 CUE_SCORES = ("episodes_cued", "false_cues_per_h", "normal_time_cued")
 BEFORE = """
 before (float[{block}, {columns}] samples, float[{state}] state)
-    => (float[{resampled}, {columns}] resampled, float[{inner}] inner_state, float[3] counts, float[{columns}] last) {{
-    flag, was_asking, was_spent, was_due, kept, kept_inner = Split(state, state_parts)
+    => (float[{resampled}, {columns}] resampled, float[{inner}] inner_state, float[3] counts,
+        float[{kept}] last, float[1] longest_still_s) {{
+    flag, was_asking, was_spent, was_due, kept, was_still_s, kept_inner = Split(state, state_parts)
     started = Greater(flag, zero)
     inner_state = Where(started, kept_inner, zero)
     asking = Where(started, was_asking, zero)
@@ -39,17 +41,26 @@ before (float[{block}, {columns}] samples, float[{state}] state)
     previous = Where(started, kept, first)
     signal = Concat<axis = 0>(previous, samples)
     resampled = MatMul(resampler, signal)
-    last = Gather(samples, end)
+    highest = ReduceMax<keepdims = 0>(signal, origin)
+    lowest = ReduceMin<keepdims = 0>(signal, origin)
+    moved = Greater(highest, lowest)
+    longer_s = Add(was_still_s, call_s)
+    still_s = Where(moved, zero, longer_s)
+    longest_still_s = ReduceMax(still_s)
+    last_sample = Gather(samples, end)
+    last = Concat<axis = 0>(last_sample, still_s)
 }}
 """
 AFTER = """
-after (float[{hops}, 3] chances, float[{inner}] inner_next, float[3] counts_0, float[{columns}] newest)
+after (float[{hops}, 3] chances, float[{inner}] inner_next, float[3] counts_0, float[{kept}] newest, float[1] held_s)
     => (float[{hops}, 2] probabilities, float[{hops}] cue, float[{state}] next_state) {{
     probabilities = Gather<axis = 1>(chances, both)
     p_fog = Gather<axis = 1>(chances, frozen)
     asked_0, spent_0, rest_due_0 = Split<num_outputs = 3>(counts_0)
     {steps}
-    cue = Concat<axis = 0>({cues})
+    granted = Concat<axis = 0>({cues})
+    stuck = GreaterOrEqual(held_s, stuck_s)
+    cue = Where(stuck, nought, granted)
     next_state = Concat<axis = 0>(one, asked_{hops}, spent_{hops}, rest_due_{hops}, newest, inner_next)
 }}
 """
@@ -65,7 +76,8 @@ CUE_STEP = """
     spent_{n} = Add(carried_{n}, asked_{n})
     less_{n} = Sub(rest_due_{before}, one)
     left_{n} = Where(unrested_{n}, less_{n}, nought)
-    rest_due_{n} = Where(due_{n}, rest, left_{n})
+    owed_{n} = Where(due_{n}, rest, nought)
+    rest_due_{n} = Max(owed_{n}, left_{n})
     capped_{n} = Greater(spent_{n}, cap)
     cue_{n} = Where(capped_{n}, nought, asked_{n})
 """
@@ -78,10 +90,12 @@ def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
         3 * len(detector.channels),
     )
     inner = len(Graph(inner_graph).start)
-    sizes = {"block": block, "columns": columns, "inner": inner, "state": 4 + columns + inner, "hops": hops}
+    sizes = {"block": block, "columns": columns, "inner": inner, "hops": hops}
+    sizes |= {"kept": 2 * columns, "state": 4 + 2 * columns + inner}
     resampler = cell_means(np.arange(block + 1) / rate_hz, np.eye(block + 1), np.arange(hops * HOP + 1) / RATE_HZ)
     constants = {
-        "state_parts": [1, 1, 1, 1, columns, inner],
+        "state_parts": [1, 1, 1, 1, columns, columns, inner],
+        "call_s": [hops * STEP_S],
         "rest_after_gap": [float(REST_DECISIONS_AFTER_GAP)],
         "zero": [0.0],
         "origin": [0],
@@ -92,7 +106,7 @@ def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
     numbers = range(1, hops + 1)
     steps, cues = "".join(CUE_STEP.format(n=n, before=n - 1) for n in numbers), ", ".join(f"cue_{n}" for n in numbers)
     policy = {"on": [detector.policy.on], "off": [detector.policy.off], **{f"hop_{n}": [n - 1] for n in numbers}}
-    policy |= {"cap": [float(detector.cap.decisions)], "rest": [float(REST_DECISIONS)]}
+    policy |= {"cap": [float(detector.cap.decisions)], "rest": [float(REST_DECISIONS)], "stuck_s": [STUCK_S]}
     after = from_text(
         AFTER.format(**sizes, steps=steps, cues=cues),
         policy | {"both": [0, 1], "frozen": 0, "one": [1.0], "nought": [0.0]},
@@ -107,6 +121,7 @@ def _whole_graph(detector: Detector, rate_hz: int, hops: int) -> bytes:
         ("network/next_state", "inner_next"),
         ("counts", "counts_0"),
         ("last", "newest"),
+        ("longest_still_s", "held_s"),
     ]
     graph = onnx.compose.merge_models(graph, after, links)
     del graph.graph.value_info[:]

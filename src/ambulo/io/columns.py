@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from ambulo.errors import InputError
 from ambulo.io.raw import BY_CONVENTION, UNNAMED
-from ambulo.io.units import spelled_unit
+from ambulo.io.units import GYR_TO_SI, spelled_unit
 from ambulo.recording import SCALARS, SITES, kind_of
 
 KIND_WORDS = {
@@ -21,13 +21,21 @@ SIGNAL_PATTERNS = [
     re.compile(rf"(?P<sensor>.*?)_?(?:{_KIND})_?(?P<axis>[xyz])(?:_(?P<suffix>.+))?"),
     re.compile(rf"(?:(?P<sensor>.*?)_)?(?P<axis>[xyz])_?(?:{_KIND})(?:_(?P<suffix>.+))?"),
 ]
+FILE_KINDS = {
+    "gyr": r"gyro|(?<![a-z])gyr(?![a-z])|rotation_?rate|angular_?(velocity|rate)",
+    "mag": r"magnet(o|ic)|compass|(?<![a-z])magn?(?![a-z])",
+}
 TIME_UNITS = {
     "s": r"s|secs?|seconds?",
     "ms": r"ms|msec|millis(econds?)?",
     "us": r"[uµμ]s|[uµμ]sec|micros(econds?)?",
     "ns": r"ns|nanos(econds?)?",
 }
-TIME_PATTERN = re.compile(r"(?:t|time|time_?stamps?|date_?time|elapsed(?:_time)?|unix_?time)(?:_(?P<suffix>.+))?")
+LONG_TICKS_S = {"min|mins|minutes?": 60.0, "h|hrs?|hours?": 3600.0}
+MAGNETIC_UNITS = r"[uµμnm]?t|(micro)?tesla|m?gauss"
+TIME_PATTERN = re.compile(
+    r"(?:t|time|date_?num|time_?stamps?|date_?time|elapsed(?:_time)?|unix_?time)(?:_(?P<suffix>.+))?"
+)
 MAX_CHANNELS = 128
 COUNTERS = ("sample", "samples", "sample_number", "frame", "counter", "packetcounter", "packet_counter")
 LABELS = ("fog", "freeze", "freezing", "fog_label")
@@ -68,6 +76,12 @@ class Columns:
     units: Mapping[str, str]
     time: int | None = None
     time_unit: str | None = None
+    tick_s: float | None = None
+    """For times in minutes or hours."""
+
+    @property
+    def positions(self) -> list[int]:
+        return [at for at in (self.time, *(p for axes in self.channels.values() for p in axes)) if at is not None]
 
 
 def placed(columns: Columns, sensor: str, units: Mapping[str, str]) -> Columns:
@@ -82,12 +96,40 @@ def _split_unit(name: str) -> tuple[str, str | None]:
     return (plain(match[1]), match[2].strip() or None) if match else (plain(name), None)
 
 
+def bare_axis(name: str) -> str | None:
+    """The axis of a column such as `X` or `x-axis (g)`, whose name does not say what was measured."""
+    match = re.fullmatch(r"([xyz])(?:_?axis)?", _split_unit(name)[0])
+    return match[1] if match else None
+
+
+def named_by_file(names: Sequence[str], file_stem: str) -> list[str]:
+    """Bare axes are acceleration, unless their unit or the file's name says otherwise."""
+    stem = plain(file_stem)
+    if not any(map(bare_axis, names)) or re.search(r"accel|(?<![a-z])acc(?![a-z])", stem):
+        return list(names)
+    if re.search(r"(?<!with_)(?<!without_)(?<!no_)(gravity|orientation)$", stem):
+        raise InputError("by its name, it holds gravity or orientation alone. Give the accelerometer's file.")
+    for kind, words in FILE_KINDS.items():
+        if re.search(words, stem):
+            return [
+                f"{kind}_{axis} ({unit or ''})" if (axis := bare_axis(name)) and _kind_of_unit(unit) is None else name
+                for name, (_, unit) in zip(names, map(_split_unit, names))
+            ]
+    return list(names)
+
+
+def _kind_of_unit(unit: str | None) -> str | None:
+    if spelled := spelled_unit(unit or ""):
+        return "gyr" if spelled in GYR_TO_SI else "acc"
+    return "mag" if re.fullmatch(MAGNETIC_UNITS, (unit or "").lower()) else None
+
+
 @lru_cache(maxsize=4096)
 def signal_named(name: str) -> tuple[str, str, str | None] | None:
     """The channel, axis and unit that a column's name states."""
     stem, unit = _split_unit(name)
-    if stem in ("x", "y", "z"):
-        return f"{UNNAMED}_acc", stem, unit
+    if axis := bare_axis(name):
+        return f"{UNNAMED}_{_kind_of_unit(unit) or 'acc'}", axis, unit
     for pattern in SIGNAL_PATTERNS:
         if len(stem) <= 200 and (match := pattern.fullmatch(stem)):
             kind = next(kind for kind in KIND_WORDS if match[kind])
@@ -105,6 +147,8 @@ def _time_named(name: str) -> tuple[int, str | None] | None:
     stem, unit = _split_unit(name)
     if stem in COUNTERS:
         return 2, "count"
+    if stem in ("epoch", "epoc") and unit == "ms":  # MetaMotion's, which its files share. Each has its own `elapsed`.
+        return 0, "ms"
     if match := TIME_PATTERN.fullmatch(stem):
         stem = unit or match["suffix"] or ""
     found = next(
@@ -147,7 +191,10 @@ def recognise(names: Sequence[str]) -> Columns:
     if len(axes) > MAX_CHANNELS:
         raise InputError(f"it has more than the limit of {MAX_CHANNELS} sensor channels. Keep those that are needed.")
     _, time, time_unit = min(clocks, default=(0, None, None))
-    return Columns({name: [found[a] for a in sorted(found)] for name, found in axes.items()}, units, time, time_unit)
+    channels = {name: [found[a] for a in sorted(found)] for name, found in axes.items()}
+    word = "" if time is None else plain(names[time]).partition("_")[2]
+    tick_s = next((tick_s for words, tick_s in LONG_TICKS_S.items() if re.fullmatch(words, word)), None)
+    return Columns(channels, units, time, time_unit, tick_s)
 
 
 NO_SIGNAL = (

@@ -1,5 +1,6 @@
 """Recordings from arrays and data frames."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,8 +9,9 @@ import polars as pl
 from ambulo.errors import InputError
 from ambulo.io.columns import recognise, renamed
 from ambulo.io.formats.headerless import AXES, NAMES
-from ambulo.io.formats.table import from_frames
 from ambulo.io.guard import blaming
+from ambulo.io.join import joined
+from ambulo.io.series import Table, first_cells, sensors_in
 from ambulo.io.settle import settled
 from ambulo.recording import Recording, concatenate
 from ambulo.study import ReadOptions
@@ -21,7 +23,12 @@ def _series(data: Any) -> list[pl.Series]:
     if hasattr(data, "reset_index"):  # pandas, whose index may be the clock.
         clock = data.index.name or ("time" if data.index.dtype.kind in "Mmf" else None)
         frame = data.rename_axis(clock).reset_index() if clock and clock not in data.columns else data
-        return [pl.Series(str(name), _plain_values(column)) for name, column in frame.items()]
+        if any(frame.index.names) and not clock:  # Levels such as sensor and time.
+            frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+        return [
+            pl.Series("_".join(map(str, name)) if isinstance(name, tuple) else str(name), _plain_values(column))
+            for name, column in frame.items()
+        ]
     values = np.asarray(data)
     names = {**NAMES, 6: AXES}.get(values.shape[1] if values.ndim == 2 and values.dtype.kind in "fiu" else 0)
     if names is None:
@@ -34,7 +41,11 @@ def _series(data: Any) -> list[pl.Series]:
 def _plain_values(column: Any) -> Any:
     if column.dtype.kind in "Mm":
         return column.to_numpy(f"{column.dtype.kind}8[ns]")
-    return column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "fiub" else list(map(str, column.fillna("")))
+    return (
+        column.to_numpy(float, na_value=np.nan)
+        if column.dtype.kind in "fiub"
+        else list(map(str, column.astype("string").fillna("")))
+    )
 
 
 def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:
@@ -46,5 +57,10 @@ def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:
     with blaming("the data"):
         columns = [*([] if time_s is None else [pl.Series("time_s", np.asarray(time_s, float))]), *_series(data)]
         frame = pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns)])
-        raws = from_frames([frame], recognise(renamed([column.name for column in columns], given.columns)))
-        return concatenate(list(settled(raws, given)))
+        names = renamed([column.name for column in columns], given.columns)
+        table = Table(
+            names, recognise(names), lambda at: first_cells(columns[at]), lambda at: iter([frame[:, list(at)]])
+        )
+        sensors = sensors_in(table, given)
+        given = replace(given, site=None) if len(sensors) > 1 else given
+        return concatenate(list(joined([settled(raws, given) for raws in sensors])))

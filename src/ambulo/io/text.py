@@ -2,13 +2,15 @@
 
 import codecs
 import csv
+import gzip
 import io
+import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, cast
 
 import charset_normalizer
 import polars as pl
@@ -18,17 +20,26 @@ from ambulo.io.archives import check_workbook
 from ambulo.io.numbers import MISSING, to_numbers
 
 HEAD_BYTES = 1 << 16
-HEAD_LINES = 100
+HEAD_LINES = 128
 MAX_COLUMNS = 5000
 MAX_LINE_BYTES = 1 << 20
+MAX_GZIP_BYTES, MAX_GZIP_RATIO, MAX_WHOLE_BYTES = 1 << 34, 200, 1 << 27
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;,| "
 
 
 def decode(data: bytes) -> charset_normalizer.CharsetMatch:
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    """In the first of the encodings that fits. A short text is too little to judge which of them reads best."""
+    fits = charset_normalizer.from_bytes(data, cp_isolation=ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    match = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
     if match is None:
         raise InputError("it is neither text nor in a known format. Export it as CSV in UTF-8.")
     return match
+
+
+def unpacked(path: Path) -> Path:
+    """The path without `.gz`."""
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -46,10 +57,10 @@ class Layout:
 
 
 class TextFile:
-    """A text file, or the first sheet of a workbook seen as one."""
+    """A text file, plain or as `.gz`, or the first sheet of a workbook seen as one."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.name = path, unpacked(path)
 
     @cached_property
     def _sheet(self) -> bytes | None:
@@ -60,6 +71,8 @@ class TextFile:
         return cells.write_csv(include_header=False).encode()
 
     def _open(self) -> IO[bytes]:
+        if self.name != self.path:
+            return cast(IO[bytes], gzip.open(self.path))
         return self.path.open("rb") if self._sheet is None else io.BytesIO(self._sheet)
 
     @cached_property
@@ -68,7 +81,7 @@ class TextFile:
             head = file.read(HEAD_BYTES) + file.readline(MAX_LINE_BYTES)
             if not head.strip():
                 raise InputError("it is empty.")
-            return decode(head + file.read(len(head) % 2))
+            return decode(head + file.read(len(head) % 2 if head.startswith(codecs.BOM_UTF16_LE) else 0))
 
     @cached_property
     def lines(self) -> list[str]:
@@ -77,7 +90,15 @@ class TextFile:
 
     def whole(self) -> str:
         with self._open() as file:
-            return str(decode(file.read()))
+            data = file.read(-1 if self.name == self.path else MAX_WHOLE_BYTES + 1)
+            self._check_unpacked(file, MAX_WHOLE_BYTES)
+            return str(decode(data))
+
+    def _check_unpacked(self, file: IO[bytes], limit_bytes: int) -> None:
+        if self.name != self.path:
+            limit_bytes = min(limit_bytes, max(MAX_WHOLE_BYTES, MAX_GZIP_RATIO * self.path.stat().st_size))
+            if file.tell() > limit_bytes:
+                raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB. Unpack it first.")
 
     def find_header(self, score: Callable[[list[str]], int]) -> Layout | None:
         """The first line whose cells score above 0, split the way that scores best."""
@@ -135,11 +156,13 @@ class TextFile:
         with self._open() as raw:
             file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
             whole, rest, skip = b"", b"", layout.first_line
-            plain = file is raw and line_end == b"\n"  # Then chunks are read in whole lines, and never copied.
+            # Plain chunks are read in whole lines, and never copied.
+            plain = file is raw and line_end == b"\n" and self.name == self.path
             while skip and plain:
                 raw.readline(MAX_LINE_BYTES)
                 skip -= 1
             while data := file.read(_to_line_end(raw, chunk_bytes) if plain else chunk_bytes):
+                self._check_unpacked(raw, MAX_GZIP_BYTES)
                 if whole:
                     yield whole
                 if line_end != b"\n":

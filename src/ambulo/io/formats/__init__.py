@@ -14,7 +14,8 @@ from ambulo.io.text import TextFile
 # Tried in order: those known by their suffix, then those known by their first lines, then any table.
 FILE_FORMATS = (
     *("parquet", "c3d", "trc", "loggers", "apdm_h5", "bids"),
-    *("kaggle", "weargait", "xsens", "apdm", "actigraph", "shimmer", "phone", "pads", "daphnet", "bxhc"),
+    *("kaggle", "weargait", "xsens", "apdm", "actigraph", "shimmer", "phone", "phyphox", "sensorlog"),
+    *("geneactiv", "pads", "daphnet", "bxhc"),
     *("headerless", "table"),
 )
 LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "phone", "mocap", "loose")

@@ -23,7 +23,8 @@ def recognises(file: TextFile) -> bool:
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     if "test name:" in _first(file).lower():
-        return table.parse(file, options)
+        named = table.with_units_row(file, table.find_signal_header(file, options))
+        return table.from_text(file, named, recognise(named.names))
     # Three rows of header: each sensor's number and label, the kinds, and the axes.
     top = file.lines.index(_first(file))
     rows = [number for number, line in enumerate(file.lines) if number >= top and any(map(str.isalnum, line))][:3]

@@ -2,19 +2,22 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
 from ambulo.io.clock import EPOCH_S
-from ambulo.io.columns import recognise, renamed, signal_named
-from ambulo.io.formats.table import from_text
+from ambulo.io.columns import named_by_file, recognise, renamed, signal_named
+from ambulo.io.formats.table import from_text, sensors_in_text
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.text import TextFile
+from ambulo.io.text import Layout, TextFile
 from ambulo.study import ReadOptions
 
 NAME = "Axivity CSV, or a table without a header"
 AXES = [f"{kind}_{axis}" for kind in ("acc", "gyr") for axis in "xyz"]
 NAMES = {3: AXES[:3], 4: ["time", *AXES[:3]], 7: ["time", *AXES]}
+ACC, GYR = f"{UNNAMED}_acc", f"{UNNAMED}_gyr"
+MAX_BIAS_DEG_S = 10.0
 
 
 def recognises(file: TextFile) -> bool:
@@ -24,21 +27,52 @@ def recognises(file: TextFile) -> bool:
     return layout is not None and not any(map(signal_named, above))
 
 
-def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     layout = file.without_header(range(3, 65))
     assert layout is not None
     numbers = [str(position + 1) for position in range(len(layout.names))]
     if options.columns or len(numbers) not in NAMES:
         layout.names = renamed(numbers, options.columns)
-    else:
-        layout.names = NAMES[len(numbers)]
-        layout.notes.append(f"It has no header, so its columns were read as {', '.join(layout.names)}.")
-    axivity = None
-    for raw in from_text(file, layout, recognise(layout.names)):
-        if axivity is None:  # Dates beside acceleration in g, in these places, are Axivity's layout.
-            dated = raw.time is not None and (raw.time_unit == "date" or EPOCH_S < raw.time[0] < 100 * EPOCH_S)
-            size = np.median(np.linalg.norm(np.nan_to_num(raw.channels.get(f"{UNNAMED}_acc", [[0]])), axis=1))
-            axivity = dated and not options.columns and 0.6 < size < 2
+        return sensors_in_text(file, layout, options)
+    layout.names = NAMES[len(numbers)]
+    if len(numbers) < 7:
+        bare = [name.removeprefix("acc_") for name in layout.names]
+        if (named := named_by_file(bare, file.name.stem)) != bare:
+            layout.names = [name.removesuffix(" ()") for name in named]
+    return [_by_position(file, layout)]
+
+
+def _by_position(file: TextFile, layout: Layout) -> Iterator[Raw]:
+    raws = from_text(file, layout, recognise(layout.names))
+    if (first := next(raws, None)) is None:
+        return
+    acc, names = np.nan_to_num(first.channels.get(ACC, np.zeros((1, 3)))), layout.names
+    other = len(names) == 7 and not _may_be_gyroscope(np.nan_to_num(first.channels[GYR]), acc)
+    layout.notes.append(f"It has no header, so its columns were read as {', '.join(names[:4] if other else names)}.")
+    if other:
+        layout.notes.append("Its last three columns do not move as a gyroscope does, and were left out.")
+    # Dates beside acceleration in g, in these places, are Axivity's layout.
+    dated = first.time is not None and (first.time_unit == "date" or EPOCH_S < first.time[0] < 100 * EPOCH_S)
+    axivity = dated and 0.6 < np.median(np.linalg.norm(acc, axis=1)) < 2
+    for raw in chain([first], raws):
+        if other:
+            del raw.channels[GYR]
         if axivity:
-            raw.units |= {f"{UNNAMED}_acc": "g", f"{UNNAMED}_gyr": "deg/s"}
+            raw.units |= {ACC: "g", GYR: "deg/s"}
         yield raw
+
+
+def _may_be_gyroscope(values: np.ndarray, acc: np.ndarray) -> bool:
+    """Each axis of a gyroscope swings both ways while the sensor moves, and stays near zero while it does not.
+
+    Light, a button, temperature, a magnetic field, angles and a second acceleration each fail on some axis.
+    """
+    size = np.linalg.norm(acc, axis=1)
+    moving = abs(size - np.median(size)) > 0.1 * np.median(size)
+    if moving.sum() < 50:
+        return bool((abs(np.median(values, axis=0)) < MAX_BIAS_DEG_S).all() and np.ptp(values, axis=0).all())
+    low, high = np.percentile(values[moving], [2, 98], axis=0)
+    if not ((low < 0) & (high > 0)).all():
+        return False
+    likeness = np.corrcoef(np.diff(values, axis=0), np.diff(acc, axis=0), rowvar=False).diagonal(3)
+    return not (abs(likeness) > 0.95).all()

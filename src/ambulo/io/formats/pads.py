@@ -11,7 +11,7 @@ import polars as pl
 
 from ambulo.errors import InputError
 from ambulo.io.columns import recognise
-from ambulo.io.formats.table import from_frames
+from ambulo.io.frames import from_frames
 from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.participants import tidy_participants
 from ambulo.io.raw import Raw

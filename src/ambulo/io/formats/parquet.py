@@ -1,13 +1,14 @@
 """Parquet files, with the column names of any table."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
 
 import polars as pl
 
 from ambulo.errors import InputError
-from ambulo.io.columns import recognise, renamed
-from ambulo.io.formats.table import from_frames
+from ambulo.io.columns import named_by_file, recognise, renamed
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
+from ambulo.io.series import HEAD_ROWS, Table, first_cells, sensors_in
 from ambulo.io.text import MAX_COLUMNS, TextFile
 from ambulo.study import ReadOptions
 
@@ -18,17 +19,19 @@ def recognises(file: TextFile) -> bool:
     return file.path.suffix.lower() in (".parquet", ".pq")
 
 
-def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     table = pl.scan_parquet(file.path.absolute(), glob=False, hive_partitioning=False)
     names = table.collect_schema().names()
     if len(names) > MAX_COLUMNS:
         raise InputError(f"it has more than the limit of {MAX_COLUMNS} columns.")
-    columns = recognise(renamed(names, options.columns))
-    used = [at for at in (columns.time, *(p for axes in columns.channels.values() for p in axes)) if at is not None]
-    return from_frames(_frames(table.select(pl.nth(used)), used), columns)
+    names = renamed(names, options.columns)
+    columns = recognise(named_by_file(names, file.path.stem))
+    head = cache(lambda: table.head(HEAD_ROWS).collect())
+    return sensors_in(Table(names, columns, lambda at: first_cells(head()[:, at]), partial(_frames, table)), options)
 
 
-def _frames(table: pl.LazyFrame, positions: list[int]) -> Iterator[pl.DataFrame]:
+def _frames(table: pl.LazyFrame, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+    table = table.select(pl.nth(positions))
     for start in range(0, MAX_SAMPLES, BLOCK_ROWS):
         frame = table.slice(start, BLOCK_ROWS).collect(engine="in-memory")
         frame.columns = list(map(str, positions))

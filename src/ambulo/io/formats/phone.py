@@ -1,5 +1,6 @@
 """Sensor Logger's files, and the folders that it and phyphox export. Written from descriptions."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,16 @@ from ambulo.io.formats.table import from_text
 from ambulo.io.guard import blaming
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.sheets import read_sheet
-from ambulo.io.text import Layout, TextFile
+from ambulo.io.text import Layout, TextFile, unpacked
 from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "Sensor Logger"
 KINDS = {"totalacceleration": ("acc", "m/s2"), "accelerometer": ("freeacc", "m/s2"), "gyroscope": ("gyr", "rad/s")}
-ACCELERATIONS = ("totalacceleration", "accelerometer", "raw data", "linear acceleration", "linear accelerometer")
+_ACC = r"acc(el(eration|erometer)?)?"
+# The names of a folder's files, the best first.
+ACCELERATIONS = ("totalacceleration", rf"{_ACC}_?with_?g", "accelerometer", rf"(raw_?)?{_ACC}", "raw_?data")
+ACCELERATIONS_WITHOUT_GRAVITY = (rf"linear_?{_ACC}", rf"{_ACC}_?without_?g")
+GYROSCOPES = (r"gyr(o(scope)?)?", r"(gyroscope_)?rotation_?rate")
 
 
 def _header(file: TextFile) -> Layout | None:
@@ -31,7 +36,7 @@ def recognises(file: TextFile) -> bool:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    return {path.stem.lower(): path for path in folder.iterdir() if path.suffix.lower() == ".csv"}
+    return {unpacked(p).stem.lower(): p for p in sorted(folder.iterdir()) if unpacked(p).suffix.lower() == ".csv"}
 
 
 def companions(path: Path) -> list[Path]:
@@ -61,12 +66,12 @@ def _with_gravity(blocks: Iterator[Raw], gravity: Iterator[Raw]) -> Iterator[Raw
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    named = [name for name in KINDS if name in file.path.stem.lower()]
+    named = [name for name in KINDS if name in file.name.stem.lower()]
     if not named:
         raise InputError("only its name tells which sensor it holds. Keep TotalAcceleration or Gyroscope in the name.")
     (kind, unit), beside, sign = KINDS[named[0]], _files(file.path.parent), 1
-    gravity = beside.get(file.path.stem.lower().replace("accelerometer", "gravity")) if kind == "freeacc" else None
-    if "uncalibrated" in file.path.stem.lower() and kind == "freeacc":
+    gravity = beside.get(file.name.stem.lower().replace("accelerometer", "gravity")) if kind == "freeacc" else None
+    if "uncalibrated" in file.name.stem.lower() and kind == "freeacc":
         kind, unit, gravity = "acc", "", None
     blocks = _blocks(file, "acc" if gravity else kind, unit)
     for about in read_sheet(beside["metadata"], ["platform"])[:1] if "metadata" in beside else ():
@@ -77,6 +82,10 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     files = _files(folder)
-    names = [*[name for name in ACCELERATIONS if name in files][:1], *(["gyroscope"] if "gyroscope" in files else [])]
+    names = [
+        name
+        for patterns in ((*ACCELERATIONS, *ACCELERATIONS_WITHOUT_GRAVITY), GYROSCOPES)
+        for name in [name for pattern in patterns for name in files if re.fullmatch(pattern, plain(name))][:1]
+    ]
     name = folder.resolve().name
     return Study(folder, (Entry(name, tuple(Part(files[n], options) for n in names), name),)) if names else None

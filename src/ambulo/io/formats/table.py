@@ -1,20 +1,19 @@
 """A delimited table or workbook with a header, and the steps that all tabular formats share."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import accumulate, zip_longest
 
-import numpy as np
 import polars as pl
 
 from ambulo.errors import InputError
-from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, recognise, renamed, signal_named
-from ambulo.io.dates import DateReader
-from ambulo.io.numbers import to_numbers
+from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, bare_axis, named_by_file, recognise, renamed, signal_named
+from ambulo.io.frames import from_frames
 from ambulo.io.raw import Raw
+from ambulo.io.series import Table, sensors_in
 from ambulo.io.text import Layout, TextFile, split
 from ambulo.io.units import spelled_unit
-from ambulo.recording import SCALARS
 from ambulo.study import ReadOptions
 
 NAME = "table"
@@ -24,9 +23,51 @@ def recognises(file: TextFile) -> bool:
     return True
 
 
-def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    layout = with_units_row(file, find_signal_header(file, options))
-    return from_text(file, layout, recognise(layout.names))
+def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    layout = with_units_row(file, _with_rows_above(file, find_signal_header(file, options)))
+    return sensors_in_text(file, layout, options)
+
+
+def sensors_in_text(file: TextFile, layout: Layout, options: ReadOptions) -> list[Iterator[Raw]]:
+    columns = recognise(named_by_file(layout.names, file.name.stem))
+    dtypes = dtypes_of(file, layout, columns)
+    head = [split(line, layout.separator) for line in file.lines[layout.first_line : -1]]
+
+    def frames(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+        return file.blocks(layout, {position: dtypes.get(position, pl.String) for position in positions})
+
+    table = Table(layout.names, columns, lambda at: [row[at] for row in head if at < len(row)], frames)
+    return [(replace(raw, notes=layout.notes) for raw in raws) for raws in sensors_in(table, options)]
+
+
+def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
+    """Moves sensors and kinds from the rows above the header into the names. A merged cell is saved in its first."""
+
+    def signals(names: list[str]) -> list[tuple[str, str]]:
+        return [signal[:2] for signal in map(signal_named, names) if signal]
+
+    names, count = layout.names, len(signals(layout.names))
+    repeated = len(set(signals(names))) < count
+    for line in [line for line in file.lines[: layout.first_line - 1] if any(map(str.isalnum, line))][:-3:-1]:
+        cells = [*split(line, layout.separator), *[""] * len(names)]
+        above = list(accumulate(cells, lambda left, cell: cell or left))
+        # A title may name the wearer, so words above the header are taken only where they are needed.
+        names = [
+            _under(top, name) if signal_named(name) and (repeated or bare_axis(name)) else name
+            for top, name in zip(above, names)
+        ]
+        if len(set(signals(names))) == count and (repeated or all(c.startswith("sensor_") for c, _ in signals(names))):
+            layout.names = names
+            break
+    return layout
+
+
+def _under(top: str, name: str) -> str:
+    """A column's name with the cell above it, which holds a sensor or a kind, and perhaps a unit."""
+    words, unit = re.fullmatch(r"([^(\[]*)(.*)", top, re.DOTALL).groups()  # type: ignore[union-attr]
+    unit = unit if spelled_unit(unit) and not name.endswith((")", "]")) else ""
+    joined = f"{words.strip()}_{name} {unit}".strip("_ ")
+    return joined if signal_named(joined) or not bare_axis(name) else f"{words.strip()}_acc_{name} {unit}".strip("_ ")
 
 
 def with_units_row(file: TextFile, layout: Layout) -> Layout:
@@ -68,37 +109,3 @@ def dtypes_of(file: TextFile, layout: Layout, columns: Columns) -> dict[int, typ
         # Nanoseconds since 1970 have more digits than a float keeps, but lose under a microsecond by it.
         dtypes[columns.time] = pl.String if re.search(r":|sec$", stamp) else pl.Float64
     return dtypes
-
-
-def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:
-    """The frames' columns are named by their position in the table."""
-    dates = DateReader()
-    for frame in frames:
-        yield to_raw(frame, columns, dates, rate_hz)
-
-
-def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: float | None = None) -> Raw:
-    channels, frame = {}, frame.rechunk()
-    for name, positions in columns.channels.items():
-        axes = [_numbers(frame.get_column(str(position)), name).to_numpy() for position in positions]
-        stacked = np.array(axes, np.float32).T
-        channels[name] = stacked[:, 0] if name in SCALARS else stacked
-    raw = Raw(channels, dict(columns.units), time_unit=columns.time_unit, rate_hz=rate_hz)
-    if columns.time is not None:
-        stamps = frame[str(columns.time)]
-        if stamps.dtype in (pl.Datetime, pl.Time):
-            stamps = stamps.dt.to_string("iso")
-        if stamps.dtype == pl.Duration:
-            raw.time, raw.time_unit = stamps.dt.total_microseconds().to_numpy(), "us"
-        elif stamps.dtype == pl.String and stamps.drop_nulls().head(1).str.contains(":").any():
-            raw.time, raw.time_unit = dates.seconds(stamps), "date"
-        else:
-            stamps = stamps.str.strip_chars_end("sec ") if stamps.dtype == pl.String else stamps
-            raw.time = _numbers(stamps, "time").to_numpy().astype(float, copy=False)
-    return raw
-
-
-def _numbers(cells: pl.Series, name: str) -> pl.Series:
-    if cells.dtype == pl.Float32:
-        return cells
-    return to_numbers(cells, name, 2) if cells.dtype == pl.String else cells.cast(pl.Float64)

@@ -13,7 +13,7 @@ from ambulo.errors import InputError
 from ambulo.io.columns import Columns, plain
 from ambulo.io.dates import DateReader
 from ambulo.io.formats import walkway
-from ambulo.io.formats.table import to_raw
+from ambulo.io.frames import to_raw
 from ambulo.io.guard import blaming
 from ambulo.io.participants import tidy_participants
 from ambulo.io.raw import Raw

@@ -1,0 +1,46 @@
+"""A table that phyphox exported. Its clock stands still during a pause, which only `meta/time.csv` tells."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ambulo.io.formats import table
+from ambulo.io.guard import blaming
+from ambulo.io.raw import Raw
+from ambulo.io.sheets import number_in, read_sheet
+from ambulo.io.text import TextFile
+from ambulo.recording import GAP_S
+from ambulo.study import ReadOptions
+
+NAME = "phyphox"
+
+
+def companions(path: Path) -> list[Path]:
+    return [events for name in ("time.csv", "time.csv.gz") if (events := path.parent / "meta" / name).is_file()]
+
+
+def recognises(file: TextFile) -> bool:
+    return bool(companions(file.path)) and "(s)" in "".join(file.lines[:8])
+
+
+def _starts(path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """The experiment time of each start, and how long it had been paused by then."""
+    columns = ["experiment_time", "system_time"]
+    rows = [row for row in read_sheet(path, ["event", *columns]) if row["event"].upper() == "START"]
+    with blaming(path):
+        start_s, wall_s = (np.array([number_in(row, column) for row in rows] or [0.0]) for column in columns)
+    # A pause is a gap even if the phone's clock was set back meanwhile.
+    return start_s, np.r_[0, np.cumsum(np.maximum(np.diff(wall_s) - np.diff(start_s), 2 * GAP_S))]
+
+
+def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    start_s, paused_s = _starts(companions(file.path)[0])
+
+    def with_pauses(raw: Raw) -> Raw:
+        if raw.time is None:
+            return raw
+        return replace(raw, time=raw.time + paused_s[np.searchsorted(start_s[1:], raw.time, side="right")])
+
+    return [map(with_pauses, raws) for raws in table.sensors(file, options)]

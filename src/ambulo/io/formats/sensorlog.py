@@ -31,11 +31,7 @@ def _stem(name: str) -> str:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    layout = file.find_header(
-        lambda cells: (
-            sum(_stem(cell) in SOURCES for cell in cells[1:]) or (_stem(cells[0]) in SOURCES and len(cells) > 3)
-        )
-    )
+    layout = file.find_header(lambda cells: len(cells) if SOURCES.keys() & map(_stem, cells) else 0)
     at = {_stem(name): position for position, name in enumerate(layout.names)} if layout else {}
     found = {
         name: [at[name + axis] for axis in "xyz"]
@@ -53,6 +49,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
         fresh, last_s = np.diff(raw.time, prepend=last_s) != 0, raw.time[-1]
         # iOS gives acceleration the opposite sign to everyone else's.
         channels = {ACC: -np.sum([raw.channels[name][fresh] for name in SOURCES[clock]], axis=0)}
-        channels |= {GYR: raw.channels[name][fresh] for name in gyroscope}
+        if gyroscope:
+            channels[GYR] = raw.channels[gyroscope[0]][fresh]
         if fresh.any():
             yield replace(raw, channels=channels, units={ACC: "g", GYR: "rad/s"}, time=raw.time[fresh])

@@ -1,12 +1,12 @@
 """A cohort: who took part, and which files hold their recordings."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from ambulo.arguments import as_list
+from ambulo.arguments import as_list, as_names
 from ambulo.errors import InputError
 from ambulo.recording import Recording
 
@@ -39,15 +39,26 @@ class ReadOptions:
     participants: Path | str | None = None
     """A table of participants that does not lie in the study's folder under that name."""
     labels: Path | str | None = None
-    """A table of the start and end of each freeze; by default `labels.csv` in the study's folder."""
+    """A table of each freeze's start and end, or a folder of them; by default `labels.csv` in the study's folder."""
     standing_trial: Path | None = None
     """A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force."""
 
     def __post_init__(self) -> None:
+        if self.fog_word is not None:
+            object.__setattr__(self, "fog_word", ",".join(as_names(self.fog_word) or ()) or None)
         if self.rate_hz is not None and not 0 < self.rate_hz < float("inf"):
             raise InputError(f"rate_hz must be a positive number, not {self.rate_hz}.")
         if self.mass_kg is not None and not 10 <= self.mass_kg <= 400:
             raise InputError(f"mass_kg must lie between 10 and 400, not {self.mass_kg}.")
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value}
+
+    def overlaid(self, newer: "ReadOptions", but: Collection[str] = ()) -> "ReadOptions":
+        """With all that `newer` gives, except the options named in `but`."""
+        maps = {"site_map": {**self.site_map, **newer.site_map}, "columns": {**self.columns, **newer.columns}}
+        return replace(self, **{name: value for name, value in (newer.given | maps).items() if name not in but})
 
 
 class Part(NamedTuple):
@@ -77,6 +88,8 @@ class Entry:
     """The samples, where they are in memory and in no file."""
     unsure_s: tuple[tuple[float, float], ...] = ()
     """Where that table leaves open whether the person froze. This time is not judged."""
+    labels: Path | None = None
+    """Where that table is."""
     listed: frozenset[str] = frozenset()
     """The read options that the study's own tables give for it, which no later option overrules."""
 
@@ -124,6 +137,10 @@ class Study:
     """Subject -> column -> text. Empty cells are left out."""
     tables: tuple[Path, ...] = ()
     """The files that these facts came from."""
+    options: ReadOptions = field(default_factory=ReadOptions, compare=False)
+    """Those that it was opened with."""
+    known: tuple[Entry, ...] = field(default=(), compare=False)
+    """All that its path holds, which `only` does not narrow: a table of labels may name any of them."""
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {len(self.entries)} recordings of {len(self.subjects)} people>"

@@ -9,8 +9,10 @@ from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperOption
 
 import ambulo
+from ambulo.arguments import as_list, as_names
 from ambulo.errors import InputError
 
 MAX_LISTED = 10
@@ -34,21 +36,54 @@ DifferentPeople = Annotated[
 ]
 
 
+class _Command(TyperCommand):
+    """Drops no value of an option that is given twice: lists add up, and two values for one thing are an error."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        single: list[Any] = [p for p in self.params if isinstance(p, TyperOption) and not (p.multiple or p.is_flag)]
+        try:
+            for option in single:
+                option.multiple = True
+            given = self.make_parser(ctx).parse_args(list(args))[0]
+        finally:
+            for option in single:
+                option.multiple = False
+        rest = super().parse_args(ctx, args)
+        for option in single:
+            found = given.get(option.name)
+            values = list(dict.fromkeys(found)) if isinstance(found, list) else []
+            if len(values) > 1 and option.metavar == "A,B":
+                ctx.params[option.name] = ",".join(values)
+            elif len(values) > 1:
+                hint = ", or a site column in recordings.csv, or --site-map" if option.name == "site" else ""
+                raise InputError(f"{option.opts[0]} is given as both {values[0]} and {values[1]}. Give one{hint}.")
+        return rest
+
+
+class _App(typer.Typer):
+    def command(self, name: str | None = None, **settings: Any) -> Any:
+        return super().command(name, **{"cls": _Command, **settings})
+
+
 def new_app(about: str) -> typer.Typer:
-    return typer.Typer(
+    return _App(
         help=about, no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
 
 
-def listed(text: str | None) -> list[str] | None:
-    return [item.strip() for item in text.split(",") if item.strip()] if text else None
+def listed(texts: str | Sequence[str] | None) -> list[str] | None:
+    return as_names(",".join(as_list(texts)))
 
 
 def pairs(items: Sequence[str] | None, option: str) -> dict[str, str]:
+    found: dict[str, str] = {}
     for item in items or ():
         if "=" not in item:
             raise InputError(f"{option} takes NAME=VALUE, not '{item}'.")
-    return {name.strip(): value.strip() for name, _, value in (item.rpartition("=") for item in items or ())}
+        name, _, value = map(str.strip, item.rpartition("="))
+        if found.setdefault(name, value) != value:
+            raise InputError(f"{option} gives {name} as both {found[name]} and {value}. Give one.")
+    return found
 
 
 def site_pairs(items: Sequence[str] | None) -> dict[str, str]:
@@ -65,7 +100,7 @@ def _options(
     column: Annotated[list[str] | None, Option(metavar="NAME=acc_x", help="Says what a column holds.")] = None,
     fog_word: Annotated[str | None, Option(metavar="A,B", help="The labels that mean a freeze.")] = None,
     participants: Annotated[Path | None, Option(metavar="FILE", help="A table of participants.")] = None,
-    labels: Annotated[Path | None, Option(metavar="FILE", help="A table of each freeze's start and end.")] = None,
+    labels: Annotated[Path | None, Option(metavar="PATH", help="A table of freezes, or a folder of them.")] = None,
 ) -> Any:
     sites = site_pairs(site_map)
     return ambulo.ReadOptions(

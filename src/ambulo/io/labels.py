@@ -1,52 +1,40 @@
-"""Freezes from a table of start and end times."""
+"""Freezes from a table of start and end times, or from a folder of such tables."""
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from ambulo.errors import InputError
-from ambulo.io.columns import plain
+from ambulo.io.elan_export import read_export, seconds
 from ambulo.io.guard import blaming
-from ambulo.io.sheets import ALIASES, number_in, read_sheet
+from ambulo.io.label_words import judge, label_column, rated, rows_that_count, verdict
+from ambulo.io.numbers import MISSING
+from ambulo.io.output import safe_name
+from ambulo.io.sheets import ALIASES, number_in, read_sheet, sheet_text
+from ambulo.io.spelling import meaning
 from ambulo.recording import Recording
 from ambulo.signal.intervals import covered, merged
 from ambulo.study import Entry, Study
 
+ABOUT = ("subject", "task", "visit", "condition")
+IN_MS = {
+    "start_s": ("start_ms", "begin_ms", "onset_ms", "start_time_ms", "begin_time_ms", "begin_time_msec"),
+    "end_s": ("end_ms", "stop_ms", "offset_ms", "end_time_ms", "end_time_msec"),
+}
 COLUMNS = {
     "subject": ALIASES["subject"][:-1],
     "file": ("recording", *ALIASES["file"]),
-    "label": ("annotation", "event", "type", "class"),
-    "start_s": (
-        "start_s",
-        *ALIASES["start_s"],
-        "begin_s",
-        "begin_time",
-        "begin_time_ss_msec",
-        "begin_time_hh_mm_ss_ms",
-    ),
-    "end_s": ("end_s", *ALIASES["end_s"], "stop_s", "end_time_ss_msec", "end_time_hh_mm_ss_ms"),
+    "label": ("annotation", "event", "type", "class", "labels", "event_type", "trial_type", "behavior", "behaviour"),
+    "start_s": (*ALIASES["start_s"], "begin_s", "begin_time", "begin_time_ss_msec", "begin_time_hh_mm_ss_ms"),
+    "end_s": (*ALIASES["end_s"], "stop_s", "end_time_ss_msec", "end_time_hh_mm_ss_ms"),
 }
-FREEZE = r"fog|freez(e|ing)(_of_gait)?|frozen|1|yes|true"
-NO_FREEZE = r"no(ne|rmal|_?fog|_freez(e|ing))?|0|false"
-
-
-def _seconds(row: Mapping[str, str], column: str) -> float | None:
-    if clock := re.fullmatch(r"(?:(\d+):)?(\d+):(\d\d(?:[.,]\d+)?)", row.get(column, "")):
-        return 3600 * int(clock[1] or 0) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
-    return number_in(row, column)
-
-
-def _is_freeze(row: Mapping[str, str], fog_word: str | None) -> bool:
-    word = plain(row.get("label", ""))
-    if fog_word and word:
-        return word in map(plain, fog_word.split(","))
-    if word and not re.fullmatch(f"{FREEZE}|{NO_FREEZE}", word):
-        raise InputError(f"'{row['label']}' may or may not be a freeze. List the words that are, as in --fog-word A,B.")
-    return not re.fullmatch(NO_FREEZE, word)
+SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx")
+Row = dict[str, str]
+Span = tuple[float, float]
 
 
 def labelled(block: Recording, entry: Entry) -> Recording:
@@ -60,42 +48,181 @@ def labelled(block: Recording, entry: Entry) -> Recording:
     return replace(block, channels={**block.channels, "fog": np.where(unsure, np.float32(np.nan), frozen)})
 
 
-def _names(entry: Entry) -> set[str]:
-    path = PurePosixPath(entry.name.casefold())
-    return {str(path), path.name, path.stem, str(path).removesuffix(path.suffix)}
+def with_labels(study: Study, path: Path, fog_word: str | None, *, strict: bool = True) -> Study:
+    """A recording that the labels name is labelled throughout. One that they do not name stays unlabelled.
 
-
-def with_labels(study: Study, path: Path, fog_word: str | None) -> Study:
-    """A recording that the table names is labelled throughout. One that it does not name stays unlabelled."""
-    freezes: dict[int, list[tuple[float, float]]] = defaultdict(list)
-    by_name: dict[str, list[int]] = defaultdict(list)
-    for number, entry in enumerate(study.entries):
-        for name in _names(entry):
-            by_name[name].append(number)
+    Unless `strict`, labels may also name recordings of which the study knows nothing.
+    """
+    names = {entry.name for entry in study.entries}
+    finder = _Finder([*(entry for entry in study.known if entry.name not in names), *study.entries], study.known)
+    files = _files_in(path) if path.is_dir() else [path]
+    found: dict[int, dict[Path, list[Row]]] = defaultdict(dict)
+    for file in files:
+        with blaming(file):
+            for number, rows in finder.share_out(_rows(file, fog_word), file, file == path, strict).items():
+                found[number][file] = rows
     with blaming(path):
-        rows = read_sheet(path, ["start_s", "end_s"], COLUMNS, may_be_empty=True)
-        words = sorted({row["label"] for row in rows if "label" in row})
-        if fog_word and words and not any(_is_freeze({"label": word}, fog_word) for word in words):
+        if path.is_dir() and not found:
+            raise InputError("no file in it is named after a recording. Keep the names that ambulo gave them.")
+        chosen = {number: _one_file(finder.entries[number], by_file) for number, by_file in found.items()}
+        every = [row for rows in chosen.values() for row in rows]
+        words = sorted({row["label"] for row in every if row["label"] and "start_s" in row})
+        if fog_word and words and not any(verdict(word, fog_word) == "freeze" for word in words):
             raise InputError(f"no label in it is {fog_word}. Give --fog-word one of {', '.join(words[:20])}.")
+        entries, raters = list(finder.entries), rated(every, fog_word)
+        for number, rows in chosen.items():
+            counted = rows_that_count(entries[number].name, rows, raters, fog_word)
+            entries[number] = replace(_with_spans(entries[number], counted, fog_word), labels=path)
+    return replace(study, entries=tuple(entries[len(entries) - len(study.entries) :]), tables=(*study.tables, *files))
+
+
+def _files_in(folder: Path) -> list[Path]:
+    """Without the `.new` files that `analyze` writes beside corrected ones."""
+    visible = [p for p in sorted(folder.rglob("*")) if not any(n[0] in ".~" for n in p.relative_to(folder).parts)]
+    files = [p for p in visible if p.suffix.lower() in SUFFIXES and p.is_file() and ".episodes.new" not in p.name]
+    for saved in (p for p in visible if p.suffix.lower() == ".eaf"):
+        beside = [p for p in files if _bare(p.name) == _bare(saved.name)]
+        if all(_as_we_write(p) and p.stat().st_mtime < saved.stat().st_mtime for p in beside):
+            raise InputError(f"{saved}: its corrections are in no table. Export it from ELAN as tab-delimited text.")
+    return files
+
+
+def _as_we_write(file: Path) -> bool:
+    with blaming(file):
+        return file.name.endswith(".episodes.txt") and sheet_text(file).startswith("tier\tstart_s")
+
+
+def _one_file(entry: Entry, by_file: Mapping[Path, list[Row]]) -> list[Row]:
+    """An export from ELAN takes the place of the file that it was imported from."""
+    files = list(by_file) if len(by_file) == 1 else [file for file in by_file if not _as_we_write(file)]
+    if len(files) != 1:
+        raise InputError(f"{' and '.join(file.name for file in by_file)} all label {entry.name}. Keep one.")
+    return by_file[files[0]]
+
+
+def _rows(file: Path, fog_word: str | None) -> list[Row]:
+    """Each with a `label`, which is empty where the rater gave none."""
+    if file.suffix.lower() == ".eaf":
+        raise InputError("it is ELAN's own file. Use its File > Export As > Tab-delimited Text, and give that.")
+    text = sheet_text(file)
+    if not text.strip() and file.suffix.lower() == ".txt":  # What ELAN exports once every annotation is deleted.
+        return []
+    rows = read_export(text, ("label", "tier", "subject", *COLUMNS["label"]))
+    if rows is None:
+        rows = _table(file, fog_word)
+    for row in rows:
+        if row.get("file", "").lower().endswith(".eaf"):
+            row["elan_file"] = row.get("file_path", row.pop("file"))
+    # Times alone list freezes, as do bare annotations on a tier that is named for them.
+    worded = {row.get("tier") for row in rows if "label" in row}
+    for row in rows:
+        tier = row.get("tier")
+        bare = not worded or (tier and tier not in worded and re.search("fog|freez", tier, re.I))
+        row.setdefault(
+            "label", (fog_word or "freeze").split(",")[0] if bare and row.get("start_s", "") not in MISSING else ""
+        )
+    return rows
+
+
+def _table(file: Path, fog_word: str | None) -> list[Row]:
+    try:
+        rows = read_sheet(file, ["start_s", "end_s"], COLUMNS, may_be_empty=True, verbatim=True)
+    except InputError as error:
+        try:
+            rows = read_sheet(file, ["start_s", "end_s"], COLUMNS | IN_MS, may_be_empty=True, verbatim=True)
+        except InputError:
+            raise error from None
+        rows = [row | {edge: f"{ms / 1000:f}" for edge in IN_MS if (ms := _time(row, edge))} for row in rows]
+    unstated = {(name, cell) for name in ("file", *ABOUT[1:]) for cell in MISSING} - {("condition", "None")}
+    rows = [{name: cell for name, cell in row.items() if (name, cell) not in unstated} for row in rows]
+    taken = (*COLUMNS, *ABOUT, "tier", "file_path")
+    if not any("label" in row for row in rows) and (column := label_column(rows, taken, fog_word)):
+        rows = [row | {"label": row[column]} if column in row else row for row in rows]
+    return rows
+
+
+def _time(row: Mapping[str, str], column: str) -> float | None:
+    cell = row.get(column, "")
+    if re.fullmatch(r"(\d+:)?\d+:\d\d([.,]\d+)?", cell):
+        return seconds(cell)
+    return None if cell in MISSING and cell != "?" else number_in(row, column)
+
+
+def _with_spans(entry: Entry, rows: Sequence[Mapping[str, str]], fog_word: str | None) -> Entry:
+    spans: dict[str, list[Span]] = defaultdict(list)
+    for row in rows:
+        start_s, end_s, label = _time(row, "start_s"), _time(row, "end_s"), row["label"]
+        if start_s is not None and end_s is not None and start_s < end_s:
+            spans[judge(label, fog_word)].append((start_s, end_s))
+        elif start_s is not None or end_s is not None:
+            raise InputError(f"the row '{', '.join(filter(None, row.values()))}' does not end after it starts.")
+        elif verdict(label, fog_word) == "freeze":
+            raise InputError(f"{entry.name} has a freeze with no times. Fill them in, or label the row none.")
+        elif (label == "?" or label not in MISSING) and verdict(label, fog_word) == "unsure":
+            spans["unsure"].append((-np.inf, np.inf))
+    return replace(entry, freezes_s=tuple(sorted(spans["freeze"])), unsure_s=tuple(sorted(spans["unsure"])))
+
+
+def _bare(name: str) -> str:
+    """The name of a file of labels without what ambulo and ELAN add to that of its recording."""
+    return re.sub(r"(\.episodes[^/]*|\.(eaf|txt|csv|tsv|xlsx))$", "", name.replace("\\", "/").casefold())
+
+
+class _Finder:
+    """Which recordings a row, or a file of labels, is about."""
+
+    def __init__(self, entries: Sequence[Entry], as_opened: Sequence[Entry]) -> None:
+        self.entries = entries
+        self._by_name: dict[str, set[int]] = defaultdict(set)
+        self._by_our_name: dict[str, set[int]] = defaultdict(set)
+        taken: set[str] = set()
+        ours = {(entry.name, entry.start_s): safe_name(entry, taken).casefold() for entry in as_opened or entries}
+        for number, entry in enumerate(entries):
+            for name in (entry.name, *(part.path.as_posix() for part in entry.parts)):
+                path = PurePosixPath(name.casefold())
+                for form in (str(path), path.name, path.stem, str(path).removesuffix(path.suffix)):
+                    self._by_name[form].add(number)
+            if name := ours.get((entry.name, entry.start_s), ""):
+                self._by_our_name[name].add(number)
+                self._by_our_name[name.partition("/")[2]].add(number)
+
+    def share_out(self, rows: Sequence[Row], file: Path, alone: bool, strict: bool) -> dict[int, list[Row]]:
+        """The rows of each recording that the file labels. `alone` is false for one of a folder of files."""
+        single = len({entry.name for entry in self.entries}) == 1
+        everyone = set(range(len(self.entries)))
+        own = self._named_like(file.absolute().as_posix())
+        if single and not alone and not own and not any("file" in row or "elan_file" in row for row in rows):
+            return {}
+        exported = {row["elan_file"] for row in rows if "elan_file" in row}
+        shared: dict[int, list[Row]] = defaultdict(list)
         for row in rows:
-            named = by_name[row["file"].replace("\\", "/").casefold()] if "file" in row else range(len(study.entries))
-            about = {name: row[name].casefold() for name in ("subject", "task", "visit", "condition") if name in row}
-            found = [n for n in named if all(getattr(study.entries[n], k).casefold() == v for k, v in about.items())]
-            if len({study.entries[number].name for number in found}) != 1:
-                what = " ".join(row[name] for name in ("file", *about) if name in row) or "a row"
-                raise InputError(f"{what} fits {len(found)} recordings. Name one in a column called file.")
-            start_s, end_s = _seconds(row, "start_s"), _seconds(row, "end_s")
-            if (start_s is None) != (end_s is None) or (start_s is not None and end_s is not None and end_s <= start_s):
-                raise InputError(f"the row '{', '.join(row.values())}' does not end after it starts.")
-            for number in found:
-                freezes[number] += (
-                    [(start_s, end_s)]
-                    if start_s is not None and end_s is not None and _is_freeze(row, fog_word)
-                    else []
+            if "file" in row:
+                name = PurePosixPath(row["file"].replace("\\", "/").casefold())
+                named = self._by_name[str(name)] or self._by_name[name.name if ":" in str(name) else ""]
+            elif "elan_file" in row:
+                named = self._named_like(row["elan_file"]) or (
+                    everyone if single and alone and len(exported) == 1 else set()
                 )
-    if len(study.entries) == 1:
-        freezes.setdefault(0, [])
-    entries = [
-        replace(e, freezes_s=tuple(sorted(freezes[n]))) if n in freezes else e for n, e in enumerate(study.entries)
-    ]
-    return replace(study, entries=tuple(entries), tables=(*study.tables, path))
+            else:
+                named = everyone if any(name in row for name in ABOUT) else own or everyone
+            about = {name: meaning(name, row[name]) for name in ABOUT if name in row}
+            fit = [n for n in named if all(meaning(k, getattr(self.entries[n], k)) == v for k, v in about.items())]
+            if len({self.entries[number].name for number in fit}) != 1 and (fit or strict):
+                what = " ".join(row[name] for name in ("file", "elan_file", *about) if name in row) or "a row"
+                raise InputError(
+                    f"{what} fits {len(fit)} recordings. Name one in a column called file, or name the table after it."
+                )
+            for number in fit:
+                shared[number].append(row)
+        if not rows and (single or len({self.entries[number].name for number in own}) == 1):
+            return {number: [] for number in own or everyone}
+        return shared
+
+    def _named_like(self, path: str) -> set[int]:
+        *folders, stem = _bare(path).split("/")
+        inside = "/".join([*folders[-1:], stem])
+        found = self._by_our_name[inside] or self._by_name[inside]
+        # In elan/<person>/, a name that fits only without the person is that of someone else's recording.
+        if found or (folders[-2:-1] == ["elan"] and not self._by_our_name[f"{stem}/{stem}"]):
+            return found
+        return self._by_our_name[stem] or self._by_name[stem]

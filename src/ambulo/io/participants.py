@@ -8,6 +8,7 @@ from ambulo.errors import InputError
 from ambulo.io.columns import plain
 from ambulo.io.guard import blaming
 from ambulo.io.sheets import number_in, read_sheet
+from ambulo.io.spelling import unify
 
 WORDS = {
     "group": {
@@ -22,6 +23,9 @@ NUMBERS = ("age", "mass_kg", "height_cm")
 def tidy_participants(rows: Iterable[dict[str, str]]) -> dict[str, dict[str, str]]:
     """A group other than PD or control keeps its own word, and is never counted as either."""
     people: dict[str, dict[str, str]] = {}
+    rows = [dict(row) for row in rows]
+    for column in ("group", "centre"):
+        unify(rows, column)
     for row in rows:
         facts = {column: _decimal_point(cell) for column, cell in row.items() if column != "subject"}
         for column, words in WORDS.items():

@@ -11,6 +11,7 @@ from ambulo.errors import InputError
 from ambulo.io.columns import plain
 from ambulo.io.guard import blaming
 from ambulo.io.numbers import MISSING
+from ambulo.io.spelling import without_decimals
 from ambulo.io.text import TextFile
 
 MAX_SHEET_BYTES = 1 << 27
@@ -35,14 +36,25 @@ def _names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[s
     return names
 
 
+def sheet_text(path: Path) -> str:
+    if (size := path.stat().st_size) > MAX_SHEET_BYTES:
+        raise InputError(f"it is larger than the limit of {MAX_SHEET_BYTES >> 20} MB for such a table.")
+    return TextFile(path).whole() if size else ""
+
+
 def read_sheet(
-    path: Path, required: Sequence[str], aliases: Mapping[str, Sequence[str]] = ALIASES, may_be_empty: bool = False
+    path: Path,
+    required: Sequence[str],
+    aliases: Mapping[str, Sequence[str]] = ALIASES,
+    may_be_empty: bool = False,
+    verbatim: bool = False,
 ) -> list[dict[str, str]]:
-    """The rows as text, under plain column names. Empty cells and empty rows are left out."""
+    """The rows as text, under plain column names. Empty cells and empty rows are left out.
+
+    So are cells such as `NA` and `?`, unless `verbatim`.
+    """
     with blaming(path):
-        if path.stat().st_size > MAX_SHEET_BYTES:
-            raise InputError(f"it is larger than the limit of {MAX_SHEET_BYTES >> 20} MB for such a table.")
-        text = TextFile(path).whole()
+        text = sheet_text(path)
         tables = [_below_header(text, separator, required, aliases) for separator in ",;\t|"]
         names, lines = max(tables, key=lambda table: len(table[0]))
         if not names:
@@ -54,12 +66,17 @@ def read_sheet(
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(f"line {number} has more cells than the header. Quote cells that hold the separator.")
             row = {name: _as_typed(cell, name) for name, cell in zip(names, cells) if name and cell.strip()}
-            row = {name: cell for name, cell in row.items() if name in needed or cell not in MISSING}
+            row = {name: cell for name, cell in row.items() if verbatim or name in needed or not _missing(cell, name)}
             if row and (empty := next((name for name in needed if name not in row), None)):
                 raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
             if row and _names(cells, aliases) != names:
                 rows.append(row)
         return rows
+
+
+def _missing(cell: str, column: str) -> bool:
+    """`None` is a level like any other where conditions are compared: no cue, or no medication."""
+    return cell in MISSING and (column, cell) != ("condition", "None")
 
 
 def _below_header(
@@ -77,7 +94,8 @@ def _below_header(
 def _as_typed(cell: str, column: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the text, and with accents spelled one way."""
     cell = cell if column == "file" else unicodedata.normalize("NFC", cell)
-    return re.sub(r"^'(?=[=+\-@\d])", "", cell.strip())
+    cell = re.sub(r"^'(?=[=+\-@\d])", "", cell.strip())
+    return without_decimals(cell) if column == "subject" else cell
 
 
 def number_in(row: Mapping[str, str], column: str) -> float | None:

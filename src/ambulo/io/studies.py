@@ -7,7 +7,9 @@ from ambulo.errors import InputError
 from ambulo.io import formats
 from ambulo.io.formats.folder import find_table, people_in
 from ambulo.io.formats.loose import subjects_in
+from ambulo.io.held import held_with
 from ambulo.io.labels import with_labels
+from ambulo.io.spelling import meaning
 from ambulo.recording import Recording
 from ambulo.study import Entry, Part, ReadOptions, Study
 
@@ -15,24 +17,96 @@ StudyLike = Study | Entry | Recording | Path | str
 
 
 def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
-    """Open one recording, a study folder, or a known data set's folder. No signal is read yet."""
-    if isinstance(path, Study):
-        return path
-    if isinstance(path, Entry):
-        return Study(Path(path.name), (path,))
+    """Open one recording, a study folder, or a known data set's folder. No signal is read yet.
+
+    For a study or an entry that is open already, `options` are added to those that it was opened with.
+    """
     options = options or ReadOptions()
+    if isinstance(path, Study):
+        return _with_options(path, options)
+    if isinstance(path, Entry):
+        words = path.parts[0].options.fog_word if path.parts else None
+        alone = Study(Path(path.name), (path,), options=ReadOptions(fog_word=words, labels=path.labels))
+        return _with_options(alone, options, strict=False)
     if isinstance(path, Recording):
-        study = Study(Path("recording"), (Entry("recording", (), "recording", held=path),))
-    elif Path(path).is_dir():
-        study = _open_folder(Path(path), options)
-    else:
-        study = _open_file(Path(path), options)
+        return _with_options(Study(Path("recording"), (Entry("recording", (), "recording", held=path),)), options)
+    study = _open(Path(path), options)
+    labels = _labels_of(study)
+    return with_labels(study, labels, options.fog_word) if labels else study
+
+
+def _open(path: Path, options: ReadOptions) -> Study:
+    study = _open_folder(path, options) if path.is_dir() else _open_file(path, options)
     if options.participants and Path(options.participants) not in study.tables:
-        people, tables = people_in(study.path, options)
-        facts = {s: {**study.participants.get(s, {}), **people.get(s, {})} for s in (*study.participants, *people)}
-        study = replace(study, participants=facts, tables=(*study.tables, *tables))
-    labels = options.labels or (find_table(study.path, "labels") if study.path.is_dir() else None)
-    return with_labels(study, Path(labels), options.fog_word) if labels else study
+        study = _with_people(study, options)
+    entries = tuple(_with_listed(entry, options) for entry in study.entries)
+    return replace(study, entries=entries, options=options, known=entries)
+
+
+def _with_listed(entry: Entry, options: ReadOptions) -> Entry:
+    """Notes the options that a data set's own tables gave."""
+    own = {
+        name for part in entry.parts for name, value in part.options.given.items() if value != getattr(options, name)
+    }
+    return replace(entry, listed=entry.listed | own - {"site_map", "columns"}) if own else entry
+
+
+def _with_people(study: Study, options: ReadOptions) -> Study:
+    people, tables = people_in(study.path, options)
+    subjects = set(study.subjects)
+    spelling = {meaning("subject", subject): subject for subject in sorted(subjects)}
+    people = {s if s in subjects else spelling.get(meaning("subject", s), s): row for s, row in people.items()}
+    facts = {s: {**study.participants.get(s, {}), **people.get(s, {})} for s in (*study.participants, *people)}
+    return replace(study, participants=facts, tables=(*study.tables, *tables))
+
+
+def _labels_of(study: Study) -> Path | None:
+    if study.options.labels:
+        return Path(study.options.labels)
+    return find_table(study.path, "labels") if study.known and study.path.is_dir() else None
+
+
+def _with_options(study: Study, options: ReadOptions, strict: bool = True) -> Study:
+    """As if the study had been opened with these options too, but with the entries that it has now."""
+    before, now = study.options, study.options.overlaid(options)
+    if not options.given:
+        return study
+    study = replace(study, entries=tuple(_entry_with(entry, options) for entry in study.entries), options=now)
+    if now.participants != before.participants:
+        study = _with_new_people(study)
+    if (now.labels, now.fog_word) != (before.labels, before.fog_word) and (labels := _labels_of(study)):
+        unlabelled = tuple(replace(entry, freezes_s=None, unsure_s=(), labels=None) for entry in study.entries)
+        study = with_labels(replace(study, entries=unlabelled), labels, now.fog_word, strict=strict)
+    return study
+
+
+def _entry_with(entry: Entry, options: ReadOptions) -> Entry:
+    if entry.held is not None:
+        return replace(entry, held=held_with(entry.held, options))
+    parts = [
+        Part(part.path, part.options.overlaid(options, but=entry.listed & set(part.options.given)))
+        for part in entry.parts
+    ]
+    return replace(entry, parts=tuple(parts))
+
+
+def _with_new_people(study: Study) -> Study:
+    """The table of participants may also say whose a file is."""
+    if not study.known:
+        study = _with_people(study, study.options)
+        if study.subjects == ["recording"] and "recording" not in study.participants:
+            if len(study.participants) != 1:
+                raise InputError(
+                    f"{study.options.participants}: a recording in memory has no id. Keep only its person."
+                )
+            return replace(study, entries=(replace(study.entries[0], subject=min(study.participants)),))
+        return study
+    again = _open(study.path, study.options)
+    renamed = {
+        (old.subject, old.name): new.subject for old, new in zip(study.known, again.entries) if old.name == new.name
+    }
+    entries = tuple(replace(e, subject=renamed.get((e.subject, e.name), e.subject)) for e in study.entries)
+    return replace(again, entries=entries, tables=tuple(dict.fromkeys((*again.tables, *study.tables))))
 
 
 def _open_file(path: Path, options: ReadOptions) -> Study:

@@ -1,16 +1,17 @@
 """The study folder: `recordings.csv`, `participants.csv` and the files that they list."""
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ambulo.errors import InputError
 from ambulo.io.guard import blaming
 from ambulo.io.participants import read_participants
 from ambulo.io.sheets import number_in, read_sheet
+from ambulo.io.spelling import meaning, unify, unpadded, without_decimals
 from ambulo.study import Entry, Part, ReadOptions, Study
 
 TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
@@ -42,21 +43,24 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         grouped = defaultdict(list)
         for number, row in enumerate(rows):
             grouped[row.get("recording", number)].append(row)
-        entries = tuple(_entry(folder, group, options) for group in grouped.values())
+        entries = _without_folders(folder, [_entry(folder, group, options) for group in grouped.values()])
         _check_distinct(entries)
     return Study(folder, entries, participants, (listing, *tables))
 
 
 def _unify_spellings(rows: list[dict[str, str]], subjects: list[str]) -> None:
-    """One spelling for words that differ in letter case alone: one person under two names would leak across a split."""
-    for column in ("subject", "task", "visit", "condition"):
-        spelling = {subject.casefold(): subject for subject in subjects} if column == "subject" else {}
-        for row in rows:
-            if column in row and not (column == "subject" and row[column] in subjects):
-                row[column] = spelling.setdefault(row[column].casefold(), row[column])
-    unpadded = {subject.lstrip("0"): subject for subject in subjects}
-    for subject in {row["subject"] for row in rows} - set(subjects):
-        if (other := unpadded.setdefault(subject.lstrip("0"), subject)) != subject:
+    """One person under two names would leak across a split, and one visit under two would be compared with itself."""
+    for column in ("task", "visit", "condition"):
+        unify(rows, column)
+    listed, spelling = set(subjects), {meaning("subject", subject): subject for subject in subjects}
+    for row in rows:
+        if row["subject"] not in listed:
+            row["subject"] = spelling.setdefault(meaning("subject", row["subject"]), row["subject"])
+        if "recording" in row:
+            row["recording"] = without_decimals(row["recording"])
+    short = {unpadded(subject.casefold()): subject for subject in subjects}
+    for subject in sorted({row["subject"] for row in rows} - listed):
+        if (other := short.setdefault(unpadded(subject.casefold()), subject)) != subject:
             raise InputError(
                 f"subjects {subject} and {other} differ only in leading zeros, which spreadsheets drop. "
                 "Spell each person one way in every table."
@@ -72,7 +76,7 @@ def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> En
         for name, value in row.items():
             if name == "axes" and len(rows) > 1 and "site" in row:
                 name = f"axes_{row['site'].lower()}"
-            if facts.setdefault(name, value) != value and name in SHARED:
+            if facts.setdefault(name, value) != value and name in SHARED and not _same_time(name, facts, row):
                 raise InputError(f"the files of recording {row['recording']} differ in {name}. Make them agree.")
     name = facts.get("recording") or Path(facts["file"].replace("\\", "/")).as_posix()
     span = {edge: at_s for edge in ("start_s", "end_s") if (at_s := number_in(facts, edge)) is not None}
@@ -86,14 +90,36 @@ def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> En
         span.get("start_s", Entry.start_s),
         span.get("end_s", Entry.end_s),
         {column: value for column, value in facts.items() if column not in OWN_COLUMNS},
+        listed=frozenset(facts) & {*TEXT_OPTIONS, *NUMBER_OPTIONS},
     )
     if entry.start_s >= entry.end_s:
         raise InputError(f"{name} has an end_s that is not after its start_s. Correct the row.")
     return entry
 
 
+def _same_time(column: str, one: dict[str, str], other: dict[str, str]) -> bool:
+    return column.endswith("_s") and number_in(one, column) == number_in(other, column)
+
+
+def _without_folders(folder: Path, entries: list[Entry]) -> tuple[Entry, ...]:
+    """Names reach reports, so a file listed by its absolute path keeps only as much of it as tells it from others."""
+    paths = {entry.name: PureWindowsPath(entry.name) for entry in entries}  # This kind of path takes either slash.
+    endings = Counter(path.parts[-depth:] for path in paths.values() for depth in range(1, len(path.parts) + 1))
+
+    def short(name: str) -> str:
+        path = paths[name]
+        if not path.root:
+            return name
+        if Path(name).is_relative_to(folder.absolute()):
+            return Path(name).relative_to(folder.absolute()).as_posix()
+        tails = [path.parts[-depth:] for depth in range(1, len(path.parts))]
+        return "/".join(next((tail for tail in tails if endings[tail] == 1), path.parts[1:]))
+
+    return tuple(replace(entry, name=short(entry.name)) for entry in entries)
+
+
 def _check_distinct(entries: tuple[Entry, ...]) -> None:
-    spans = sorted((os.path.normpath(p.path), e.start_s, e.end_s) for e in entries for p in e.parts)
+    spans = sorted((os.path.normpath(p.path.absolute()), e.start_s, e.end_s) for e in entries for p in e.parts)
     for (path, _, end_s), (next_path, next_start_s, _) in pairwise(spans):
         if path == next_path and next_start_s < end_s:
             raise InputError(f"it lists the same stretch of {path} twice. Delete one row, or give start_s and end_s.")

@@ -69,7 +69,7 @@ def _labels_of(study: Study) -> Path | None:
 def _with_options(study: Study, options: ReadOptions, strict: bool = True) -> Study:
     """As if the study had been opened with these options too, but with the entries that it has now."""
     before, now = study.options, study.options.overlaid(options)
-    if not options.given:
+    if now == before:
         return study
     study = replace(study, entries=tuple(_entry_with(entry, options) for entry in study.entries), options=now)
     if now.participants != before.participants:

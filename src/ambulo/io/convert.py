@@ -16,7 +16,7 @@ from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.progress import track
 from ambulo.recording import SCALARS, Recording, unplaced_reason
-from ambulo.study import Failure, ReadOptions
+from ambulo.study import Entry, Failure, ReadOptions
 
 
 def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = None) -> list[Failure]:
@@ -29,7 +29,7 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
         for entry in track(study.entries, "Converting", len(study.entries)):
             file = f"{safe_name(entry, taken)}.parquet"
             try:
-                facts = write_recording(map(_complete, read_blocks(entry)), folder / file, as_read=True)
+                facts = write_recording(map(_complete, read_blocks(entry)), folder / file, entry)
             except InputError as error:
                 failures.append(Failure(entry.name, str(error)))
                 continue
@@ -62,8 +62,8 @@ def to_frame(recording: Recording) -> pl.DataFrame:
     return frame.cast({"fog": pl.Int8}) if "fog" in columns else frame
 
 
-def write_recording(blocks: Iterable[Recording], path: Path, *, as_read: bool = False) -> dict[str, float]:
-    """Returns the recording's facts. Blocks `as_read` from another file come back unchanged, with all that is known."""
+def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | None = None) -> dict[str, float]:
+    """Returns the recording's facts. The blocks of a `source` are read back unchanged, with all that was known."""
     pieces = path.with_suffix(".pieces")
     pieces.mkdir(parents=True)
     try:
@@ -71,11 +71,11 @@ def write_recording(blocks: Iterable[Recording], path: Path, *, as_read: bool = 
         for block in blocks:
             files.append(pieces / f"{len(files)}.parquet")
             to_frame(block).write_parquet(files[-1])
-        if len(files) == 1 and not as_read:
+        if len(files) == 1 and not source:
             files[0].replace(path)
         else:
             whole = pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal")
-            whole.sink_parquet(path, metadata=converted.metadata(block) if as_read else None)
+            whole.sink_parquet(path, metadata=converted.metadata(block, source) if source else None)
         return {name: value for name, value in block.facts.items() if name != "clock_period_s"}
     finally:
         shutil.rmtree(pieces)

@@ -13,17 +13,17 @@ import polars as pl
 from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.raw import BLOCK_ROWS
 from ambulo.recording import SCALARS, Recording
-from ambulo.study import Part
+from ambulo.study import MARKER_SUFFIXES, Entry, Part
 
-KEY = "ambulo"
-ABOUT = [field.name for field in fields(Recording) if field.name not in ("time_s", "channels")]
+KEY, VIRTUAL_KEY = "ambulo", "ambulo_virtual_sensors"
+ABOUT = [field.name for field in fields(Recording) if field.name not in ("time_s", "channels", "filled_s")]
 
 
-def metadata(last_block: Recording) -> dict[str, str]:
+def metadata(last_block: Recording, source: Entry) -> dict[str, str]:
     about = {name: getattr(last_block, name) for name in ABOUT}
-    return {
-        KEY: json.dumps(about, default=lambda value: value.item() if isinstance(value, np.generic) else dict(value))
-    }
+    text = json.dumps(about, default=lambda value: value.item() if isinstance(value, np.generic) else dict(value))
+    virtual = all(part.path.suffix.lower() in MARKER_SUFFIXES or is_virtual(part.path) for part in source.parts)
+    return {KEY: text} | ({VIRTUAL_KEY: "yes"} if source.parts and virtual else {})
 
 
 def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
@@ -41,12 +41,20 @@ def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
             yield from _as_written(part.path, about)
 
 
-def _about(path: Path) -> dict[str, Any] | None:
+def is_virtual(path: Path) -> bool:
+    """Whether the file's sensors were made from markers."""
+    return VIRTUAL_KEY in _stored(path)
+
+
+def _stored(path: Path) -> dict[str, str]:
     if path.suffix != ".parquet" or not path.is_file():
-        return None
+        return {}
     with path.open("rb") as file:
-        text = pl.read_parquet_metadata(file).get(KEY)
-    if text is None:
+        return pl.read_parquet_metadata(file)
+
+
+def _about(path: Path) -> dict[str, Any] | None:
+    if (text := _stored(path).get(KEY)) is None:
         return None
     with unexpected_content():
         known = {name: value for name, value in json.loads(text).items() if name in ABOUT}

@@ -91,7 +91,7 @@ def personalise(data):
             adapted = ambulo.fog.train(replace(study, entries=entries[:count]), start=general)
         except ambulo.InputError as error:
             print(subject, error)
-            continue
+            adapted = general  # A patient whose adapted model is refused keeps the general one.
         # The patient is the same on purpose; the recordings are not.
         outcomes = [
             ambulo.fog.evaluate(replace(study, entries=entries[count:]), model=model, different_people=True)

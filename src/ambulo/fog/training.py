@@ -10,7 +10,7 @@ from ambulo.errors import InputError
 from ambulo.evaluation.loading import Ledger, Survey, survey
 from ambulo.evaluation.run import asked_sites
 from ambulo.evaluation.runner import Compute
-from ambulo.fog import measures
+from ambulo.fog import adaptation, measures
 from ambulo.fog.cue import fit_policy
 from ambulo.fog.data import RATE_HZ, Example, Stretch, classes_of, load_examples, stretches_of
 from ambulo.fog.detector import Graph
@@ -59,7 +59,7 @@ def fit(method: Method, stretches: Sequence[Stretch], channels: Sequence[str], c
     if fitted.held_out:
         graph, seen = Graph(fitted.files[GRAPH_FILE]), [stretch for stretch, _ in own]
         by_final_model = measures.ticks_on_stretches(seen, [graph.whole(stretch.samples) for stretch in seen])
-    policy = fit_policy(ticks, by_final_model)
+    policy = adaptation.cautious_policy(ticks) if context.start else fit_policy(ticks, by_final_model)
     parameters = {**fitted.parameters, **policy, "episode_threshold": fit_threshold(own, hindsight_s)}
     if "class_weights" not in parameters:
         known = classes_of(ticks.frozen, ticks.to_onset_s), ticks.p_fog, ticks.p_prefog
@@ -93,7 +93,10 @@ def train(
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Model:
-    """Train on labelled studies, and save the model to `out`. With `start`, adapt that model instead."""
+    """Train on labelled studies, and save the model to `out`.
+
+    With `start`, adapt that model instead. Raises InputError unless the result does as well on held-out time.
+    """
     run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
     found, sites = survey(run.studies[0]), asked_sites(sites, options)
     if run.context.start:
@@ -103,4 +106,11 @@ def train(
     examples = load_examples(run.studies[0], channels, run.ledger, asked=bool(sites))
     examples += load_cohorts(run.studies[1:], channels, run.ledger)
     run.ledger.roster.refuse_duplicates()
-    return run.finish(fit(run.method, stretches_of(examples, label_lag_s(run.method)), channels, run.context))
+    lag_s = label_lag_s(run.method)
+    if not run.context.start:
+        return run.finish(fit(run.method, stretches_of(examples, lag_s), channels, run.context))
+    # The model that is judged is the one that is kept: a refit on all the time would be an untested one.
+    examples = adaptation.as_one_patient(examples)
+    holdout = adaptation.hold_out(examples)
+    adapted = fit(run.method, holdout.training(examples, lag_s), channels, run.context)
+    return run.finish(adaptation.accepted(adapted, run.context.start, examples, holdout))

@@ -1,0 +1,117 @@
+"""Guards a model that is adapted to a patient: a cautious cue, and a test against the model that it started from."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ambulo.errors import InputError
+from ambulo.evaluation import stats
+from ambulo.fog import cue, measures
+from ambulo.fog.data import STEP_S, Example, stretches_of
+from ambulo.fog.detector import Graph
+from ambulo.fog.protocols import GAP_DECISIONS, TEST, TRAIN, UNUSED, Holdout
+from ambulo.learning.graph import GRAPH_FILE
+from ambulo.learning.model import Model
+
+HELD_OUT_SHARE, MAX_HELD_OUT_S = 1 / 3, 1800
+MIN_FROZEN_S, MIN_NORMAL_S = 5, 20
+"""Both the adapting and the held-out time need this much."""
+NORMAL_TIME_CUED = cue.NORMAL_TIME_CUED / 2
+"""A few minutes show only part of a patient's normal movement, so the threshold leaves room for the rest."""
+TOLERATED_TIME_CUED = 2 * cue.NORMAL_TIME_CUED
+NORMAL_TIME_WEIGHT = 2
+"""Cueing 1% more of normal time must buy this many percent more of the freezes."""
+
+
+class Result(NamedTuple):
+    """What a model gave on the held-out time."""
+
+    detection_auroc: float
+    episodes_cued: float
+    normal_time_asked: float
+    """Before the cap on a cue's length, which would hide a threshold that is too low."""
+
+    @property
+    def cue_merit(self) -> float:
+        return self.episodes_cued - NORMAL_TIME_WEIGHT * self.normal_time_asked
+
+    def worse_than(self, start: "Result") -> bool:
+        return not (
+            self.detection_auroc >= start.detection_auroc
+            and self.cue_merit >= start.cue_merit
+            and self.normal_time_asked <= max(start.normal_time_asked, TOLERATED_TIME_CUED)
+        )
+
+    def __str__(self) -> str:
+        return (
+            f"AUROC {self.detection_auroc:.3f}, {self.episodes_cued:.0%} of freezes cued and "
+            f"{self.normal_time_asked:.1%} of normal time"
+        )
+
+
+def cautious_policy(ticks: measures.Ticks) -> dict[str, Any]:
+    """As `cue.fit_policy`, for little data.
+
+    A wide hysteresis looks free in a few minutes. But it puts the threshold that ends a cue among the values of
+    normal walking, so that on another day a cue hardly stops. So this takes the narrowest.
+    """
+    curve = cue.trade_off(ticks, min(cue.HYSTERESES), points=120)
+    point = [curve[0], *takewhile(lambda point: point["normal_time_asked"] <= NORMAL_TIME_CUED, curve)][-1]
+    return {"policy": {edge: point[edge] for edge in ("on", "off")}, "operating_points": curve}
+
+
+def as_one_patient(examples: Sequence[Example]) -> list[Example]:
+    """Several paths with one person each are the patient's sessions, and none is mere further data."""
+    people = {(example.cohort, example.subject) for example in examples}
+    sessions = len(people) == len({cohort for cohort, _ in people})
+    return [replace(example, cohort=0) if sessions else example for example in examples]
+
+
+def hold_out(examples: Sequence[Example]) -> Holdout:
+    """The latest unbroken third of the first cohort's labelled time that leaves enough on both sides."""
+    own = [number for number, example in enumerate(examples) if not example.cohort]
+    classes = np.concatenate([stretch.classes() for stretch in stretches_of([examples[n] for n in own])])
+    edges, judged = np.cumsum([len(examples[n].time_s) for n in own])[:-1], np.flatnonzero(classes >= 0)
+    length = int(min(len(judged) * HELD_OUT_SHARE, MAX_HELD_OUT_S / STEP_S))
+
+    def enough(some: np.ndarray) -> bool:
+        return bool(np.sum(some == 2) * STEP_S >= MIN_FROZEN_S and np.sum(some == 0) * STEP_S >= MIN_NORMAL_S)
+
+    for place in np.linspace(len(judged) - length, 0, 41).astype(int) if length else ():
+        start, end = judged[place], judged[place + length - 1] + 1
+        roles = np.full(len(classes), TRAIN, np.int8)
+        roles[max(start - GAP_DECISIONS, 0) : end + GAP_DECISIONS] = UNUSED
+        roles[start:end] = TEST
+        if enough(classes[roles == TEST]) and enough(classes[roles == TRAIN]):
+            return Holdout(0, tuple(range(len(examples))), tuple(own), dict(zip(own, np.split(roles, edges))))
+    raise InputError(
+        f"There is too little to judge an adapted model, so none was written. A third of the time is held out, and "
+        f"both it and the rest need {MIN_FROZEN_S} s of freezing and {MIN_NORMAL_S} s of normal time. The recordings "
+        f"have {np.sum(classes == 2) * STEP_S:.0f} s and {np.sum(classes == 0) * STEP_S:.0f} s in all. Label more."
+    )
+
+
+def held_out_result(model: Model, examples: Sequence[Example], holdout: Holdout) -> Result:
+    graph, tested = Graph(model.files[GRAPH_FILE]), []
+    for number in holdout.test:
+        whole = stretches_of([examples[number]])
+        roles = np.split(holdout.roles[number], np.cumsum([len(stretch.time_s) for stretch in whole])[:-1])
+        tested += [stretch.hiding(role != TEST) for stretch, role in zip(whole, roles) if TEST in role]
+    ticks = measures.ticks_on_stretches(tested, [graph.whole(stretch.samples) for stretch in tested])
+    cued = cue.policy_scores(ticks, cue.policy_of(model.parameters))
+    auroc = stats.auroc(ticks.frozen[ticks.judged], ticks.p_fog[ticks.judged])
+    return Result(auroc, cued["episodes_cued"], cued["normal_time_asked"])
+
+
+def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout: Holdout) -> Model:
+    """The adapted model with both held-out results as its scores. Raises InputError if it did worse than its start."""
+    after, before = (held_out_result(model, examples, holdout) for model in (adapted, start))
+    if after.worse_than(before):
+        raise InputError(
+            f"The adapted model did worse than {start.name} on the held-out time, so none was written. It gave "
+            f"{after}; {start.name} gave {before}. Keep using {start.name}, or label more recordings."
+        )
+    return replace(adapted, scores={"held-out time": after._asdict(), "held-out time, not adapted": before._asdict()})

@@ -1,0 +1,96 @@
+"""A model that is adapted to a patient is kept only if it does as well as its start."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ambulo
+from ambulo import InputError, load_model
+from ambulo.evaluation.loading import Ledger
+from ambulo.fog import adaptation, cue, measures, training
+from ambulo.fog.adaptation import Result
+from ambulo.fog.data import load_examples
+from ambulo.fog.protocols import TEST
+
+
+@pytest.fixture(scope="module")
+def patient(tmp_path_factory):
+    study = ambulo.simulate(tmp_path_factory.mktemp("adapting") / "study", subjects=2, minutes=4)
+    return study.only(subject for subject in study.subjects if study.fact(subject, "group") == "pd")
+
+
+@pytest.fixture(scope="module")
+def general():
+    return load_model("fog-lower-back")
+
+
+def with_policy(model, on, off):
+    return replace(model, parameters={**model.parameters, "policy": {"on": on, "off": off}})
+
+
+@pytest.mark.parametrize(
+    ("after", "worse"),
+    [
+        (Result(0.85, 0.7, 0.08), False),
+        (Result(0.8, 0.5, 0.04), False),
+        (Result(0.79, 0.9, 0.0), True),
+        (Result(0.9, 0.3, 0.0), True),
+        (Result(0.9, 0.5, 0.08), True),
+        (Result(0.9, 1.0, 0.15), True),
+        (Result(np.nan, 1.0, 0.0), True),
+    ],
+)
+def test_worse_is_a_lower_ranking_or_a_poorer_cue(after, worse):
+    assert after.worse_than(Result(0.8, 0.5, 0.04)) == worse
+
+
+def test_the_held_out_time_is_unbroken_and_far_from_what_is_fitted(patient):
+    examples = load_examples(patient, ["lower_back_acc"], Ledger())
+    holdout = adaptation.hold_out(examples)
+    held = np.concatenate([holdout.roles[number] == TEST for number in holdout.test])
+    assert np.all(np.diff(np.flatnonzero(held)) == 1) and held.mean() == pytest.approx(1 / 3, abs=0.02)
+    for number, example in enumerate(examples):
+        tested_s = example.time_s[holdout.tested(number)]
+        for stretch in holdout._replace(train=(number,)).training(examples, 0.0):
+            assert np.all(abs(stretch.time_s[:, None] - tested_s) >= 10)
+
+
+def test_a_model_that_cues_all_the_time_is_not_written(patient, general, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "fit", lambda *_: with_policy(general, 0.0, 0.0))
+    with pytest.raises(InputError, match=r"did worse.*100\.0% of normal time; fog-lower-back gave AUROC"):
+        ambulo.fog.train(patient, tmp_path / "model", start=general)
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_model_that_does_as_well_is_written_with_both_results(patient, general, tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "fit", lambda *_: general)
+    start = replace(with_policy(general, 0.0, 0.0), name="Jane", training={"subjects": ["0123456789ab"]})
+    ambulo.fog.train(patient, tmp_path / "model", start=start)
+    after, before = (scores["normal_time_asked"] for scores in load_model(tmp_path / "model").scores.values())
+    assert after < before == 1
+    text = (tmp_path / "model" / "model.json").read_text()
+    assert "Jane" not in text and "0123456789ab" not in text
+
+
+def test_too_little_to_judge_gives_no_model(patient, general, tmp_path):
+    one_freeze = replace(patient, entries=(replace(patient.entries[0], freezes_s=((20.0, 26.0),)),))
+    with pytest.raises(InputError, match="too little to judge"):
+        ambulo.fog.train(one_freeze, tmp_path / "model", start=general)
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_cue_from_little_data_still_ends_when_normal_walking_scores_a_little_higher():
+    def walk(usual):
+        frozen = np.tile(np.r_[np.zeros(400), np.ones(8)], 3)
+        p_fog = np.where(frozen, 0.9, usual)
+        blips = np.flatnonzero(frozen == 0)[::10]
+        p_fog[blips] = np.linspace(0.55, 0.7, len(blips))
+        return measures.Ticks.joining([(0, frozen, np.full(len(frozen), np.inf), np.column_stack([p_fog] * 3))])
+
+    cautious, usual = (
+        cue.policy_scores(walk(0.35), cue.policy_of(fit(walk(0.15))))
+        for fit in (adaptation.cautious_policy, cue.fit_policy)
+    )
+    assert cautious["episodes_cued"] == 1 and cautious["normal_time_asked"] <= 0.025
+    assert usual["normal_time_asked"] > 0.4

@@ -46,12 +46,10 @@ def test_a_task_done_in_one_condition_alone_is_not_compared(tmp_path, walk):
 
 
 def test_a_dead_sensor_gets_no_value_and_a_bad_file_stops_no_other(tmp_path, walk, cli):
-    acc, ankle = walk.channels["lower_back_acc"], walk.channels["ankle_l_acc"]
+    acc = walk.channels["lower_back_acc"]
     write_table(tmp_path / "a.csv", walk.time_s, acc)
     write_table(tmp_path / "a2.csv", walk.time_s[1:], acc[1:])
-    write_table(
-        tmp_path / "b.csv", walk.time_s, 0 * acc, **{f"ankle_l_acc_{a}": ankle[:, i] for i, a in enumerate("xyz")}
-    )
+    write_table(tmp_path / "b.csv", walk.time_s, 0 * acc)
     (tmp_path / "c.parquet").write_bytes(b"not parquet")
     write_listing(
         tmp_path, "a.csv,1,off", "a2.csv,1,off", "b.csv,1,on", "c.parquet,2,on", header="file,subject,condition"
@@ -59,7 +57,7 @@ def test_a_dead_sensor_gets_no_value_and_a_bad_file_stops_no_other(tmp_path, wal
     code, printed, error = cli("analyze", tmp_path, "--out", tmp_path / "out")
     assert code == 1 and "c.parquet" in error and "screen skipped" in printed and "force skipped" in printed
     summary = read_text_table(tmp_path / "out/summary.csv")
-    assert summary.select("fog_model", "fog_site").unique().rows() == [("fog-lower-back", "lower_back")]
+    assert summary.select("fog_model", "fog_site").rows()[:2] == [("fog-lower-back", "lower_back")] * 2
     assert summary["episodes"].is_null().to_list() == summary["percent_time_frozen"].is_null().to_list() == [0, 1, 1]
     assert "silent" in summary["fog_note"][1]
 

@@ -1,29 +1,32 @@
 """The main job: recordings in; one report and its tables out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import polars as pl
 
+from ambulo.arguments import as_list, as_names
 from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.loading import Ledger, survey
+from ambulo.evaluation.loading import Ledger
 from ambulo.evaluation.outcome import Outcome
 from ambulo.evaluation.per_recording import map_recordings
 from ambulo.evaluation.runner import Compute, Result, Runner
+from ambulo.evaluation.series import Span, as_wholes, named, under
 from ambulo.fog import elan
-from ambulo.fog.analysis import FogJob
+from ambulo.fog.analysis import FogJob, measure_series
 from ambulo.fog.episodes import EpisodeRules
-from ambulo.fog.sites import serving
+from ambulo.fog.sites import Sensors
 from ambulo.io.output import as_table, check_outputs
 from ambulo.io.quality import Quality
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.model import ModelLike, load_model
-from ambulo.report.comparison import check_factor
-from ambulo.report.findings import Findings, Job, by_occasion, measured
+from ambulo.report import comparison
+from ambulo.report.findings import Collector, Findings, Job, Row, by_occasion, measured
 from ambulo.report.page import Caution, Section, Text, left_out, render, table
-from ambulo.study import Entry, Failure, ReadOptions, Study
+from ambulo.study import Entry, Failure, ReadOptions, Study, natural_order
 
 OUTPUTS = (
     "report.html",
@@ -52,48 +55,63 @@ def analyze(
     path: StudyLike,
     out: Path | str | None = None,
     *,
-    models: Sequence[ModelLike] = (),
-    compare: str | None = None,
+    models: ModelLike | Sequence[ModelLike] = (),
+    compare: str | Sequence[str] | None = None,
     rules: EpisodeRules | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Analysis:
     """Run every job that has a model, and write report.html with its tables to `out`.
 
-    `compare` is condition, visit or task. A recording that cannot be read is listed in `failures`, and stops no other.
+    `compare` is one or more of condition, visit and task. A recording that cannot be read is listed in `failures`, and
+    stops no other.
     """
     study, folder = read_study(path, options), Path(out) if out else None
     outputs = (*OUTPUTS, *elan.file_names(study))
     if folder:
         check_outputs(folder, outputs, study.files)
-    if compare:
-        check_factor(study, compare)
-    jobs, skipped_jobs = _jobs(study, models, rules or EpisodeRules(), options or ReadOptions())
+    factors = list(dict.fromkeys(factor for given in as_list(compare) for factor in as_names(given) or ()))
+    for factor in factors:
+        comparison.check_factor(study, factor)
+    jobs, skipped_jobs = _jobs(study, as_list(models), rules or EpisodeRules(), options or ReadOptions())
+    if not jobs:
+        raise InputError(f"{study.path}: {skipped_jobs[0].reason}.")
     runner, ledger = Runner(folder, compute), Ledger()
     results = map_recordings(runner, _analyze_one, jobs, study, ledger, "Analysing")
-    findings: list[Findings] = []
+    findings, unusable = list[Findings](), list[Failure]()
     for job in jobs:
         own = [_part(result, job.name) for result in results]
-        for entry, result, part in zip(study.entries, results, own):
-            if "reason" in part and "error" not in result:
-                ledger.note(entry.name, f"{job.name}: {part['reason']}" if len(jobs) > 1 else part["reason"], True)
+        if isinstance(job, FogJob):
+            wholes = as_wholes(runner, measure_series, job, study, results)
+            own = [wholes.get(number) or part for number, part in enumerate(own)]
+        reasons = [
+            Failure(entry.name, part["reason"])
+            for entry, result, part in zip(study.entries, results, own)
+            if "reason" in part and "error" not in result
+        ]
         try:
             if not measured(own):
-                raise UnusableError(own[0]["reason"])
-            findings.append(job.conclude(study, own, ledger.roster, compare))
-        except UnusableError as error:
+                raise UnusableError(reasons[0].reason)
+            findings.append(job.conclude(study, own, ledger.roster, ", ".join(factors) or None))
+        except InputError as error:
             skipped_jobs.append(Failure(job.name, f"no recording can be used: {error}"))
-    if jobs and not findings:
+            unusable += reasons or [Failure(job.name, str(error))]
+            if len({reason for _, reason in reasons}) == 1:
+                continue  # The job's own line says it all.
+        for name, reason in reasons:
+            ledger.note(name, f"{job.name}: {reason}" if len(jobs) > 1 else reason, True)
+    if not findings:
         runner.forget()
-        raise (
-            ledger.nothing_usable(study) if ledger.skipped else InputError(f"{study.path}: {skipped_jobs[-1].reason}.")
-        )
+        raise Ledger(skipped=unusable).nothing_usable(study)
+    compared = comparison.with_holm([row for found in findings for row in found.comparisons])
     headline = [*(found.headline for found in findings), *(f"{job} skipped: {why}" for job, why in skipped_jobs)]
-    analysis = Analysis(_tables(study, results, findings), {}, ledger.failures, ledger.skipped, headline)
+    if any(row["left_out"] for row in compared):
+        headline.append("compare: some people could not be paired. The column left_out of comparison.csv says why")
+    analysis = Analysis(_tables(study, results, findings, compared), {}, ledger.failures, ledger.skipped, headline)
     if folder:
         texts = {name: text for found in findings for name, text in found.texts.items()}
         analysis.write(
-            folder, texts | {"report.html": _page(study, results, findings, analysis, skipped_jobs)}, outputs
+            folder, texts | {"report.html": _page(study, results, findings, compared, analysis, skipped_jobs)}, outputs
         )
         runner.forget()
     return analysis
@@ -105,9 +123,9 @@ def _jobs(
     given = {model.job: model for model in map(load_model, models)}
     if len(given) < len(models):
         raise InputError("Give at most one --model for each job: one model serves a whole study.")
-    found, jobs, skipped = survey(study), list[Job](), []
+    jobs, skipped = list[Job](), []
     try:
-        jobs.append(FogJob(*serving(found, given.get("fog"), options.site), rules, len(study.entries)))
+        jobs.append(FogJob(Sensors.of(given.get("fog"), options.site), rules, len(study.entries)))
     except UnusableError as error:
         skipped.append(Failure("fog", str(error)))
     if "screen" in given:
@@ -123,56 +141,81 @@ def _jobs(
 
 
 def _analyze_one(jobs: Sequence[Job], entry: Entry) -> Result:
-    """One pass over the file serves all jobs. Each job's results go under its name."""
-    quality, collectors = Quality(), {job.name: job.collector(entry) for job in jobs}
-    result: Result = {}
+    """One pass over the file serves all jobs. Each job's results go under its name, and its faults stop no other."""
+    quality, span, collectors, result = Quality(), None, dict[str, Collector](), Result()
+
+    @contextmanager
+    def alone(name: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            result[f"{name}/reason"] = str(error)
+            collectors.pop(name, None)
+
+    for job in jobs:
+        with alone(job.name):
+            collectors[job.name] = job.collector(entry)
     for block in read_blocks(entry):
         quality.add(block)
+        span = Span.extended(span, block)
         for name, collector in list(collectors.items()):
-            try:
+            with alone(name):
                 collector.add(block)
-            except UnusableError as error:
-                result[f"{name}/reason"] = str(error)
-                del collectors[name]
-    for name, collector in collectors.items():
-        try:
-            result |= {f"{name}/{key}": value for key, value in collector.result().items()}
-        except UnusableError as error:
-            result[f"{name}/reason"] = str(error)
-    return result | {"quality": quality.summary(), "fingerprints": quality.fingerprints}
+    for name, collector in list(collectors.items()):
+        with alone(name):
+            result |= named(name, collector.result())
+    return result | {"quality": quality.summary(), "fingerprints": quality.fingerprints, "span": span}
 
 
 def _part(result: Result, job: str) -> Result:
-    if "error" in result:
-        return {"reason": "it could not be read"}
-    return {key.removeprefix(f"{job}/"): value for key, value in result.items() if key.startswith(f"{job}/")}
+    return {"reason": "it could not be read"} if "error" in result else under(result, job)
 
 
-def _tables(study: Study, results: Sequence[Result], findings: Sequence[Findings]) -> dict[str, pl.DataFrame]:
+def _problems(result: Result) -> str:
+    return result.get("error") or "; ".join(result["quality"]["problems"])
+
+
+def _problems_among(recordings: Sequence[tuple[Entry, Result]]) -> str:
+    if len(recordings) == 1:
+        return _problems(recordings[0][1])
+    troubled = (f"{entry.name}: {problems}" for entry, result in recordings if (problems := _problems(result)))
+    return " | ".join(sorted(troubled, key=natural_order))
+
+
+def _tables(
+    study: Study, results: Sequence[Result], findings: Sequence[Findings], compared: Sequence[Row]
+) -> dict[str, pl.DataFrame]:
     people = []
-    for occasion, group in by_occasion(study, results).items():
+    for occasion, group in by_occasion(study, list(zip(study.entries, results))).items():
         people.append(dict(zip(("subject", "visit", "condition"), occasion)) | {"recordings": len(group)})
         for found in findings:
             people[-1] |= found.per_occasion[occasion]
+        people[-1]["data_problems"] = _problems_among(group)
     recordings = [
         entry.identity
         | {key: value for found in findings for key, value in found.per_recording[number].items()}
-        | {"data_problems": result.get("error") or "; ".join(result["quality"]["problems"])}
+        | {"data_problems": _problems(result)}
         for number, (entry, result) in enumerate(zip(study.entries, results))
     ]
     tables = {"summary": as_table(people), "summary_by_recording": as_table(recordings)}
-    if comparisons := [row for found in findings for row in found.comparisons]:
-        tables["comparison"] = as_table(comparisons).drop("label")
+    if compared:
+        tables["comparison"] = as_table(compared).drop("label")
     return tables | {name: rows for found in findings for name, rows in found.tables.items()}
 
 
 def _page(
-    study: Study, results: Sequence[Result], findings: Sequence[Findings], analysis: Analysis, jobs: Sequence[Failure]
+    study: Study,
+    results: Sequence[Result],
+    findings: Sequence[Findings],
+    compared: Sequence[Row],
+    analysis: Analysis,
+    jobs: Sequence[Failure],
 ) -> str:
     sections = [section for found in findings for section in found.sections]
     if missing := len({failure.recording for failure in (*analysis.failures, *analysis.skipped)}):
         caution = Caution(f"{missing} of {len(study.entries)} recordings lack a value. 'Left out' says why.")
         sections = [replace(s, blocks=[caution, *s.blocks]) for s in sections[:1]] + sections[1:]
+    sections.insert(1, comparison.section(compared))
     not_run = Section("Not run", [Text(f"{job}: {why}.") for job, why in jobs])
     sections += [_quality(study, results), left_out(analysis.failures, analysis.skipped), not_run]
     people, recordings = len(study.subjects), len(study.entries)
@@ -203,13 +246,13 @@ def _quality(study: Study, results: Sequence[Result]) -> Section:
         "units": "Units in the file",
     }
     verdict = (
-        f"{len(rows) - len(troubled)} of the {len(rows)} recordings that were read have no gap, dropout or unit fault."
+        f"{len(rows) - len(troubled)} of the {len(rows)} recordings that were read have no fault and needed no repair."
     )
     return Section(
         "Data quality",
         [
             Text(" ".join([verdict, *notes])),
-            table("Problems", troubled, {"recording": "Recording", "problems": "Problem"}),
+            table("Faults and repairs", troubled, {"recording": "Recording", "problems": "What was found"}),
             table("What was read", rows, columns, folded=len(rows) > 8),
         ],
     )

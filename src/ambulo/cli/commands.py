@@ -40,7 +40,9 @@ def analyze(
     path: Data,
     out: Out,
     model: Annotated[list[Path] | None, Option(metavar="MODEL", help="A trained model; one for each job.")] = None,
-    compare: Annotated[str | None, Option(metavar="condition|visit|task", help="Give paired differences.")] = None,
+    compare: Annotated[
+        list[str] | None, Option(metavar="condition|visit|task", help="Give paired differences; may be repeated.")
+    ] = None,
     min_episode_s: Annotated[float, Option(help="The shortest freeze that counts.")] = 1.0,
     merge_gap_s: Annotated[float, Option(help="Freezes this close count as one.")] = 0.5,
     **shared: Any,

@@ -1,23 +1,26 @@
 """The freezing sections of the page of `analyze`."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ambulo.evaluation import stats
 from ambulo.evaluation.runner import Result
+from ambulo.fog.episodes import EpisodeRules
+from ambulo.fog.readings import DISAGREEMENT_POINTS
+from ambulo.learning.model import Model
 from ambulo.report import charts
 from ambulo.report.findings import OCCASION, Row, measured
 from ambulo.report.page import Block, Cards, Caution, Figure, Section, Text, Timelines, shown, table, with_interval
-from ambulo.study import Occasion, Study
-
-if TYPE_CHECKING:
-    from ambulo.fog.analysis import FogJob
+from ambulo.study import Occasion, Study, natural_order
 
 ENDPOINTS: dict[str, Any] = {
+    "fog_site": "Site",
+    "fog_model": "Model",
     "minutes": ("Measured, min", ".1f"),
     "percent_time_frozen": ("Time frozen, %", ".1f"),
+    "other": "Other sensor, %",
     "episodes": "Episodes",
     "median_episode_s": ("Median episode, s", ".1f"),
     "longest_episode_s": ("Longest, s", ".1f"),
@@ -34,15 +37,16 @@ FOUND, LABELLED = "detected_percent_in_labelled_time", "labelled_percent_time_fr
 
 
 def sections(
-    job: "FogJob",
+    models: Sequence[Model],
+    rules: EpisodeRules,
     study: Study,
     results: Sequence[Result],
     per_recording: Sequence[Row],
     per_occasion: Mapping[Occasion, Row],
     caution: Caution | None,
 ) -> list[Section]:
-    people: list[Row] = [dict(zip(OCCASION, occasion)) | _in_minutes(row) for occasion, row in per_occasion.items()]
-    recordings = [entry.identity | _in_minutes(row) for entry, row in zip(study.entries, per_recording)]
+    people: list[Row] = [dict(zip(OCCASION, occasion)) | _printed(row) for occasion, row in per_occasion.items()]
+    recordings = [entry.identity | _printed(row) for entry, row in zip(study.entries, per_recording)]
     durations_s = np.concatenate([result["episodes"][:, 2] for result in measured(results)])
     freezers = {row["subject"] for row in people if row["episodes"]}
     cards = [
@@ -59,7 +63,8 @@ def sections(
     overview: list[Block | None] = [
         Cards(cards),
         caution,
-        Text(_definitions(job)),
+        _disagreement(people),
+        Text(_definitions(models, rules)),
         _by_person(people),
         table("Per person, visit and condition", people, OCCASION | ENDPOINTS, "The same is in summary.csv."),
         table(
@@ -72,30 +77,44 @@ def sections(
     ]
     return [
         Section("Freezing of gait", overview),
-        _timelines(job, recordings, results),
+        _timelines(recordings, results),
         _agreement(people, recordings, caution),
     ]
 
 
-def _in_minutes(row: Row) -> Row:
-    return row | {"minutes": row["measured_s"] and row["measured_s"] / 60}
+def _printed(row: Row) -> Row:
+    other = row["fog_other_site"] and f"{row['fog_other_percent_time_frozen']:.1f} at {row['fog_other_site']}"
+    return row | {"minutes": row["measured_s"] and row["measured_s"] / 60, "other": other}
+
+
+def _disagreement(people: Sequence[Row]) -> Caution | None:
+    points = [abs(r["percent_time_frozen"] - r["fog_other_percent_time_frozen"]) for r in people if r["other"]]
+    if not (count := sum(apart >= DISAGREEMENT_POINTS for apart in points)):
+        return None
+    return Caution(
+        f"In {count} of {len(people)} rows, two sensors differ by {DISAGREEMENT_POINTS:g} points or more "
+        f"(at most {max(points):.1f}). The table gives both values. Check those recordings against video."
+    )
 
 
 def _duration(minutes: float) -> str:
     return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 
-def _definitions(job: "FogJob") -> str:
-    aurocs = stats.finite([row.get("detection_auroc_within") or np.nan for row in job.model.scores.values()])
-    span = shown(sorted({round(aurocs.min(), 2), round(aurocs.max(), 2)}), ".2f") if len(aurocs) else ""
-    unseen = span and f"In tests on people unseen in training, its AUROC within a person was {span}."
+def _definitions(models: Sequence[Model], rules: EpisodeRules) -> str:
+    sites = " Values from different sites are not interchangeable." if len(models) > 1 else ""
     return (
-        f"Time frozen is the time in episodes, as a share of all the time that the {job.site} sensor measured, "
-        f"standing and sitting included. Episodes up to {job.rules.merge_gap_s:g} s apart count as one, and the "
-        f"shortest that counts is {job.rules.min_episode_s:g} s. Model {job.model.name} judged every recording, "
-        f"looking {job.model.parameters.get('hindsight_s', 0):g} s ahead. A detected episode is an estimate, not "
-        f"a clinical finding. {unseen}"
-    )
+        "Time frozen is the time in episodes, as a share of all the time that the row's sensor measured, standing and "
+        f"sitting included.{sites} Episodes up to {rules.merge_gap_s:g} s apart count as one, and the shortest that "
+        f"counts is {rules.min_episode_s:g} s. A detected episode is an estimate, not a clinical finding. "
+    ) + " ".join(map(_about, models))
+
+
+def _about(model: Model) -> str:
+    aurocs = stats.finite([row.get("detection_auroc_within") or np.nan for row in model.scores.values()])
+    span = shown(sorted({round(aurocs.min(), 2), round(aurocs.max(), 2)}), ".2f") if len(aurocs) else ""
+    unseen = span and f" In tests on people unseen in training, its AUROC within a person was {span}."
+    return f"Model {model.name} looks {model.parameters.get('hindsight_s', 0):g} s ahead.{unseen}"
 
 
 def _by_person(people: Sequence[Row]) -> Figure | None:
@@ -104,7 +123,7 @@ def _by_person(people: Sequence[Row]) -> Figure | None:
         return None
     order = list(dict.fromkeys(row["subject"] for row in rows))
     traces = []
-    for condition in sorted({row["condition"] for row in rows}):
+    for condition in sorted({row["condition"] for row in rows}, key=natural_order):
         own = [row for row in rows if row["condition"] == condition]
         visits = [row["visit"] and f"visit {row['visit']}" for row in own]
         traces.append(
@@ -122,18 +141,19 @@ def _by_person(people: Sequence[Row]) -> Figure | None:
     )
 
 
-def _timelines(job: "FogJob", recordings: Sequence[Row], results: Sequence[Result]) -> Section:
-    pictures = []
+def _timelines(recordings: Sequence[Row], results: Sequence[Result]) -> Section:
+    ordered = []
     for row, result in zip(recordings, results):
         if "timeline" in result:
             who = " · ".join(
                 filter(None, (row["subject"], row["visit"] and f"visit {row['visit']}", row["condition"], row["task"]))
             )
-            title = f"{who}: {row['percent_time_frozen']:.0f}% frozen, {row['episodes']} episodes ({row['recording']})"
-            pictures.append(result["timeline"] | {"title": title})
-    pictures.sort(key=lambda picture: picture["title"])
+            title = f"{who}: {row['percent_time_frozen']:.0f}% frozen, {row['episodes']} episodes at {row['fog_site']}"
+            order = [natural_order(row[key]) for key in (*OCCASION, "task", "recording")]
+            ordered.append((order, result["timeline"] | {"title": f"{title} ({row['recording']})"}))
+    pictures = [picture for _, picture in sorted(ordered, key=lambda item: item[0])]
     first = next((number for number, picture in enumerate(pictures) if len(picture["episodes"]) > 1), 0)
-    text = f"The size of the acceleration at {job.site}, with the detected episodes. Long recordings show its range."
+    text = "The size of the acceleration, with the detected episodes. Long recordings show its range."
     return Section("Timeline", [Text(text), Timelines(pictures, first)])
 
 

@@ -62,13 +62,13 @@ def fit_threshold(training: Sequence[tuple[Stretch, np.ndarray]], hindsight_s: f
     return round(float(thresholds[np.argmin(np.mean(shares**2, axis=0) + 1e-9 * abs(thresholds - 0.5))]), 3)
 
 
-def endpoints(measured_s: float, durations_s: np.ndarray) -> dict[str, Any]:
+def endpoints(measured_s: float, frozen_s: float, durations_s: np.ndarray) -> dict[str, Any]:
     """With nothing measured, all are empty; with no episode, just the lengths are."""
     count = len(durations_s)
     values = {
         "measured_s": measured_s,
-        "frozen_s": float(durations_s.sum()),
-        "percent_time_frozen": 100 * durations_s.sum() / measured_s if measured_s else None,
+        "frozen_s": frozen_s,
+        "percent_time_frozen": 100 * frozen_s / measured_s if measured_s else None,
         "episodes": count,
         "mean_episode_s": durations_s.mean() if count else None,
         "median_episode_s": np.median(durations_s) if count else None,

@@ -1,10 +1,12 @@
 """Chooses the sensor, and with it the model, that measures a recording. Nobody else's recordings have a say."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from ambulo.errors import InputError, UnusableError
 from ambulo.evaluation.loading import Survey
+from ambulo.io.columns import site_named
 from ambulo.learning.model import Model, ModelLike, load_model
 from ambulo.recording import SITES, Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
 
@@ -80,16 +82,37 @@ def channels_for(recording: Recording, channels: Sequence[str], site: str | None
     return worn[most_complete({name: measured_samples(recording, own) for name, own in worn.items()}, site)]
 
 
-def sensors_for(model: ModelLike | None, site: str | None = None) -> list[Sensor]:
-    """Every sensor that the model, or else a shipped one, can read, best first; with `site`, that one or its mirror."""
-    if model is not None:
-        given = load_model(model, "fog")
-        return [Sensor(given, channels) for channels in stand_ins(given.channels, site)]
-    if site and site not in SHIPPED:
-        raise UnusableError(not_shipped([site]))
-    sites = dict.fromkeys((site, other_side(site))) if site else SHIPPED
-    models = {name: load_model(name, "fog") for name in {SHIPPED[each] for each in sites}}
-    return [Sensor(models[SHIPPED[each]], _moved(models[SHIPPED[each]].channels, each)) for each in sites]
+@dataclass(frozen=True)
+class Sensors:
+    """Every sensor that may measure a recording, best first."""
+
+    choices: tuple[Sensor, ...]
+    asked: str | None
+    """The site that the user named. Its other side stands in where it has no signal, and no other site does."""
+    shipped: bool
+
+    @classmethod
+    def of(cls, model: ModelLike | None, site: str | None) -> "Sensors":
+        """Those that the model can read, or else those of the shipped models."""
+        site = check_sites([site_named(site) or site])[0] if site else None
+        if model is not None:
+            given = load_model(model, "fog")
+            return cls(tuple(Sensor(given, channels) for channels in stand_ins(given.channels, site)), site, False)
+        if site and site not in SHIPPED:
+            raise UnusableError(not_shipped([site]))
+        names = {each: SHIPPED[each] for each in ((site, other_side(site)) if site else SHIPPED)}
+        models = {name: load_model(name, "fog") for name in dict.fromkeys(names.values())}
+        choices = (Sensor(models[name], _moved(models[name].channels, each)) for each, name in names.items())
+        return cls(tuple(choices), site, True)
+
+    def worn_in(self, recording: Recording) -> list[Sensor]:
+        """Raises UnusableError, with the reason, if there is none."""
+        if worn := [sensor for sensor in self.choices if set(map(sensor_of, sensor.channels)) <= recording.sensors]:
+            return worn
+        if self.shipped and not self.asked and recording.sites and not recording.unplaced:
+            raise UnusableError(not_shipped(recording.sites))
+        lacking = next(name for name in self.choices[0].channels if name not in recording.channels)
+        raise UnusableError(recording.why_absent(lacking))
 
 
 def not_shipped(sites: Sequence[str]) -> str:

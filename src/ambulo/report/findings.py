@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import polars as pl
 
@@ -10,8 +10,9 @@ from ambulo.evaluation.overlap import Roster
 from ambulo.evaluation.runner import Result
 from ambulo.recording import Recording
 from ambulo.report.page import Caution, Section
-from ambulo.study import Entry, Occasion, Study
+from ambulo.study import Entry, Occasion, Study, natural_order
 
+T = TypeVar("T")
 Row = dict[str, Any]
 OCCASION = {"subject": "Person", "visit": "Visit", "condition": "Condition"}
 
@@ -30,7 +31,7 @@ class Findings:
 
 
 class Collector(Protocol):
-    """Takes one recording block by block. Either method may raise UnusableError."""
+    """Takes one recording block by block. An InputError from either method costs only its own job's values."""
 
     def add(self, block: Recording) -> None: ...
     def result(self) -> Result: ...
@@ -44,13 +45,11 @@ class Job(Protocol):
         """A recording that got no value has the result `{"reason": why}`."""
 
 
-def by_occasion(study: Study, results: Sequence[Result]) -> dict[Occasion, list[Result]]:
-    grouped: dict[Occasion, list[Result]] = {}
+def by_occasion(study: Study, results: Sequence[T]) -> dict[Occasion, list[T]]:
+    grouped: dict[Occasion, list[T]] = {}
     for entry, result in zip(study.entries, results):
         grouped.setdefault(entry.occasion, []).append(result)
-    return dict(
-        sorted(grouped.items(), key=lambda item: [part.rjust(9) if part.isdigit() else part for part in item[0]])
-    )
+    return {key: grouped[key] for key in sorted(grouped, key=lambda key: [(natural_order(part), part) for part in key])}
 
 
 def measured(results: Sequence[Result]) -> list[Result]:
@@ -61,7 +60,7 @@ def reason_among(results: Sequence[Result]) -> str | None:
     """Why some or all of these recordings got no value."""
     reasons = [result["reason"] for result in results if "reason" in result]
     if reasons and len(results) > 1:
-        return f"{len(reasons)} of {len(results)} recordings left out: {reasons[0]}"
+        return f"{len(reasons)} of {len(results)} recordings left out: {'; '.join(sorted(set(reasons)))}"
     return reasons[0] if reasons else None
 
 

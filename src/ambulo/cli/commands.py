@@ -97,12 +97,14 @@ def export(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, the model's name and -export.")] = None,
     rate_hz: Annotated[int, Option(help="The rate of the device's sensor.")] = 100,
     false_cues_per_h: fog.FalseCues = None,
+    max_cue_s: fog.MaxCue = None,
 ) -> None:
     """One ONNX graph from raw samples to the cue, with test vectors."""
+    from ambulo.fog.export import headline
+
     out = out or Path(f"{model.resolve().name}-export")
-    about = ambulo.export(model, out, rate_hz=rate_hz, false_cues_per_h=false_cues_per_h)
-    cost = "{weight_bytes} bytes of weights, {working_bytes} of working memory, {multiply_adds_per_call} multiply-adds"
-    finish(out, [f"{cost} for each {{samples_per_call}} samples".format(**about)])
+    about = ambulo.export(model, out, rate_hz=rate_hz, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s)
+    finish(out, headline(about))
 
 
 @app.command()

@@ -13,6 +13,7 @@ import numpy as np
 import ambulo
 from ambulo.evaluation import stats
 from ambulo.fog import daily
+from ambulo.fog.cue import MAX_CUE_S
 from ambulo.fog.data import HOP, RATE_HZ
 from ambulo.learning.model import SHIPPED
 from ambulo.report.page import shown
@@ -134,6 +135,7 @@ def summary(people):
         **{f"{name}_within": stats.mean(column(name)) for name in ("detection_auroc", "forecast_auroc")},
         "episodes_cued": np.nansum(column("episodes_cued") * column("episodes")) / column("episodes").sum(),
         **{name: stats.mean(column(name)) for name in ("false_cues_per_h", "normal_time_cued")},
+        "max_cue_s": MAX_CUE_S,
     }
 
 

@@ -67,8 +67,8 @@ def test_a_model_that_does_as_well_is_written_with_both_results(patient, general
     monkeypatch.setattr(training, "fit", lambda *_: general)
     start = replace(with_policy(general, 0.0, 0.0), name="Jane", training={"subjects": ["0123456789ab"]})
     ambulo.fog.train(patient, tmp_path / "model", start=start)
-    after, before = (scores["normal_time_asked"] for scores in load_model(tmp_path / "model").scores.values())
-    assert after < before == 1
+    (scores,) = load_model(tmp_path / "model").scores.values()
+    assert scores["normal_time_asked"] < scores["not_adapted"]["normal_time_asked"] == 1
     text = (tmp_path / "model" / "model.json").read_text()
     assert "Jane" not in text and "0123456789ab" not in text
 

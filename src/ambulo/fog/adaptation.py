@@ -13,6 +13,7 @@ from ambulo.fog import cue, measures
 from ambulo.fog.data import STEP_S, Example, stretches_of
 from ambulo.fog.detector import Graph
 from ambulo.fog.protocols import GAP_DECISIONS, TEST, TRAIN, UNUSED, Holdout
+from ambulo.io.output import jsonable
 from ambulo.learning.graph import GRAPH_FILE
 from ambulo.learning.model import Model
 
@@ -33,6 +34,9 @@ class Result(NamedTuple):
     episodes_cued: float
     normal_time_asked: float
     """Before the cap on a cue's length, which would hide a threshold that is too low."""
+    normal_time_cued: float = np.nan
+    false_cues_per_h: float = np.nan
+    max_cue_s: float = cue.MAX_CUE_S
 
     @property
     def cue_merit(self) -> float:
@@ -103,7 +107,7 @@ def held_out_result(model: Model, examples: Sequence[Example], holdout: Holdout)
     ticks = measures.ticks_on_stretches(tested, [graph.whole(stretch.samples) for stretch in tested])
     cued = cue.policy_scores(ticks, cue.policy_of(model.parameters))
     auroc = stats.auroc(ticks.frozen[ticks.judged], ticks.p_fog[ticks.judged])
-    return Result(auroc, cued["episodes_cued"], cued["normal_time_asked"])
+    return Result(auroc, **{name: cued[name] for name in Result._fields if name in cued})
 
 
 def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout: Holdout) -> Model:
@@ -114,4 +118,5 @@ def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout:
             f"The adapted model did worse than {start.name} on the held-out time, so none was written. It gave "
             f"{after}; {start.name} gave {before}. Keep using {start.name}, or label more recordings."
         )
-    return replace(adapted, scores={"held-out time": after._asdict(), "held-out time, not adapted": before._asdict()})
+    scores = after._asdict() | {"not_adapted": before._asdict()}
+    return replace(adapted, scores={"the patient's held-out time": jsonable(scores)})

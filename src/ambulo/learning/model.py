@@ -12,7 +12,7 @@ from ambulo.errors import InputError
 from ambulo.evaluation.overlap import without_names
 from ambulo.evaluation.provenance import versions
 from ambulo.io.guard import blaming
-from ambulo.io.output import check_new_folder, staged_folder, write_json
+from ambulo.io.output import check_model_folder, staged_folder, write_json
 from ambulo.recording import SITES, sensor_of
 from ambulo.study import Failure
 
@@ -49,29 +49,22 @@ class Model:
         return tuple(site for site in SITES if site in map(sensor_of, self.channels))
 
     def save(self, folder: Path | str) -> None:
-        folder = Path(folder)
-        check_model_target(folder)
+        check_model_folder(Path(folder))
+        self.write(Path(folder))
+
+    def write(self, folder: Path) -> None:
+        """`save`, for a folder that was checked before the training: whatever has been put there since stays."""
         facts = {name: getattr(self, name) for name in ("job", "method", "channels", "rate_hz", *TABLES)}
         facts["training"] = without_names(self.training)
         digests = {name: sha256(data).hexdigest() for name, data in self.files.items()}
         about = {"format_version": FORMAT_VERSION, "sites": self.sites, "files": digests, "versions": versions()}
-        with staged_folder(folder) as staged:
+        with staged_folder(folder, recorded=True) as staged:
             write_json(about | facts, staged / "model.json")
             for name, data in self.files.items():
                 (staged / name).write_bytes(data)
 
 
 ModelLike = Model | Path | str
-
-
-def check_model_target(folder: Path) -> None:
-    """A model may replace an earlier model, but nothing else."""
-    try:
-        own = {"model.json", *json.loads((folder / "model.json").read_bytes())["files"]}
-    except (OSError, ValueError, KeyError, TypeError):
-        own = set()
-    if not own or any(path.name not in own for path in folder.iterdir()):
-        check_new_folder(folder)
 
 
 def load_model(model: ModelLike, job: str | None = None) -> Model:

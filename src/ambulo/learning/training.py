@@ -11,9 +11,10 @@ from ambulo.evaluation.cohorts import as_cohorts
 from ambulo.evaluation.loading import Ledger
 from ambulo.evaluation.overlap import merge_records, without_names
 from ambulo.evaluation.runner import Compute
+from ambulo.io.output import check_model_folder
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.learning.methods import Context, Registry
-from ambulo.learning.model import Model, ModelLike, check_model_target, load_model
+from ambulo.learning.model import Model, ModelLike, load_model
 from ambulo.study import ReadOptions
 
 
@@ -32,7 +33,7 @@ class Training:
     ) -> None:
         self._out = Path(out) if out else None
         if self._out:
-            check_model_target(self._out)
+            check_model_folder(self._out)
             if isinstance(start, str | Path) and Path(start).resolve() == self._out.resolve():
                 raise InputError(f"{start} is an input and would be overwritten. Choose another --out.")
         earlier = load_model(start, registry.job) if start else None
@@ -64,5 +65,5 @@ class Training:
         name = self._out.resolve().name if self._out else model.name
         model = replace(model, training=training, name=name, failures=self.ledger.failures, skipped=self.ledger.skipped)
         if self._out:
-            model.save(self._out)
+            model.write(self._out)
         return model

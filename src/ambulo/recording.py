@@ -14,6 +14,7 @@ GAP_S = 0.125  # A longer step is a gap: it could hide a whole cycle of the fast
 LIMBS = ("wrist", "thigh", "shank", "ankle", "foot")
 SITES = ("forehead", "sternum", "lower_back", *(f"{limb}_{side}" for limb in LIMBS for side in "lr"))
 KINDS = {"acc": "acceleration", "gyr": "gyroscope", "freeacc": "acceleration without gravity", "mag": "magnetometer"}
+MOTION = ("acc", "gyr", "freeacc")
 FORCES = ("vgrf_l_n", "vgrf_r_n")
 SCALARS = ("fog", *FORCES)
 
@@ -74,6 +75,8 @@ class Recording:
     """Channels that are not measured for part or all of the time so far, each with the reason, such as a stuck axis."""
     repairs: tuple[str, ...] = ()
     """What was mended in the signal so far, such as spikes and short dropouts."""
+    filled_s: Mapping[str, np.ndarray] = field(default_factory=dict)
+    """Per channel, the measured times on both sides of each dropout that was filled. See `as_measured`."""
 
     def __post_init__(self) -> None:
         time_s = _read_only(self.time_s, np.float64)
@@ -124,6 +127,19 @@ class Recording:
         """The samples from `start_s` up to, but without, `end_s`."""
         return self.take(slice(*np.searchsorted(self.time_s, [start_s, end_s])))
 
+    def as_measured(self) -> "Recording":
+        """The recording with its dropouts open again, for work that must not rest on filled samples."""
+        if not self.filled_s:
+            return self
+        channels, filled = dict(self.channels), np.zeros(len(self), bool)
+        for name in self.filled_s.keys() & channels.keys():
+            starts_s, ends_s = self.filled_s[name].T
+            own = np.searchsorted(starts_s, self.time_s) > np.searchsorted(ends_s, self.time_s, "right")
+            channels[name], filled = np.where(own[:, None], np.nan, channels[name]), filled | own
+        for name in channels.keys() - {"fog"}:
+            filled &= ~measured_rows(channels[name])
+        return replace(self, channels=channels, filled_s={}).take(~filled)
+
     def stack(self, channels: Sequence[str]) -> np.ndarray:
         """The channels side by side. Raises UnusableError, with the reason, if one is absent."""
         for name in channels:
@@ -135,6 +151,8 @@ class Recording:
         site = sensor_of(channel)
         if channel in self.withheld:
             return self.withheld[channel]
+        if channel in self.faults:
+            return self.faults[channel]
         if channel in SCALARS:
             return f"it has no {channel} column"
         if kind_of(channel) == "acc" and f"{site}_freeacc" in self.channels:
@@ -159,7 +177,14 @@ def concatenate(blocks: Sequence[Recording]) -> Recording:
         name: np.concatenate([block.channels.get(name, unmeasured(name, len(block))) for block in blocks])
         for name in names
     }
-    return replace(blocks[-1], time_s=np.concatenate([block.time_s for block in blocks]), channels=channels)
+    time_s, filled_s = np.concatenate([b.time_s for b in blocks]), joined_spans([b.filled_s for b in blocks])
+    return replace(blocks[-1], time_s=time_s, channels=channels, filled_s=filled_s)
+
+
+def joined_spans(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
+    """Each channel's spans of time from all the parts, in order and each once."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {name: np.unique(np.concatenate([part[name] for part in parts if name in part]), axis=0) for name in names}
 
 
 def unmeasured(channel: str, samples: int) -> np.ndarray:

@@ -86,6 +86,8 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
                 withheld={k: v for file in files for k, v in file.ahead.withheld.items()},
                 source_units={k: v for file in files for k, v in file.ahead.source_units.items()},
                 origin_s=origin_s,
+                faults={k: v for file in files for k, v in file.ahead.faults.items()},
+                repairs=tuple(dict.fromkeys(repair for file in files for repair in file.ahead.repairs)),
             )
     if not together:
         raise InputError("the clocks of its files never overlap. Check that they belong to one recording.")

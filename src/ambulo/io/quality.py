@@ -14,7 +14,7 @@ FINGERPRINT_SAMPLES = 64
 
 def fingerprints(recording: Recording) -> list[str]:
     """Short digests of each sensor's first samples. They recognise a recording under any name or file format."""
-    digests = []
+    digests, recording = [], recording.as_measured()
     for name, values in recording.channels.items():
         if kind_of(name) in ("acc", "gyr", "freeacc"):
             head = values[:4096]
@@ -34,6 +34,9 @@ class Quality:
         self.fingerprints: list[str] = []
 
     def add(self, block: Recording) -> None:
+        self._last = block.take(slice(0))
+        if not len(block := block.as_measured()):
+            return
         gaps = block.gaps_s.tolist()
         if not self._samples:
             self._start_s, self.fingerprints = block.time_s[0], fingerprints(block)
@@ -42,7 +45,7 @@ class Quality:
         self._gap_count += len(gaps)
         self._gap_s += sum(end_s - start_s - 1 / block.rate_hz for start_s, end_s in gaps)
         self._gaps += gaps[: MAX_LISTED_GAPS - len(self._gaps)]
-        self._samples, self._end_s, self._last = self._samples + len(block), block.time_s[-1], block.take(slice(0))
+        self._samples, self._end_s = self._samples + len(block), block.time_s[-1]
         for name, values in block.channels.items():
             measured = measured_rows(values)
             self._measured[name] += int(measured.sum())
@@ -63,6 +66,7 @@ class Quality:
             for name, count in self._measured.items()
         }
         problems = [*last.withheld.values(), *([unplaced_reason(last.unplaced)] if last.unplaced else [])]
+        problems += [*last.faults.values(), *last.repairs]
         if self._gap_count:
             problems.append(f"{self._gap_count} gap(s) in the clock, {self._gap_s:.1f} s in all")
         for name, facts in channels.items():

@@ -10,7 +10,8 @@ from ambulo.io import units
 from ambulo.io.clock import Clock
 from ambulo.io.columns import plain, site_named
 from ambulo.io.raw import Raw
-from ambulo.recording import SCALARS, SITES, Recording, check_sites, kind_of, measured_rows, sensor_of
+from ambulo.recording import SCALARS, SITES, Recording, check_sites, concatenate, kind_of, measured_rows, sensor_of, unmeasured
+from ambulo.signal.stuck import dead_axes, stuck_reason
 from ambulo.study import ReadOptions
 
 STUCK_S = 2.0  # A live sensor's noise changes some digit long before this, even on a table.
@@ -22,14 +23,19 @@ def settled(raws: Iterable[Raw], options: ReadOptions) -> Iterator[Recording]:
     first = next(blocks, None)
     if first is None or len(first) < 2:
         raise InputError(f"it has {'one row' if first else 'no rows'} of data, but a few seconds are needed.")
-    settler = Settler(first, options)
-    held, notes = settler.settle(first), first.notes
+    settler, notes = Settler(first, options), first.notes
+    held = settler.settle(first)
     del first
     # One block is held back, since a parser learns of a broken last line only after its last block.
     for block in map(settler.settle, blocks):
         if len(block):
-            yield held
+            if len(held):
+                yield held
             held = block
+    rest = settler.finish()
+    if not len(held) + len(rest):
+        raise InputError("none of its rows has a time that can be believed.")
+    held = concatenate([held, rest]) if len(rest) else replace(rest, time_s=held.time_s, channels=held.channels)
     yield replace(held, notes=tuple(dict.fromkeys([*held.notes, *notes])))
 
 
@@ -43,12 +49,21 @@ class Settler:
         self._verdicts: dict[str, units.Verdict] = {}
         self._silence = {name: Silence(self._clock.rate_hz) for name in self._names}
         self._notes: dict[str, None] = {}
+        self._faults: dict[str, str] = {}
+        self._unjudged: set[str] = set()
 
-    def settle(self, raw: Raw) -> Recording:
-        time_s, rows = self._clock.read(raw)
+    def finish(self) -> Recording:
+        """The samples that were still waiting for later timestamps."""
+        return self.settle(self._no_rows, last=True)
+
+    def settle(self, raw: Raw, last: bool = False) -> Recording:
+        """The block may be empty, where its samples wait for later timestamps."""
+        time_s, read = self._clock.read(raw, last)
+        empty = {name: values[:0].copy() for name, values in raw.channels.items()}
+        self._no_rows = replace(raw, channels=empty, time=None if raw.time is None else np.empty(0))
         channels = {}
         for theirs, name in self._names.items():
-            values = np.asarray(raw.channels[theirs][rows], np.float32)
+            values = np.asarray(read[theirs], np.float32)
             if name in SCALARS:
                 channels[name] = _check_label(values) if name == "fog" else values
                 continue
@@ -56,14 +71,9 @@ class Settler:
             if silent:
                 self._notes[f"{name} was silent (zero or stuck) for a time, which counts as not measured."] = None
             if name not in self._verdicts and (measured := measured_rows(values)).any():
-                probe = values if measured.all() else values[measured]
-                given = {"gyr": self._options.gyr_unit, "mag": None}.get(kind_of(name), self._options.acc_unit)
-                stated = given or raw.units.get(theirs)
-                self._verdicts[name] = (
-                    units.as_stated(name, raw.units[theirs])
-                    if raw.exact_units
-                    else units.settle(name, probe, self._clock.rate_hz, stated)
-                )
+                self._judge_unit(name, values if measured.all() else values[measured], raw, theirs)
+            if name in self._unjudged:
+                values = unmeasured(name, len(values))
             verdict = self._verdicts.get(name, units.Verdict(name))
             if not verdict.withheld:
                 channels[verdict.channel] = values if verdict.to_si == 1 else values * np.float32(verdict.to_si)
@@ -76,8 +86,27 @@ class Settler:
             {v.channel: v.withheld for v in verdicts if v.withheld},
             {v.channel: v.unit for v in verdicts if v.unit},
             self._clock.origin_s,
-            raw.facts | ({"clock_period_s": self._clock.period_s} if self._clock.period_s else {}),
+            raw.facts | self._clock.facts,
+            dict(self._faults),
+            self._clock.repairs,
         )
+
+    def _judge_unit(self, name: str, probe: np.ndarray, raw: Raw, theirs: str) -> None:
+        if raw.exact_units:
+            self._verdicts[name] = units.as_stated(name, raw.units[theirs])
+            return
+        if kind_of(name) == "acc":  # Gravity shows its unit only while every axis works.
+            dead = dead_axes(probe, self._clock.rate_hz)
+            if dead.any():
+                sound = ~dead.any(axis=1)
+                if sound.sum() < self._clock.rate_hz / 4:
+                    self._faults[name] = stuck_reason(name, int(dead.sum(axis=0).argmax()))
+                    self._unjudged.add(name)
+                    return
+                probe = probe[sound]
+        given = {"gyr": self._options.gyr_unit, "mag": None}.get(kind_of(name), self._options.acc_unit)
+        self._verdicts[name] = units.settle(name, probe, self._clock.rate_hz, given or raw.units.get(theirs))
+        self._unjudged.discard(name)
 
 
 class Silence:

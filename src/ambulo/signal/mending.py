@@ -1,0 +1,73 @@
+"""Mends spikes and short dropouts, and blanks stuck axes. How the samples are cut into blocks makes no difference."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, pairwise
+
+import numpy as np
+
+from ambulo.recording import Recording, joined_spans
+from ambulo.signal.backlog import Rows
+from ambulo.signal.dropouts import MAX_DROPOUT_S, Dropouts
+from ambulo.signal.spikes import Spikes
+from ambulo.signal.stuck import StuckAxes
+
+__all__ = ["MAX_DROPOUT_S", "Mender", "mended"]
+
+FILE_HINDSIGHT_S = 120.0
+
+
+class Mender:
+    """Takes rising times, and three columns in SI units for each of `channels`. A sound sample is handed on at once.
+
+    With `hindsight_s`, all samples wait that long, and an axis is blanked from before it was found to be stuck.
+    """
+
+    def __init__(self, channels: Sequence[str] = (), hindsight_s: float = 0.0) -> None:
+        self._channels = tuple(channels)
+        self._spikes, self._stuck, self._dropouts = Spikes(), StuckAxes(hindsight_s), Dropouts()
+
+    def push(self, time_s: np.ndarray, values: np.ndarray, last: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        columns = np.hsplit(np.asarray(values, np.float32), len(self._channels))
+        rows = self.mend(Rows(np.asarray(time_s, float), dict(zip(self._channels, columns))), last)
+        return rows.time_s, np.column_stack([rows.channels[name] for name in self._channels])
+
+    def finish(self) -> tuple[np.ndarray, np.ndarray]:
+        """The samples that are still held back."""
+        return self.push(np.empty(0), np.empty((0, 3 * len(self._channels))), last=True)
+
+    def mend(self, rows: Rows, last: bool) -> Rows:
+        return self._dropouts.push(self._stuck.push(self._spikes.push(rows, last), last), last)
+
+    @property
+    def filled_s(self) -> dict[str, np.ndarray]:
+        return self._dropouts.filled_s
+
+    @property
+    def faults(self) -> dict[str, str]:
+        return {name: ", and ".join(sorted(reasons)) for name, reasons in self._stuck.faults.items()}
+
+    @property
+    def repairs(self) -> tuple[str, ...]:
+        spikes = (f"{n} sample(s) of {name} were spikes, and were mended" for name, n in self._spikes.counts.items())
+        dropouts = (
+            f"{n} dropout(s) in {name}, {self._dropouts.lost_s[name]:.1f} s in all, were filled"
+            for name, n in self._dropouts.counts.items()
+        )
+        return (*sorted(spikes), *sorted(dropouts))
+
+
+def mended(blocks: Iterable[Recording]) -> Iterator[Recording]:
+    mender = Mender(hindsight_s=FILE_HINDSIGHT_S)
+    for block, following in pairwise(chain(blocks, [None])):
+        assert block is not None
+        rows = mender.mend(Rows(block.time_s, dict(block.channels)), last=following is None)
+        if len(rows.time_s):
+            yield replace(
+                block,
+                time_s=rows.time_s,
+                channels=rows.channels,
+                faults={**block.faults, **mender.faults},
+                repairs=tuple(dict.fromkeys([*block.repairs, *mender.repairs])),
+                filled_s=joined_spans([block.filled_s, mender.filled_s]),
+            )

@@ -1,0 +1,73 @@
+"""Mends spikes: a few samples far from their neighbours, with none of the ringing of a real impact."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.recording import LIMBS, kind_of, sensor_of
+from ambulo.signal.backlog import Backlog, Rows
+
+REACH = 5  # Neighbours on each side, and so the most samples in one spike.
+
+
+class Sizes(NamedTuple):
+    """Distances from the neighbours' median, in m/s² or rad/s."""
+
+    suspect: float
+    impossible: float
+    calm: float
+    """Neighbours that lie farther out than this share of a suspect's distance are the ringing of an impact."""
+
+
+ON_TRUNK = {"acc": Sizes(18, 70, 0.2), "gyr": Sizes(4, 15, 0.2)}
+ON_LIMB = {"acc": Sizes(45, 125, 0.09), "gyr": Sizes(10, 30, 0.1)}
+ON_FOOT = {"acc": Sizes(45, 220, 0.09), "gyr": Sizes(10, 45, 0.1)}  # A heel strike can give one sample of 15 g.
+BY_SITE = {"forehead": ON_TRUNK, "sternum": ON_TRUNK, "lower_back": ON_TRUNK} | {
+    f"{limb}_{side}": ON_LIMB for limb in LIMBS if limb != "foot" for side in "lr"
+}
+
+
+class Spikes:
+    """Holds back a suspect sample until its neighbours have come, and no other."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self._backlog = Backlog()
+
+    def push(self, new: Rows, last: bool) -> Rows:
+        rows, done = self._backlog.add(new)
+        suspects, ready = {}, len(rows.time_s)
+        for name, values in rows.motion.items():
+            sizes = BY_SITE.get(sensor_of(name), ON_FOOT)["gyr" if kind_of(name) == "gyr" else "acc"]
+            if (large := abs(values[done:]) > sizes.suspect).any():
+                at, axes = np.nonzero(large)
+                suspects[name] = at + done, axes, sizes
+                if not last:
+                    ready = (at + done)[at + done + REACH >= len(values)].min(initial=ready)
+        channels = dict(rows.channels)
+        for name, (at, axes, sizes) in suspects.items():
+            at, axes = at[at < ready], axes[at < ready]
+            spiked, mended = _judge(channels[name], at, axes, sizes)
+            if spiked.any():
+                channels[name] = channels[name].copy()
+                channels[name][at[spiked], axes[spiked]] = mended
+                self.counts[name] += len(np.unique(at[spiked]))
+        self._backlog.keep(rows, max(ready - REACH, 0), ready)
+        return Rows(rows.time_s, channels).take(slice(done, ready))
+
+
+def _judge(values: np.ndarray, at: np.ndarray, axes: np.ndarray, sizes: Sizes) -> tuple[np.ndarray, np.ndarray]:
+    """Which suspects are spikes, and for each of those the value on the line between its sound neighbours."""
+    near = at[:, None] + np.arange(-REACH, REACH + 1)
+    around = np.where((near >= 0) & (near < len(values)), values[near.clip(0, len(values) - 1), axes[:, None]], np.nan)
+    each = np.arange(len(at))
+    median = np.sort(around, axis=1)[each, np.isfinite(around).sum(axis=1) // 2]
+    distance = abs(around - median[:, None])
+    own = distance[:, REACH, None]
+    alike = (distance > 0.7 * own) & ((around > median[:, None]) == (around[:, REACH] > median)[:, None])
+    ringing = ((distance > sizes.calm * own) & ~alike).any(axis=1)
+    spiked = (own[:, 0] > sizes.impossible) | ((own[:, 0] > sizes.suspect) & ~ringing)
+    sound = (distance <= np.minimum(own / 5, sizes.suspect))[spiked]
+    mended = [np.interp(REACH, np.flatnonzero(ok), row[ok]) for row, ok in zip(around[spiked], sound)]
+    return spiked, np.array(mended)

@@ -1,0 +1,127 @@
+"""Finds an axis that holds one value, or sits at its limit, while the sensor moves."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.recording import kind_of, measured_rows
+from ambulo.signal.backlog import Backlog, Rows
+from ambulo.signal.intervals import inside, merged
+
+TILE_S = 0.25  # The signal is judged whenever this much more of it has come.
+BRIEF_TILES, LONG_TILES = 2, 8  # Clipping at a heel strike lasts a tenth of a second.
+GAP_TILES = 3
+CONTEXT_S = (LONG_TILES + GAP_TILES + 2) * TILE_S
+NOISY_SHARE = 0.85  # A coarse sensor at rest flickers between two values, and so changes far less often than this.
+
+
+class Sizes(NamedTuple):
+    """In m/s² or rad/s."""
+
+    gentle: float
+    """A range on another axis that no sound axis sits out for long."""
+    brisk: float
+    """One that it does not sit out even briefly."""
+    lowest_limit: float
+    """Just under the narrowest range that sensors are set to: 2 g, and 250°/s."""
+    never_sustained: float
+
+
+ACC, GYR = Sizes(1.5, 4.0, 19.0, 19.0), Sizes(0.5, 2.0, 4.2, 17.0)
+
+
+class StuckAxes:
+    """Blanks a channel from `hindsight_s` before one of its axes is found stuck, until that axis moves again."""
+
+    def __init__(self, hindsight_s: float) -> None:
+        self.faults: dict[str, dict[str, None]] = {}
+        self._hindsight_s, self._backlog = hindsight_s, Backlog()
+        self._stuck_at: dict[tuple[str, int], float] = {}
+        self._start_s = np.nan
+
+    def push(self, new: Rows, last: bool) -> Rows:
+        rows, done = self._backlog.add(new)
+        time_s, channels = rows.time_s, dict(rows.channels)
+        if done == len(time_s):
+            return rows.take(slice(0))
+        if np.isnan(self._start_s):
+            self._start_s = time_s[0]
+        ready = len(time_s) if last else max(done, np.searchsorted(time_s, time_s[-1] - self._hindsight_s, "right"))
+        for name, values in rows.motion.items():
+            measured = measured_rows(values)
+            at: np.ndarray | slice = slice(None) if measured.all() else np.flatnonzero(measured)
+            old, due = np.count_nonzero(measured[:done]), np.count_nonzero(measured[:ready])
+            if due > old and (stuck := self._stuck(name, time_s[at], values[at], old, due)) is not None:
+                measured[at] = ~stuck
+                channels[name] = np.where(measured[:, None], values, np.float32(np.nan))
+        self._backlog.keep(rows, int(np.searchsorted(time_s, time_s[max(ready - 1, 0)] - CONTEXT_S)), int(ready))
+        return Rows(time_s, channels).take(slice(done, ready))
+
+    def _stuck(self, name: str, time_s: np.ndarray, values: np.ndarray, old: int, due: int) -> np.ndarray | None:
+        """Flags the rows in which an axis is stuck. Those from `old` up to `due` are about to be handed on."""
+        sizes, stuck = GYR if kind_of(name) == "gyr" else ACC, None
+        tiles = np.floor((time_s - self._start_s) / TILE_S + 1e-6)
+        starts = np.flatnonzero(np.diff(tiles, prepend=-1))
+        evidence = _evidence(time_s, values, starts, tiles[starts], sizes) if starts[-1] >= old else {}
+        for axis in range(3):
+            held, found = self._stuck_at.pop((name, axis), None), evidence.get(axis, starts[:0])
+            if not len(found := found[found >= old]) and held is None:
+                continue
+            series = values[:, axis].clip(-sizes.never_sustained, sizes.never_sustained)
+            edges = np.r_[0, np.flatnonzero(np.diff(series)) + 1, len(series)]
+            run = np.searchsorted(edges, found - 1, "right")
+            since = np.maximum(edges[run - 1], np.searchsorted(time_s, time_s[found] - self._hindsight_s))
+            spans = np.column_stack([since, edges[run]])
+            if series[old] == held:
+                spans = np.vstack([[old, edges[np.searchsorted(edges, old, "right")]], spans])
+            flags = inside(merged(spans[np.argsort(spans[:, 0], kind="stable")], 0), len(series))
+            if flags[due - 1]:
+                self._stuck_at[name, axis] = series[due - 1]
+            for at_limit in np.unique(abs(series[old:due][flags[old:due]]) >= sizes.lowest_limit):
+                self.faults.setdefault(name, {})[stuck_reason(name, axis, at_limit)] = None
+            stuck = flags if stuck is None else stuck | flags
+        return stuck
+
+
+def stuck_reason(channel: str, axis: int, at_limit: bool = False) -> str:
+    return f"the {'xyz'[axis]} axis of {channel} {'is stuck at its limit' if at_limit else 'is stuck'}"
+
+
+def dead_axes(values: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Flags, for values in any unit, each axis in each second through which it stood still beside a lively one."""
+    width = max(round(rate_hz), 16)
+    seconds = np.ascontiguousarray(values[: len(values) // width * width].T).reshape(3, -1, width)
+    share = (seconds[:, :, 1:] != seconds[:, :, :-1]).mean(axis=2)
+    dead = ((share == 0) & (share.max(axis=0) > 0.6)).T
+    if not dead.any():
+        return np.zeros(values.shape, bool)
+    # An axis that never moves at all is dead in the quiet seconds too.
+    return dead[np.minimum(np.arange(len(values)) // width, len(dead) - 1)] | (dead.any(axis=0) & ~share.any(axis=1))
+
+
+def _evidence(
+    time_s: np.ndarray, values: np.ndarray, starts: np.ndarray, tiles: np.ndarray, sizes: Sizes
+) -> dict[int, np.ndarray]:
+    """For each axis, the rows just before which it was stuck. `starts` has the first row of each of the `tiles`."""
+    firsts = values[starts].clip(-sizes.never_sustained, sizes.never_sustained)
+    lasts = values[starts[1:] - 1].clip(-sizes.never_sustained, sizes.never_sustained)
+    if not ((firsts[:-2] == lasts[:-1]) & (lasts[:-1] == lasts[1:])).any():
+        return {}
+    axes = np.ascontiguousarray(values.T).clip(-sizes.never_sustained, sizes.never_sustained)
+    lows, highs = (extreme.reduceat(axes, starts, axis=1)[:, :-1] for extreme in (np.minimum, np.maximum))
+    changes = np.add.reduceat(np.diff(axes, append=axes[:, -1:]) != 0, starts, axis=1, dtype=np.int32)[:, :-1]
+    stuck = np.zeros((3, len(starts)), bool)
+    for width in (BRIEF_TILES, LONG_TILES):
+        if (count := len(starts) - width) <= 0:
+            break
+        parts = [slice(first, first + count) for first in range(width)]
+        low = np.minimum.reduce([lows[:, part] for part in parts])
+        ranges = np.maximum.reduce([highs[:, part] for part in parts]) - low
+        if width == BRIEF_TILES:
+            telling = (ranges.max(axis=0) > sizes.brisk) | (abs(low) >= sizes.lowest_limit)
+        else:
+            share = np.sum([changes[:, part] for part in parts], axis=0).max(axis=0) / (starts[width:] - starts[:count])
+            telling = (ranges.max(axis=0) > sizes.gentle) | (share > NOISY_SHARE)
+        whole = time_s[starts[width:] - 1] - time_s[starts[:count]] > 0.8 * width * TILE_S
+        stuck[:, width:] |= (ranges == 0) & telling & whole & (tiles[width:] - tiles[:count] <= width + GAP_TILES)
+    return {axis: starts[flags] for axis, flags in enumerate(stuck)}

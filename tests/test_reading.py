@@ -83,7 +83,7 @@ def test_a_stated_unit_that_gravity_contradicts_is_refused(tmp_path):
         ("", "no rows"),
         ("0,0,0,9.8\n", "one row"),
         ("0,0,0,9.8\n0.01,0,oops,9.8\n", "line 3, column 'lower_back_acc_y': 'oops'"),
-        ("5,0,0,9.8\n5.01,0,1,9.8\n0,0,0,9.7\n", "goes back"),
+        pytest.param("".join(f"{5 - n / 100},0,{n % 2},9.8\n" for n in range(20)), "goes back", id="unsorted"),
         ("0,0,0,0,1,9,8\n0,01,0,0,1,9,8\n", "decimal commas"),
     ],
 )

@@ -77,6 +77,8 @@ class Recording:
     """What was mended in the signal so far, such as spikes and short dropouts."""
     filled_s: Mapping[str, np.ndarray] = field(default_factory=dict)
     """Per channel, the measured times on both sides of each dropout that was filled. See `as_measured`."""
+    synchronised: bool | None = None
+    """Whether the sensor's clock was set to that of the others, where its file says."""
 
     def __post_init__(self) -> None:
         time_s = _read_only(self.time_s, np.float64)

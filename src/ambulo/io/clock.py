@@ -50,7 +50,9 @@ class Clock:
             )
         step_s = (bursts.size if bursts else 1) / self.rate_hz
         # The origin is the first stamp that is to be believed.
-        start, _ = Steady(step_s, shared_stamps=True).push(stamps[:8] / self._ticks_per_s, np.arange(8)[: len(stamps)], True)
+        start, _ = Steady(step_s, shared_stamps=True).push(
+            stamps[:8] / self._ticks_per_s, np.arange(8)[: len(stamps)], True
+        )
         dated = unit == "date" or (len(start) > 0 and start[0] > EPOCH_S)
         from_start = len(start) and (dated or unit == "count" or first.wraps_at)
         self._origin = stamps[abs(stamps[:8] / self._ticks_per_s - start[0]).argmin()] if from_start else 0

@@ -6,9 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ambulo.errors import InputError
+from ambulo.io.clock import EPOCH_S
 from ambulo.recording import Recording, concatenate, unmeasured
 
 HOLD_STEPS = 1.5
+MAX_STAGGER_S = 2.0  # Sensors that are told to start together do so within this.
+UNRELATED = (
+    "its sensors were not synchronised, so their clocks cannot be matched. "
+    "List each file as a recording of its own in recordings.csv."
+)
 
 
 class _Follower:
@@ -52,6 +58,8 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
     origin_s = float(origins_s.min())
     for file, own_s in zip(files, origins_s):
         file.offset_s = own_s - origin_s
+    if _out_of_step(files):
+        raise InputError(UNRELATED)
     done_s, together = -np.inf, False
     while True:
         for file in files:
@@ -90,4 +98,32 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
                 repairs=tuple(dict.fromkeys(repair for file in files for repair in file.ahead.repairs)),
             )
     if not together:
-        raise InputError("the clocks of its files never overlap. Check that they belong to one recording.")
+        raise InputError(
+            "the clocks of its files never overlap. Check that they belong to one recording, and were synchronised."
+        )
+    if _shifted(files, origin_s):
+        raise InputError(UNRELATED)
+
+
+def _out_of_step(files: Sequence[_Follower]) -> bool:
+    """Whether a file says that it was not synchronised, or counters of one rate do not tick together."""
+    if any(file.first.synchronised is not None for file in files):
+        return any(file.first.synchronised is False for file in files)
+    lead = files[0].first
+    for file in files[1:]:
+        if "clock_period_s" in file.first.facts and abs(file.first.rate_hz / lead.rate_hz - 1) < 0.01:
+            steps = (file.time_s[0] - files[0].time_s[0]) * lead.rate_hz
+            if abs(steps - round(steps)) > 0.05:
+                return True
+    return False
+
+
+def _shifted(files: Sequence[_Follower], origin_s: float) -> bool:
+    """Whether files on clocks that count from power-on start apart, and end as far apart: one time on two clocks."""
+    spans_s = np.array([[file.first.time_s[0] + file.offset_s, file.time_s[-1]] for file in files])
+    counters = "clock_period_s" in files[0].first.facts
+    from_power_on = counters or MAX_STAGGER_S < origin_s + spans_s.min() < EPOCH_S
+    if not from_power_on or all(file.first.synchronised for file in files):
+        return False
+    starts_s, ends_s = (spans_s - spans_s[0]).T
+    return bool(np.any((abs(starts_s) > MAX_STAGGER_S) & (abs(ends_s - starts_s) < abs(starts_s) / 4)))

@@ -28,6 +28,10 @@ class Raw:
     """Where `time` starts again from 0."""
     exact_units: bool = False
     """The format leaves no doubt about `units`, or about which channels hold gravity, so neither is judged."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """Channel -> why some or all of it is not measured."""
+    synchronised: bool | None = None
+    """Whether the sensor's clock was set to that of the others, where the file says."""
 
     def __len__(self) -> int:
         return len(next(iter(self.channels.values())))

@@ -7,16 +7,18 @@ from pathlib import Path
 import numpy as np
 
 from ambulo.errors import InputError
-from ambulo.io import formats
-from ambulo.io.guard import blaming
+from ambulo.io import converted, formats
+from ambulo.io.chain import chained
+from ambulo.io.guard import blaming, reading
 from ambulo.io.join import joined
+from ambulo.io.labels import labelled
 from ambulo.io.raw import BLOCK_ROWS, Raw
-from ambulo.io.settle import settled
-from ambulo.io.studies import read_study
+from ambulo.io.settle import Silence, settled
+from ambulo.io.studies import StudyLike, read_study
 from ambulo.io.text import TextFile
-from ambulo.recording import Recording, concatenate
-from ambulo.signal.intervals import covered, merged
-from ambulo.study import Entry, Part, ReadOptions
+from ambulo.recording import MOTION, Recording, concatenate, kind_of
+from ambulo.signal.mending import mended
+from ambulo.study import MARKER_SUFFIXES, Entry, Part, ReadOptions
 
 MAX_FILE_BYTES = 1 << 37
 MAX_STAMP = 1e19  # Beyond any date, even in nanoseconds.
@@ -25,10 +27,8 @@ MAX_STAMP = 1e19  # Beyond any date, even in nanoseconds.
 def read_blocks(entry: Entry) -> Iterator[Recording]:
     """A recording in consecutive blocks of bounded size."""
     empty, span_s = True, [np.inf, -np.inf]
-    with blaming(entry.parts[0].path if len(entry.parts) == 1 else entry.name):
-        for block in (
-            _held_blocks(entry.held) if entry.held is not None else joined([_part_blocks(part) for part in entry.parts])
-        ):
+    with reading(entry):
+        for block in _mended_blocks(entry):
             span_s = [min(span_s[0], block.time_s[0]), block.time_s[-1]]
             if block.time_s[0] >= entry.end_s:
                 span_s[1] = np.inf
@@ -37,10 +37,7 @@ def read_blocks(entry: Entry) -> Iterator[Recording]:
                 block = block.between(entry.start_s, entry.end_s)
             if len(block):
                 empty = False
-                if entry.freezes_s is not None:
-                    frozen = covered(block.time_s, merged(np.array(entry.freezes_s).reshape(-1, 2), 0))
-                    block = replace(block, channels={**block.channels, "fog": frozen})
-                yield block
+                yield labelled(block, entry)
         if empty:
             raise InputError(f"it has no samples from {entry.start_s:g} to {entry.end_s:g} s. Check start_s and end_s.")
         for start_s, end_s in entry.freezes_s or ():
@@ -51,13 +48,26 @@ def read_blocks(entry: Entry) -> Iterator[Recording]:
                 )
 
 
+def _mended_blocks(entry: Entry) -> Iterator[Recording]:
+    if entry.held is not None:
+        return mended(_held_blocks(entry.held))
+    blocks = joined(chained(entry.parts, lambda part: converted.blocks(part, _part_blocks(part))))
+    # Virtual sensors have none of the faults of real ones.
+    return blocks if all(part.path.suffix.lower() in MARKER_SUFFIXES for part in entry.parts) else mended(blocks)
+
+
 def _held_blocks(recording: Recording) -> Iterator[Recording]:
-    return (recording.take(slice(start, start + BLOCK_ROWS)) for start in range(0, len(recording), BLOCK_ROWS))
+    """It may have been made by hand, so its silent sensors are still to be found."""
+    silences = {name: Silence(recording.rate_hz) for name in recording.channels if kind_of(name) in MOTION}
+    for start in range(0, len(recording), BLOCK_ROWS):
+        block = recording.take(slice(start, start + BLOCK_ROWS))
+        heard = {name: own.blank(block.channels[name], kind_of(name) == "acc")[0] for name, own in silences.items()}
+        yield replace(block, channels={**block.channels, **heard})
 
 
-def read_recording(source: Entry | Path | str, options: ReadOptions | None = None) -> Recording:
+def read_recording(source: StudyLike, options: ReadOptions | None = None) -> Recording:
     """The whole of one file, or of one entry of a study."""
-    entries = [source] if isinstance(source, Entry) else read_study(source, options).entries
+    entries = read_study(source, options).entries
     if len(entries) > 1:
         raise InputError(f"{source}: it holds {len(entries)} recordings. Open it with read_study, and read an entry.")
     return concatenate(list(read_blocks(entries[0])))
@@ -76,7 +86,7 @@ def companions(path: Path) -> list[Path]:
 def format_name(entry: Entry) -> str:
     if not entry.parts:
         return "in memory"
-    with blaming(entry.parts[0].path):
+    with reading(entry):
         return formats.format_of(TextFile(entry.parts[0].path)).NAME
 
 

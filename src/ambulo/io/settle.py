@@ -10,7 +10,18 @@ from ambulo.io import units
 from ambulo.io.clock import Clock
 from ambulo.io.columns import plain, site_named
 from ambulo.io.raw import Raw
-from ambulo.recording import SCALARS, SITES, Recording, check_sites, concatenate, kind_of, measured_rows, sensor_of, unmeasured
+from ambulo.recording import (
+    MOTION,
+    SCALARS,
+    SITES,
+    Recording,
+    check_sites,
+    concatenate,
+    kind_of,
+    measured_rows,
+    sensor_of,
+    unmeasured,
+)
 from ambulo.signal.stuck import dead_axes, stuck_reason
 from ambulo.study import ReadOptions
 
@@ -50,7 +61,7 @@ class Settler:
         self._silence = {name: Silence(self._clock.rate_hz) for name in self._names}
         self._notes: dict[str, None] = {}
         self._faults: dict[str, str] = {}
-        self._unjudged: set[str] = set()
+        self._unjudged: dict[str, tuple[int, float]] = {}  # A channel's dead axis, and the value that it holds.
 
     def finish(self) -> Recording:
         """The samples that were still waiting for later timestamps."""
@@ -87,26 +98,29 @@ class Settler:
             {v.channel: v.unit for v in verdicts if v.unit},
             self._clock.origin_s,
             raw.facts | self._clock.facts,
-            dict(self._faults),
+            raw.faults | self._faults,
             self._clock.repairs,
+            synchronised=raw.synchronised,
         )
 
     def _judge_unit(self, name: str, probe: np.ndarray, raw: Raw, theirs: str) -> None:
         if raw.exact_units:
             self._verdicts[name] = units.as_stated(name, raw.units[theirs])
             return
-        if kind_of(name) == "acc":  # Gravity shows its unit only while every axis works.
-            dead = dead_axes(probe, self._clock.rate_hz)
-            if dead.any():
-                sound = ~dead.any(axis=1)
-                if sound.sum() < self._clock.rate_hz / 4:
-                    self._faults[name] = stuck_reason(name, int(dead.sum(axis=0).argmax()))
-                    self._unjudged.add(name)
-                    return
-                probe = probe[sound]
+        if name in self._unjudged:
+            axis, value = self._unjudged[name]
+            if not len(probe := probe[probe[:, axis] != value]):
+                return
+        # The values show their unit only while every axis works.
+        if kind_of(name) in MOTION and (dead := dead_axes(probe, self._clock.rate_hz)).any():
+            if (sound := ~dead.any(axis=1)).sum() < self._clock.rate_hz / 4:
+                axis = int(dead.sum(axis=0).argmax())
+                self._faults[name], self._unjudged[name] = stuck_reason(name, axis), (axis, probe[-1, axis])
+                return
+            probe = probe[sound]
         given = {"gyr": self._options.gyr_unit, "mag": None}.get(kind_of(name), self._options.acc_unit)
         self._verdicts[name] = units.settle(name, probe, self._clock.rate_hz, given or raw.units.get(theirs))
-        self._unjudged.discard(name)
+        self._unjudged.pop(name, None)
 
 
 class Silence:

@@ -26,7 +26,11 @@ class Steady:
     """
 
     def __init__(
-        self, step_s: float = 0.0, period_s: float | None = None, day_s: float | None = None, shared_stamps: bool = False
+        self,
+        step_s: float = 0.0,
+        period_s: float | None = None,
+        day_s: float | None = None,
+        shared_stamps: bool = False,
     ) -> None:
         self.counts: Counter[str] = Counter()
         self.daylight_saving = False

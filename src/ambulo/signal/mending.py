@@ -20,7 +20,7 @@ FILE_HINDSIGHT_S = 120.0
 class Mender:
     """Takes rising times, and three columns in SI units for each of `channels`. A sound sample is handed on at once.
 
-    With `hindsight_s`, all samples wait that long, and an axis is blanked from before it was found to be stuck.
+    With `hindsight_s`, an axis is blanked from that long before it is found stuck, so a steady one waits.
     """
 
     def __init__(self, channels: Sequence[str] = (), hindsight_s: float = 0.0) -> None:

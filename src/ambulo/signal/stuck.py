@@ -46,7 +46,10 @@ class StuckAxes:
             return rows.take(slice(0))
         if np.isnan(self._start_s):
             self._start_s = time_s[0]
-        ready = len(time_s) if last else max(done, np.searchsorted(time_s, time_s[-1] - self._hindsight_s, "right"))
+        ready = len(time_s)
+        if self._hindsight_s and not last:
+            ready = max(done, int(np.searchsorted(time_s, time_s[-1] - self._hindsight_s, "right")))
+            ready += min((_settled_rows(n, v[ready:]) for n, v in rows.motion.items()), default=len(time_s) - ready)
         for name, values in rows.motion.items():
             measured = measured_rows(values)
             at: np.ndarray | slice = slice(None) if measured.all() else np.flatnonzero(measured)
@@ -81,6 +84,16 @@ class StuckAxes:
                 self.faults.setdefault(name, {})[stuck_reason(name, axis, at_limit)] = None
             stuck = flags if stuck is None else stuck | flags
         return stuck
+
+
+def _settled_rows(name: str, values: np.ndarray) -> int:
+    """How many rows lie before the last change of every axis, so that they cannot turn out to be stuck."""
+    if not len(rows := np.flatnonzero(measured_rows(values))):
+        return len(values)
+    limit = (GYR if kind_of(name) == "gyr" else ACC).never_sustained
+    series = values[rows].clip(-limit, limit)
+    held = np.logical_and.accumulate((series == series[-1])[::-1]).sum(axis=0)
+    return int(rows[-held.max()])
 
 
 def stuck_reason(channel: str, axis: int, at_limit: bool = False) -> str:

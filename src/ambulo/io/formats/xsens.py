@@ -34,10 +34,12 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     timed = first.get("sampletimefine", "")[:1].isdigit() and (dot or not rate_hz)
     if timed:
         columns = replace(columns, time=names.index("sampletimefine"), time_unit="us")
+    status = re.search(r"sync ?status\W*(\w+)", preamble, re.IGNORECASE)
     tick_us = 1 if dot else 100
     for raw in from_text(file, layout, columns, rate_hz):
         if timed and raw.time is not None:
             raw.time, raw.wraps_at = raw.time * tick_us, tick_us << 32
+            raw.synchronised = status[1].lower().startswith(("sync", "true", "yes")) if status else None
         elif columns.time_unit == "count":
             raw.wraps_at = 1 << 16
         yield raw

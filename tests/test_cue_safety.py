@@ -109,6 +109,13 @@ def test_the_export_does_not_cue_on_a_stuck_axis(frozen, tmp_path):
     assert p_fog[28:60].max() > about["cue_on"] and not cue[28:60].any() and cue[-1]
 
 
+def test_an_export_says_what_its_threshold_gave(cli, tmp_path):
+    code, out, *_ = cli("export", "fog-leg", "--false-cues-per-h", 20, "--out", tmp_path / "out")
+    (row,) = json.loads((tmp_path / "out/export.json").read_text())["measured"]
+    assert code == 0 and 15 < row["false_cues_per_h"] <= 20 and row["episodes_cued"] < 0.2
+    assert "training people" in out and f"{row['episodes_cued']:.0%} of freezes cued" in out
+
+
 @pytest.mark.parametrize("name", ["SIGHUP", "SIGQUIT", "SIGINT", "SIGTSTP"])
 def test_a_signal_turns_the_cue_off(cueing_file, name):
     heeding = ["env", "--default-signal"] if sys.platform == "linux" else []  # The tests may run under nohup.
@@ -123,7 +130,7 @@ def test_a_signal_turns_the_cue_off(cueing_file, name):
     assert last == [("cue_off", "stopped"), ("signal_lost", "stopped")]
 
 
-@pytest.mark.parametrize("ending", ["SIGQUIT", "closed"])
+@pytest.mark.parametrize("ending", ["SIGQUIT", "closed", "restart"])
 def test_lsl_listens_on_loopback_alone_and_ends_with_the_cue_off(cueing_file, ending):
     isolated = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
@@ -151,3 +158,55 @@ def test_markers_turn_the_cue_off_when_nobody_takes_the_events(cueing_file, monk
             break
     assert named(sent, "cue_off")[0]["reason"] == "stall"
     events.close()
+
+
+def pushed(time_s, acc, size):
+    stream = Stream(stall_s=60)
+    return [e for at in range(0, len(time_s), size) for e in stream.push(time_s[at : at + size], acc[at : at + size])]
+
+
+def piped(time_s, acc, _size):
+    text = "time_s,acc_x,acc_y,acc_z\n" + "".join(f"{t:.2f},{x},{y},{z}\n" for t, (x, y, z) in zip(time_s, acc))
+    done = subprocess.run([*COMMAND, "--stall-s", "60"], input=text, capture_output=True, text=True, check=True)
+    return list(map(json.loads, done.stdout.splitlines()))[:-1]
+
+
+WAYS = [(pushed, 1), (pushed, 700), (piped, 0)]
+
+
+@pytest.mark.parametrize(("way", "size"), WAYS)
+@pytest.mark.parametrize(("row", "stamp_s"), [(1000, 0), (1000, 1e12), (1000, 115), (1000, np.nan), (0, 1e9), (0, 0)])
+def test_one_bad_time_costs_no_decision(walk, way, size, row, stamp_s):
+    time_s, acc = walk.time_s[:2010] + 100, walk.channels["lower_back_acc"][:2010]
+    time_s[row] = stamp_s
+    events = way(time_s, acc, size)
+    assert len(named(events, "decision")) == 80 and not named(events, "signal_lost")
+    assert named(events, "note") or row == 0
+
+
+@pytest.mark.parametrize(("way", "size"), WAYS)
+def test_a_clock_that_is_set_back_starts_a_new_stretch(walk, way, size):
+    time_s = np.r_[walk.time_s[:1010] + 100, walk.time_s[:1010]]
+    events = way(time_s, walk.channels["lower_back_acc"][:2020], size)
+    assert len(named(events, "decision")) == 80 and len(named(events, "signal_back")) == 1
+    assert any("back" in event["text"] for event in named(events, "note"))
+
+
+@pytest.mark.parametrize("size", [1, 700])
+def test_a_stuck_axis_does_not_cue(frozen, size):
+    time_s, acc = frozen[0][:3000], frozen[1][:3000].copy()
+    acc[:, 2] = acc[0, 2]
+    events = pushed(time_s, acc, size)
+    assert not named(events, "cue_on") and " z " in named(events, "note")[0]["text"]
+
+
+def test_a_spike_and_short_dropouts_are_mended_as_in_predict(walk, tmp_path):
+    kept = walk.time_s[:4000] % 10 < 9.85
+    time_s, acc = walk.time_s[:4000][kept], walk.channels["lower_back_acc"][:4000][kept].round(4)
+    acc[1500, 0] = 1500
+    expected, events = (
+        ambulo.fog.predict(write_table(tmp_path / "walk.csv", time_s, acc)).predictions,
+        pushed(time_s, acc, 7),
+    )
+    np.testing.assert_allclose([e["p_fog"] for e in named(events, "decision")], expected["p_fog"], atol=1e-4)
+    assert named(events, "note") and not named(events, "signal_lost")

@@ -1,5 +1,6 @@
 """Live cueing: samples are pushed in, and decisions and changes of the cue come out."""
 
+from collections.abc import Iterable
 from time import monotonic
 from typing import Any
 
@@ -9,20 +10,48 @@ from numpy.typing import ArrayLike
 from ambulo.errors import InputError
 from ambulo.fog.data import MIN_RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector
+from ambulo.io.clock import Steady
 from ambulo.io.settle import Silence
 from ambulo.learning.model import ModelLike
 from ambulo.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
+from ambulo.signal.mending import Mender
 from ambulo.signal.resample import check_rate
 
 Event = dict[str, Any]
 PROBE_SAMPLES = 128
 GRAVITY_RANGE = (0.4, 4.0)
+NOTE_EVERY_S = 2.0
+WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
+
+
+class Notes:
+    """Makes an event of each sentence that is new in a list of repairs and faults.
+
+    One that differs just by a count is told every `NOTE_EVERY_S` at most.
+    """
+
+    def __init__(self) -> None:
+        self._told: dict[str, tuple[str, float]] = {}
+
+    def new(self, sentences: Iterable[str], time_s: float) -> list[Event]:
+        events = []
+        for text in sentences:
+            kind = text.translate(WITHOUT_DIGITS)
+            told, told_s = self._told.get(kind, ("", -np.inf))
+            if text != told and time_s >= told_s + NOTE_EVERY_S:
+                self._told[kind] = text, time_s
+                events.append({"event": "note", "time_s": _time(time_s), "text": text})
+        return events
+
+
+def _time(time_s: float) -> float | None:
+    return float(time_s) if np.isfinite(time_s) else None
 
 
 class Stream:
     """Gives the decisions of `predict`, however the samples are cut into pushes. Its memory does not grow.
 
-    Events are dictionaries whose `event` is decision, cue_on, cue_off, signal_lost or signal_back. Where no samples
+    Events are dictionaries whose `event` is decision, cue_on, cue_off, signal_lost, signal_back or note. Where no samples
     come, call `poll` now and then: after `stall_s` it turns the cue off.
     """
 
@@ -39,9 +68,10 @@ class Stream:
         self._detector, self._stall_s = Detector(model, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s), stall_s
         self.channels = self._detector.channels
         self._silence = [Silence(100.0) for _ in self.channels]
+        self._steady, self._mender, self._notes = Steady(), Mender(self.channels), Notes()
         self._probe: list[np.ndarray] | None = []
         self._on, self._lost, self._heard_at = False, False, monotonic()
-        self._last_s = self._measured_s = self._decided_s = -np.inf
+        self._last_s = self._measured_s = self._sound_s = self._decided_s = -np.inf
 
     @property
     def cue(self) -> bool:
@@ -57,20 +87,35 @@ class Stream:
             raise InputError(
                 f"Push one row of {3 * len(self.channels)} values ({', '.join(self.channels)}) for each time."
             )
-        if not (times[0] > self._last_s and (times[1:] > times[:-1]).all() and times[-1] < np.inf):
-            times = np.where(np.isfinite(times), times, -np.inf)
-            rising = times > np.maximum.accumulate(np.r_[self._last_s, times[:-1]])
-            if not rising.any():  # A clock that stands still, or was set back, is a stall.
-                return self.poll()
-            times, rows = times[rising], rows[rising]
+        times, rows = self._steady.push(times, rows)
+        if not len(times):  # A clock that stands still is a stall.
+            return self._news() + self.poll()
         if self._probe is not None:
             self._check_start(times, rows)
-        self._last_s, self._heard_at, events = times[-1], monotonic(), []
+        self._last_s, self._heard_at = times[-1], monotonic()
         parts = [
             s.blank(rows[:, 3 * n : 3 * n + 3], self.channels[n].endswith("_acc"))[0]
             for n, s in enumerate(self._silence)
         ]
         rows = parts[0] if len(parts) == 1 else np.column_stack(parts)
+        mended = self._mender.push(times, rows)
+        events = self._news() + self._decide(*mended)
+        if (measured := measured_rows(rows)).any():
+            self._measured_s = times[measured][-1]
+        if self._last_s - self._measured_s > GAP_S:
+            events += self._lose("silent sensor", self._last_s)
+        return events
+
+    def _news(self) -> list[Event]:
+        return self._notes.new(
+            [*self._steady.notes, *self._mender.repairs, *self._mender.faults.values()], self._last_s
+        )
+
+    def _decide(self, times: np.ndarray, rows: np.ndarray) -> list[Event]:
+        """From mended samples, which can lag those pushed by a few."""
+        events: list[Event] = []
+        if not len(times):
+            return events
         for hops in self._detector.resample(times, rows):
             if hops.fresh and self._decided_s > -np.inf:
                 events += self._lose("gap", self._decided_s)
@@ -87,10 +132,10 @@ class Stream:
                     )
                 self._on, self._lost, self._decided_s = cue, False, at_s
         if (measured := measured_rows(rows)).any():
-            self._measured_s = times[measured][-1]
-        if self._last_s - self._measured_s > GAP_S:
-            events += self._lose("silent sensor", self._last_s)
-        elif self._last_s - self._decided_s > STEP_S + GAP_S and self._decided_s > -np.inf:
+            self._sound_s = times[measured][-1]
+        if times[-1] - self._sound_s > GAP_S:
+            events += self._lose("silent sensor", times[-1])
+        elif times[-1] - self._decided_s > STEP_S + GAP_S and self._decided_s > -np.inf:
             events += self._lose("gap", self._decided_s)
         return events
 
@@ -102,7 +147,7 @@ class Stream:
         return self._lose(reason, self._last_s)
 
     def _lose(self, reason: str, time_s: float) -> list[Event]:
-        about = {"time_s": float(time_s) if np.isfinite(time_s) else None, "reason": reason}
+        about = {"time_s": _time(time_s), "reason": reason}
         events = [
             {"event": name, **about} for name, due in (("cue_off", self._on), ("signal_lost", not self._lost)) if due
         ]

@@ -11,7 +11,7 @@ from pathlib import Path
 from ambulo.errors import InputError
 from ambulo.evaluation.loading import Survey
 from ambulo.fog.cue import Cap
-from ambulo.fog.live import Event, Stream
+from ambulo.fog.live import Event, Notes, Stream
 from ambulo.fog.markers import Markers
 from ambulo.fog.sites import serving
 from ambulo.io import live, lsl
@@ -80,19 +80,24 @@ def _events(
     start: Callable[[ModelLike], Stream],
     stop: threading.Event | None,
 ) -> Iterator[Event]:
-    running = None
+    running, notes = None, Notes()
     try:
         for block in blocks:
             if stop and stop.is_set():
                 raise KeyboardInterrupt
+            block = block or None  # The reader may hold back or drop all of a block.
             if running is None and block is not None:
                 if not block.sites:
                     raise InputError(f"{unplaced_reason(block.unplaced or [''])}.")
                 model, channels = serving(Survey.of([block]), model, site)
                 running = start(model)
                 yield {"event": "started", "model": model.name, "channels": list(channels), "rate_hz": block.rate_hz}
-            if running:
-                yield from running.poll() if block is None else running.push(block.time_s, block.stack(channels))
+            if running and block is None:
+                yield from running.poll()
+            elif running and block:
+                faults = [block.faults[name] for name in channels if name in block.faults]
+                yield from notes.new([*block.repairs, *faults], block.time_s[-1])
+                yield from running.push(block.time_s, block.stack(channels))
     except (Exception, KeyboardInterrupt) as error:
         yield from running.close("stopped" if isinstance(error, KeyboardInterrupt) else "error") if running else ()
         raise

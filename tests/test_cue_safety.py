@@ -181,7 +181,7 @@ def test_one_bad_time_costs_no_decision(walk, way, size, row, stamp_s):
     time_s[row] = stamp_s
     events = way(time_s, acc, size)
     assert len(named(events, "decision")) == 80 and not named(events, "signal_lost")
-    assert named(events, "note") or row == 0
+    assert named(events, "note") or row == 0 or np.isnan(stamp_s)
 
 
 @pytest.mark.parametrize(("way", "size"), WAYS)

@@ -71,9 +71,18 @@ def train(
 
 @app.command()
 @sharing("options", "compute")
-def predict(path: Data, out: Out, model: FogModel = None, false_cues_per_h: FalseCues = None, **shared: Any) -> None:
+def predict(
+    path: Data,
+    out: Out,
+    model: FogModel = None,
+    false_cues_per_h: FalseCues = None,
+    max_cue_s: MaxCue = None,
+    **shared: Any,
+) -> None:
     """Four causal decisions a second for every recording."""
-    outcome = ambulo.fog.predict(path, out, model=model, false_cues_per_h=false_cues_per_h, **shared)
+    outcome = ambulo.fog.predict(
+        path, out, model=model, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s, **shared
+    )
     report(outcome, out / "predictions.csv")
 
 

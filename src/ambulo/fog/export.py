@@ -15,6 +15,7 @@ from ambulo.errors import InputError
 from ambulo.fog.cue import MAX_CUE_S, REST_DECISIONS, REST_DECISIONS_AFTER_GAP
 from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector, Graph
+from ambulo.fog.sites import SHIPPED
 from ambulo.io.output import check_new_folder, staged_folder, write_json
 from ambulo.io.settle import STUCK_S
 from ambulo.learning.graph import GRAPH_FILE, from_text
@@ -201,7 +202,8 @@ def export(
     hops = round(1 / STEP_S) // math.gcd(rate_hz, round(1 / STEP_S))
     graph, (samples, expected) = _whole_graph(detector, rate_hz, hops), _test_vectors(detector, rate_hz)
     about = {
-        "model": model.name,
+        # A model that was adapted to a patient tends to be named after them, and an export goes to others.
+        "model": model.name if model.name in SHIPPED.values() else model.method,
         "rate_hz": rate_hz,
         "samples_per_call": round(hops * STEP_S * rate_hz),
         "decisions_per_call": hops,

@@ -72,6 +72,7 @@ class Stream:
         self._probe: list[np.ndarray] | None = []
         self._on, self._lost, self._heard_at = False, False, monotonic()
         self._last_s = self._measured_s = self._sound_s = self._decided_s = -np.inf
+        self._doubted_from_s = np.nan
 
     @property
     def cue(self) -> bool:
@@ -87,9 +88,10 @@ class Stream:
             raise InputError(
                 f"Push one row of {3 * len(self.channels)} values ({', '.join(self.channels)}) for each time."
             )
-        times, rows = self._steady.push(times, rows)
-        if not len(times):  # A clock that stands still is a stall.
-            return self._news() + self.poll()
+        stamps_s, (times, rows) = times, self._steady.push(times, rows)
+        if not len(times):
+            return self._news() + self._doubt(stamps_s)
+        self._doubted_from_s = np.nan
         if self._probe is not None:
             self._check_start(times, rows)
         self._last_s, self._heard_at = times[-1], monotonic()
@@ -105,6 +107,14 @@ class Stream:
         if self._last_s - self._measured_s > GAP_S:
             events += self._lose("silent sensor", self._last_s)
         return events
+
+    def _doubt(self, stamps_s: np.ndarray) -> list[Event]:
+        """The cue does not wait to learn whether a jump of the clock is real. A clock that stands still is a stall."""
+        if np.isnan(self._doubted_from_s):
+            self._doubted_from_s = stamps_s[0]
+        if self._on and abs(float(stamps_s[-1]) - float(self._doubted_from_s)) > GAP_S:
+            return self._lose("gap", self._decided_s)
+        return self.poll()
 
     def _news(self) -> list[Event]:
         return self._notes.new(

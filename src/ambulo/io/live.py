@@ -45,6 +45,7 @@ def settled_live(raws: Iterator[Raw | None], options: ReadOptions) -> Iterator[R
         yield None if raw is None or settler is None else settler.settle(raw)
     if settler is None:
         raise InputError(f"the stream ended before {SETTLING_S:g} s of samples had come.")
+    yield settler.finish()
 
 
 def _lines(descriptor: int) -> Iterator[list[str] | None]:

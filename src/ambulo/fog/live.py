@@ -51,8 +51,8 @@ def _time(time_s: float) -> float | None:
 class Stream:
     """Gives the decisions of `predict`, however the samples are cut into pushes. Its memory does not grow.
 
-    Events are dictionaries whose `event` is decision, cue_on, cue_off, signal_lost, signal_back or note. Where no samples
-    come, call `poll` now and then: after `stall_s` it turns the cue off.
+    Events are dictionaries whose `event` is decision, cue_on, cue_off, signal_lost, signal_back or note. Where no
+    samples come, call `poll` now and then: after `stall_s` it turns the cue off.
     """
 
     def __init__(

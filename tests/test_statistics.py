@@ -60,3 +60,14 @@ def test_groups_are_spread_evenly_over_folds(ill, well, seed):
     for group in (True, False):
         counts = [sum(people[p] == group for p in fold.test) for fold in person_folds(people, 5, seed)]
         assert max(counts) - min(counts) <= 1
+
+
+def test_more_rows_of_the_same_people_do_not_narrow_the_interval_of_the_icc():
+    rng = np.random.default_rng(0)
+    truth = rng.normal(20, 10, 20)
+    found, people = truth + rng.normal(2, 6, 20), list(map(str, range(20)))
+    once, repeated = stats.agreement(found, truth), stats.agreement(np.tile(found, 6), np.tile(truth, 6), people * 6)
+    assert [repeated[key] for key in ("icc_low", "icc_high")] == pytest.approx(
+        [once["icc_low"], once["icc_high"]], abs=0.02
+    )
+    assert np.isnan(stats.agreement(found, truth, ["one"] * 20)["icc_low"])

@@ -13,6 +13,7 @@ import ambulo
 from ambulo import InputError, ReadOptions
 
 VALUE = "percent_time_frozen"
+BACK = ReadOptions(site="lower_back")
 
 
 @pytest.fixture
@@ -195,3 +196,35 @@ def test_another_jobs_fault_leaves_the_freezing_values(tmp_path, wear, monkeypat
 def test_nothing_measured_is_an_error(tmp_path, wear, cli, command, option):
     code, _, error = cli(*command.split(), tmp_path / wear("a", wrist_l=1), "--out", tmp_path / "out", *option)
     assert code == 2 and "not on wrist_l" in error and not list(tmp_path.glob("out/*.csv"))
+
+
+@pytest.mark.parametrize(
+    ("name", "problem"), [("spike.csv", "spike"), ("dropouts.csv", "dropout"), ("in_five_files", "")]
+)
+def test_a_repaired_recording_gives_the_clean_value_and_lists_the_repair(data, name, problem):
+    clean, found = (ambulo.analyze(data / "faults" / each, options=BACK).summary for each in ("clean.csv", name))
+    assert found[VALUE][0] == pytest.approx(clean[VALUE][0], abs=1) and problem in found["data_problems"][0]
+
+
+def test_samples_lost_between_files_are_filled_and_listed(data, tmp_path):
+    walk = pl.read_csv(data / "faults/clean.csv")
+    for number, first in enumerate(range(0, walk.height, 1280)):
+        walk[first : first + 1280 - 19].write_csv(tmp_path / f"{number}.csv")
+    write_listing(tmp_path, *(f"{path.name},1" for path in tmp_path.iterdir()))
+    clean, found = (ambulo.analyze(path, options=BACK).summary for path in (data / "faults/clean.csv", tmp_path))
+    assert found[VALUE][0] == pytest.approx(clean[VALUE][0], abs=1)
+    assert found["data_problems"][0].count("0.15 s lost before the next file") == 5
+
+
+def test_rows_say_why_time_was_not_measured(data, tmp_path, browse):
+    names = ("saturated_axis.csv", "stuck_axis.csv")
+    write_listing(tmp_path, *(f"{data / 'faults' / name},{name}" for name in names))
+    saturated, stuck = ambulo.analyze(tmp_path, tmp_path / "out", options=BACK).summary.rows(named=True)
+    assert (
+        40 < saturated["measured_s"] < 45.5
+        and "limit" in saturated["fog_note"]
+        and "limit" in saturated["data_problems"]
+    )
+    assert stuck[VALUE] is None and "axis of lower_back_acc is stuck" in stuck["fog_note"]
+    text = browse(tmp_path / "out/report.html").inner_text("main")
+    assert saturated["fog_note"] in text and stuck["fog_note"] in text

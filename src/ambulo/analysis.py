@@ -84,6 +84,8 @@ def analyze(
         if isinstance(job, FogJob):
             wholes = as_wholes(runner, measure_series, job, study, results)
             own = [wholes.get(number) or part for number, part in enumerate(own)]
+            for number, whole in wholes.items():
+                results[number]["quality"]["problems"] += [whole["repair"]] if "repair" in whole else []
         reasons = [
             Failure(entry.name, part["reason"])
             for entry, result, part in zip(study.entries, results, own)

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 from ambulo.evaluation.provenance import files_digest
 from ambulo.evaluation.runner import Result, Runner
 from ambulo.io.read import read_blocks
-from ambulo.recording import Recording
+from ambulo.recording import Recording, concatenate
+from ambulo.signal.backlog import Rows
+from ambulo.signal.dropouts import HISTORY_S, Dropouts
 from ambulo.study import Entry, Study, natural_order
 
 MAX_SEAM_S = 1.0
@@ -53,21 +55,42 @@ class SeriesBlock(NamedTuple):
     shift_s: float
     """What was added to that file's own times to bring them to the first file's clock."""
     block: Recording
+    filled: bool = False
+    """Whether it stands for samples that were lost between this file and the next."""
 
 
 def series_blocks(entries: Sequence[Entry]) -> Iterator[SeriesBlock]:
     """The blocks of consecutive files on the clock of the first. Samples that two files share come once."""
-    origin_s, last_s = None, -float("inf")
+    origin_s, recent = None, None
     for file, entry in enumerate(entries):
         for block in read_blocks(entry):
             origin_s = block.origin_s if origin_s is None else origin_s
             if shift_s := block.origin_s - origin_s:
                 block = replace(block, time_s=block.time_s + shift_s, origin_s=origin_s)
-            if block.time_s[0] < (due_s := last_s + 0.1 / block.rate_hz) and file:
-                block = block.between(due_s)
+            if recent and recent.file != file:
+                block = block.between(recent.block.time_s[-1] + 0.1 / block.rate_hz)
+                if len(block) and len(lost := _lost_between(recent.block, block)):
+                    yield recent._replace(block=lost, filled=True)
             if len(block):
-                last_s = block.time_s[-1]
                 yield SeriesBlock(file, shift_s, block)
+                if file + 1 < len(entries):
+                    recent = SeriesBlock(file, shift_s, _latest(recent.block if recent else None, block))
+                else:
+                    recent = None
+
+
+def _latest(before: Recording | None, block: Recording) -> Recording:
+    """As much of the past as filling a dropout needs."""
+    since_s = block.time_s[-1] - HISTORY_S
+    return concatenate([part.between(since_s) for part in (before, block) if part is not None])
+
+
+def _lost_between(before: Recording, after: Recording) -> Recording:
+    """Loggers lose samples as they start a file. These are filled like any other short dropout."""
+    both = concatenate([before, after.take(slice(1))])
+    rows = Dropouts().push(Rows(both.time_s, dict(both.channels)), last=True)
+    rows = rows.take((rows.time_s > before.time_s[-1]) & (rows.time_s < after.time_s[0]))
+    return replace(before, time_s=rows.time_s, channels=rows.channels)
 
 
 def as_wholes(

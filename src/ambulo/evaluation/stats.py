@@ -1,6 +1,7 @@
 """Statistics that more than one job needs. What cannot be computed is NaN."""
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -93,8 +94,11 @@ def welch_p(first: Numbers, second: Numbers) -> float:
     return float(ttest_ind_from_stats(*summaries[0], *summaries[1], equal_var=False).pvalue)
 
 
-def icc(ratings: np.ndarray) -> tuple[float, float, float]:
-    """ICC(2,1), for absolute agreement of single ratings, with McGraw and Wong's 95% interval. A row is a target."""
+def icc(ratings: np.ndarray, people: int | None = None) -> tuple[float, float, float]:
+    """ICC(2,1), for absolute agreement of single ratings, with McGraw and Wong's 95% interval. A row is a target.
+
+    Rows of one person are not independent. Where the rows come from fewer `people`, the interval is that of so many.
+    """
     n, k = ratings.shape
     if n < 3 or np.ptp(ratings) == 0:
         return np.nan, np.nan, np.nan
@@ -104,6 +108,7 @@ def icc(ratings: np.ndarray) -> tuple[float, float, float]:
     error = (ratings.var() * n * k - rows * (n - 1) - columns * (k - 1)) / ((n - 1) * (k - 1))
     with np.errstate(all="ignore"):
         value = (rows - error) / (rows + (k - 1) * error + k * (columns - error) / n)
+        columns, n = columns * (people or n) / n, people or n
         a = k * value / (n * (1 - value))
         b = 1 + a * (n - 1)
         freedom = (a * columns + b * error) ** 2 / (
@@ -116,14 +121,15 @@ def icc(ratings: np.ndarray) -> tuple[float, float, float]:
     return float(value), float(low), float(high)
 
 
-def agreement(estimate: Numbers, reference: Numbers) -> dict[str, float]:
-    """ICC, and Bland and Altman's bias and 95% limits of agreement."""
+def agreement(estimate: Numbers, reference: Numbers, subjects: Sequence[str] = ()) -> dict[str, float]:
+    """ICC, and Bland and Altman's bias and 95% limits of agreement. `subjects` says whose each pair is."""
     pairs = np.array([estimate, reference], float).T
-    pairs = pairs[np.isfinite(pairs).all(axis=1)]
+    known = np.isfinite(pairs).all(axis=1)
+    pairs, people = pairs[known], len(set(compress(subjects, known)))
     errors = pairs[:, 0] - pairs[:, 1]
     bias, spread = mean(errors), 1.96 * sd(errors)
     limits = {"bias": bias, "limit_low": bias - spread, "limit_high": bias + spread}
-    return {"n": len(pairs), **dict(zip(("icc", "icc_low", "icc_high"), icc(pairs))), **limits}
+    return {"n": len(pairs), **dict(zip(("icc", "icc_low", "icc_high"), icc(pairs, people))), **limits}
 
 
 def platt(score: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:

@@ -102,13 +102,16 @@ class FogJob:
 
 def measure_series(job: FogJob, entries: Sequence[Entry]) -> Result:
     """The files of one recording, judged as a whole. Each one's result goes under its place among them."""
-    collector = job.collector(entries[0])
+    collector, repairs = job.collector(entries[0]), Result()
     try:
-        for file, shift_s, block in series_blocks(entries):
+        for file, shift_s, block, filled in series_blocks(entries):
             collector.add(block, file, shift_s)
+            if filled:
+                repairs[f"{file}/repair"] = f"{len(block) / block.rate_hz:.2f} s lost before the next file were filled"
     except UnusableError:
         return {}  # Each file has already given that reason.
-    return {key: value for file, own in collector.results().items() for key, value in named(str(file), own).items()}
+    results = (named(str(file), own) for file, own in collector.results().items())
+    return {key: value for result in results for key, value in result.items()} | repairs
 
 
 def _stamp(readings: Sequence[Result]) -> Row:

@@ -169,13 +169,14 @@ def _agreement(people: Sequence[Row], recordings: Sequence[Row], caution: Cautio
     if not rows:
         return Section("Agreement with the labels")
     scores = {
-        level: stats.agreement([r[FOUND] for r in own], [r[LABELLED] for r in own]) for level, own in labelled.items()
+        level: stats.agreement([r[FOUND] for r in own], [r[LABELLED] for r in own], [r["subject"] for r in own])
+        for level, own in labelled.items()
     }
     printed = [agreement_row(own) | {"level": level} for level, own in scores.items()]
     columns = {"level": "Per", **AGREEMENT}
     caption = (
         "Detected against labelled percent time frozen, over labelled time alone. ICC(2,1), for absolute agreement, "
-        "needs three rows. Its interval treats rows as independent, so it is too narrow where a person has several."
+        "needs three rows. Its interval counts each person once, however many rows they have."
     )
     found, truth = (np.array([row[key] for row in rows]) for key in (FOUND, LABELLED))
     names = [" ".join(row[key] for key in OCCASION) for row in rows]

@@ -49,7 +49,7 @@ def _predict_series(predictor: _Predictor, entries: Sequence[Entry], site: str |
     """
     detector, span, samples = None, None, Counter[str]()
     parts = [[np.empty((0, 4))] for _ in entries]
-    for file, shift_s, block in series_blocks(entries):
+    for file, shift_s, block, _ in series_blocks(entries):
         worn = {sensor.site: sensor for sensor in predictor.sensors.worn_in(block)}
         samples.update({name: measured_samples(block, sensor.channels) for name, sensor in worn.items()})
         site = site or most_complete(samples, predictor.sensors.asked)

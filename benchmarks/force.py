@@ -1,9 +1,10 @@
 """The force figures of docs/force.md.
 
-python benchmarks/force.py DATA {accuracy,paper,transfer,choice,subsets}... [--jobs N]
+python benchmarks/force.py DATA {accuracy,paper,transfer,choice,subsets,mounting,legs}... [--jobs N]
 """
 
 import argparse
+import json
 import tempfile
 from dataclasses import replace
 from itertools import combinations
@@ -16,10 +17,11 @@ import polars as pl
 import ambulo
 from ambulo.evaluation.loading import Ledger, survey
 from ambulo.evaluation.splits import person_folds, splits_of
-from ambulo.force import measures
-from ambulo.force.data import choose_channels, load_walks
+from ambulo.force import measures, references
+from ambulo.force.data import choose_channels, load_walks, with_mirrors, with_tasks
 from ambulo.force.estimator import estimate
 from ambulo.force.methods import METHODS
+from ambulo.force.remounting import LEGS, TURNS, Remounter
 from ambulo.force.training import fit
 from ambulo.learning.methods import Context
 
@@ -119,8 +121,54 @@ def subsets(data, compute):
     print(f"cnn-bilstm: {np.round(retraining_s)} s; {found['sets_scored'] * np.mean(retraining_s) / search_s:.0f}x")
 
 
+def mounting(data, compute):
+    """A model of six Li people on others, with one or both sensors turned at random, or on each other's leg."""
+    li, rng = ambulo.read_study(data / "li-shanks"), np.random.default_rng(0)
+    model = ambulo.force.train(li.only(li.subjects[:6]))
+    without = replace(model, parameters={key: own for key, own in model.parameters.items() if key != "signatures"})
+
+    def turned(signals, sensors):
+        triples = signals.reshape(len(signals), 2, 2, 3).copy()
+        for sensor in sensors:
+            triples[:, sensor] = triples[:, sensor] @ TURNS[rng.integers(1, len(TURNS))]
+        return triples.reshape(signals.shape)
+
+    ways = {
+        "as in training": lambda signals: signals,
+        "one turned": lambda signals: turned(signals, [rng.integers(2)]),
+        "both turned": lambda signals: turned(signals, [0, 1]),
+        "legs swapped": lambda signals: np.roll(signals, 6, axis=1),
+    }
+    for study in (li.only(li.subjects[6:]), ambulo.read_study(data / "mocap/schreiber")):
+        walks, channels = loaded(study, SHANKS)
+        for way, change in ways.items():
+            worn = [replace(walk, signals=change(walk.signals)) for walk in walks]
+            for name, own in (("stored", model), ("general", without)):
+                signatures = references.of_model(own)
+                found = [Remounter(channels, signatures).apply(walk.signals) for walk in worn]
+                right = sum(sure.all() and np.array_equal(s, walk.signals) for (s, sure), walk in zip(found, walks))
+                kept = references.remounted(worn, channels, signatures, Ledger())[0]
+                print(
+                    f"{study.name}, {way}, {name} signatures: of {len(walks)}, {right} right and "
+                    f"{len(walks) - len(kept)} without force; MAE {np.mean(mae(worn, model)):.2f} as worn, "
+                    f"{np.mean(mae(kept, model)):.2f} after"
+                )
+
+
+def legs(data, compute):
+    """Writes the signatures for models that store none."""
+    stored = {"source": "real: virtual sensors of 18 adults, from Schreiber and Moissenet 2019, CC BY 4.0"}
+    with tempfile.TemporaryDirectory() as scratch:
+        simulated = with_tasks(ambulo.simulate(Path(scratch) / "cohort", subjects=6, minutes=0.5), "SelfPace")
+        for name, study in (("real", ambulo.read_study(data / "mocap/schreiber")), ("simulated", simulated)):
+            walks, channels = loaded(study, [f"{limb}_l" for limb in LEGS])
+            signatures = references.of_walks(with_mirrors(walks), channels)
+            stored[name] = {limb: signatures[f"{limb}_l"].stored() for limb in LEGS}
+    references.LEFT_LEG.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
+
+
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, paper, transfer, choice, subsets)}
+    parts = {part.__name__: part for part in (accuracy, paper, transfer, choice, subsets, mounting, legs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -105,8 +105,8 @@ def test_turns_and_odd_input_are_marked_and_standing_has_no_steps(model, tmp_pat
     assert analysis.summary["steps"][0] == found["marked"].null_count() > 20
     assert analysis.summary["stride_s"][0] == pytest.approx(1 / 0.92, rel=0.05)
     assert "trained on simulated data" in browse(tmp_path / "out" / "report.html").inner_text("main")
-    upside_down = recorded(tmp_path / "odd", change=lambda frame: frame.with_columns(-pl.col("^shank.*_[yz]$")))
-    for study in (upside_down, recorded(tmp_path / "still", "Balance")):
+    violent = recorded(tmp_path / "odd", change=lambda frame: frame.with_columns(pl.col("^shank.*_gyr_.$") * 3))
+    for study in (violent, recorded(tmp_path / "still", "Balance")):
         summary = ambulo.analyze(study, models=[model]).summary
         assert summary["steps"][0] == 0 and summary["first_peak_bw"][0] is None
 

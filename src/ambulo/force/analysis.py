@@ -98,7 +98,9 @@ class ForceJob:
 
     def conclude(self, study: Study, results: Sequence[Result], roster: Roster, compare: str | None) -> Findings:
         def row(group: Sequence[Result]) -> Row:
-            return {"force_model": self.model.name, **summarise(measured(group)), "force_note": reason_among(group)}
+            notes = dict.fromkeys([reason_among(group), *(result.get("notes") for result in group)])
+            note = "; ".join(filter(None, notes)) or None
+            return {"force_model": self.model.name, **summarise(measured(group)), "force_note": note}
 
         groups = by_occasion(study, results)
         per_occasion = {occasion: row(group) for occasion, group in groups.items()}
@@ -124,7 +126,7 @@ class ForceCollector:
     def result(self) -> Result:
         """`curves` has, for each foot, the count, sum and sum of squares of its unmarked stance curves."""
         self._take(self._estimator.finish())
-        return {"steps": np.concatenate(self._steps), "curves": self._curves}
+        return {"steps": np.concatenate(self._steps), "curves": self._curves, "notes": self._estimator.notes}
 
     def _take(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
@@ -134,7 +136,9 @@ class ForceCollector:
             spans = np.column_stack([steps[:, 1], steps[:, 1] + np.fmax(steps[:, 3], steps[:, 4]) * RATE_HZ]).astype(
                 int
             )
-            mark = np.max([reason * (count_in(piece.marks == reason, spans) > 0) for reason in (1, 2)], axis=0)
+            mark = np.max(
+                [reason * (count_in(piece.marks == reason, spans) > 0) for reason in range(1, len(REASONS))], axis=0
+            )
             contact_s = piece.time_s[0] + steps[:, 2] / RATE_HZ
             self._steps.append(np.column_stack([steps[:, 0], mark, contact_s, steps[:, 3:]]))
             for foot in (0, 1):

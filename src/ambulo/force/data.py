@@ -5,10 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ambulo.arguments import as_names
 from ambulo.errors import InputError, UnusableError
 from ambulo.evaluation.loading import Ledger, Survey
 from ambulo.force import mounting, timing
 from ambulo.force.steps import CONTACT_BW, RATE_HZ
+from ambulo.io.columns import site_named
 from ambulo.recording import FORCES, GRAVITY_M_S2, SITES, Recording, check_sites, measured_rows, sensor_of
 from ambulo.signal.intervals import count_in, runs
 from ambulo.signal.resample import Hops, Regridder, check_rate, interpolated
@@ -47,6 +49,11 @@ class Walk:
     def measured(self) -> np.ndarray:
         return np.isfinite(self.force_bw).any(axis=1)
 
+    def take(self, rows: slice) -> "Walk":
+        mirror = None if self.mirror is None else self.mirror[rows]
+        cut = {name: getattr(self, name)[rows] for name in ("time_s", "signals", "force_bw")}
+        return replace(self, **cut, mirror=mirror, jolts=self.jolts[:0])
+
     def with_channels(self, chosen: Sequence[str], channels: Sequence[str]) -> "Walk":
         columns = mounting.columns_of(chosen, channels)
         mirror = None if self.mirror is None else self.mirror[:, columns]
@@ -74,7 +81,7 @@ def on_one_clock(walks: Sequence[Walk]) -> list[Walk]:
 
 def choose_channels(found: Survey, sites: Sequence[str] | None, earlier: Sequence[str] = ()) -> tuple[str, ...]:
     """Acceleration and angular velocity at the sites that most recordings have, and that an `earlier` model read."""
-    named = check_sites(sites) if sites and list(sites) != ["all"] else ()
+    named = check_sites(site_named(site) or site for site in sites) if sites and list(sites) != ["all"] else ()
     channels = tuple(
         channel
         for site in named or SITES
@@ -92,8 +99,13 @@ def choose_channels(found: Survey, sites: Sequence[str] | None, earlier: Sequenc
     return channels
 
 
-def with_tasks(study: Study, tasks: Sequence[str] | None, group: str | None = None) -> Study:
-    known = {entry.task.casefold() for entry in study.entries}
+def why_unmeasured(recording: Recording, channels: Sequence[str]) -> str:
+    """The faults of these channels, if they have any."""
+    return "; ".join(dict.fromkeys(recording.faults[name] for name in channels if name in recording.faults))
+
+
+def with_tasks(study: Study, tasks: str | Sequence[str] | None, group: str | None = None) -> Study:
+    tasks, known = as_names(tasks), {entry.task.casefold() for entry in study.entries}
     if unknown := [task for task in tasks or () if task.casefold() not in known]:
         raise InputError(f"{study.path}: it has no task {unknown[0]}. Its tasks are {', '.join(sorted(known))}.")
     wanted = {task.casefold() for task in tasks} if tasks else known
@@ -121,7 +133,7 @@ def _walking_force_bw(recording: Recording, mass_kg: float) -> np.ndarray:
     for start, end in sequences[count_in((force_bw <= CONTACT_BW).any(axis=1), sequences) == 0]:
         force_bw[start:end] = np.nan
     if np.isnan(force_bw).all():
-        raise UnusableError("it has no measured force in walking")
+        raise UnusableError(why_unmeasured(recording, FORCES) or "it has no measured force in walking")
     peak_bw = np.nanpercentile(force_bw, 99)
     if not PLAUSIBLE_PEAK_BW[0] < peak_bw < PLAUSIBLE_PEAK_BW[1]:
         raise UnusableError(f"its force peaks at {peak_bw:.2g} body weights: give it in N, upward, and the mass in kg")
@@ -139,7 +151,7 @@ def load_walks(
             return Regridder(RATE_HZ, LONGEST_GAP_S).push(recording.time_s, values, recording.rate_hz)
 
         if not set(FORCES) & set(recording.channels):
-            raise UnusableError(recording.why_absent(FORCES[0]))
+            raise UnusableError(why_unmeasured(recording, FORCES) or recording.why_absent(FORCES[0]))
         force_bw, values = _walking_force_bw(recording, _mass_kg(study, entry, recording)), recording.stack(channels)
         check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
         twins = mounting.twins(channels)
@@ -169,7 +181,7 @@ def load_walks(
             if len(time_s) >= WINDOW and np.isfinite(own_bw := interpolated(recording.time_s, force_bw, time_s)).any()
         ]
         if not walks:
-            raise UnusableError(TOO_SHORT)
+            raise UnusableError(why_unmeasured(recording, channels) or TOO_SHORT)
         return walks
 
     return [walk for walks in ledger.each(study, prepare) for walk in walks]

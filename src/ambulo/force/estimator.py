@@ -6,8 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.errors import UnusableError
-from ambulo.force import familiar, mounting
-from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP
+from ambulo.force import familiar, mounting, references
+from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP, why_unmeasured
+from ambulo.force.remounting import Remounter
+from ambulo.force.signature import SPAN
 from ambulo.force.steps import RATE_HZ
 from ambulo.learning.graph import GRAPH_FILE, session, trying_out
 from ambulo.learning.model import Model, ModelLike, load_model
@@ -17,6 +19,9 @@ from ambulo.study import Entry
 
 CHUNK, OVERLAP = 400 * WINDOW_STEP, 20 * WINDOW_STEP
 """The overlap holds a network's context and the longest stride. Both are whole steps, so windows stay in place."""
+UNKNOWN_MOUNTING = familiar.REASONS.index("mounting not known")
+BALANCE_BW = 0.12
+"""Over a few strides, both feet together carry one body weight. An estimate must come this near."""
 
 
 def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
@@ -43,6 +48,7 @@ def usable(model: ModelLike) -> Model:
         if not 0 <= (model.parameters["context"] or 0) <= OVERLAP or estimate(model, signals).shape != (WINDOW, 2):
             raise ValueError
         familiar.marks(signals, model.channels, model.parameters["familiar"])
+        Remounter(model.channels, references.of_model(model)).apply(signals)
     return model
 
 
@@ -60,14 +66,22 @@ class Estimator:
 
     def __init__(self, model: Model, entry: Entry) -> None:
         self._model, self._grid = model, Regridder(RATE_HZ, LONGEST_GAP_S)
-        assumed = model.parameters.get("axes", {})
-        self._axes = {site: mounting.stated_axes(entry, site) or axes for site, axes in assumed.items()}
+        self._entry, self._remounter = entry, Remounter(model.channels, references.of_model(model))
         self._time_s, self._signals = np.empty(0), np.empty((0, 3 * len(model.channels)), np.float32)
         self._done, self._any, self._absent = 0, False, ""
+        self._faults, self._doubt = "", ""
+
+    @property
+    def notes(self) -> str:
+        """What was put right so far, and why any time has no force."""
+        return "; ".join(filter(None, [*self._remounter.mended, self._doubt, self._faults]))
 
     def push(self, block: Recording) -> Iterator[Piece]:
+        assumed = self._model.parameters.get("axes", {})
+        axes = {site: mounting.stated_axes(self._entry, site) or usual for site, usual in assumed.items()}
+        self._faults = why_unmeasured(block, self._model.channels) or self._faults
         try:
-            values = mounting.in_body_frame(block.stack(self._model.channels), self._model.channels, self._axes)
+            values = mounting.in_body_frame(block.stack(self._model.channels), self._model.channels, axes)
         except UnusableError as error:
             self._absent = str(error)
             return
@@ -86,7 +100,7 @@ class Estimator:
     def finish(self) -> Iterator[Piece]:
         yield from self._end_stretch()
         if not self._any:
-            raise UnusableError(self._absent or TOO_SHORT)
+            raise UnusableError(self._doubt or self._faults or self._absent or TOO_SHORT)
 
     def _end_stretch(self) -> Iterator[Piece]:
         if len(self._time_s) >= WINDOW:
@@ -94,6 +108,20 @@ class Estimator:
         self._time_s, self._signals, self._done = self._time_s[:0], self._signals[:0], 0
 
     def _piece(self, core: slice) -> Piece:
-        model, rows, self._any = self._model, slice(core.stop + OVERLAP), True
-        marks = familiar.marks(self._signals[rows], model.channels, model.parameters["familiar"])
-        return Piece(self._time_s[rows], estimate(model, self._signals[rows]), marks, core)
+        model, rows = self._model, slice(core.stop + OVERLAP)
+        signals, sure = self._remounter.apply(self._signals[rows])
+        force_bw, marks = (
+            estimate(model, signals),
+            familiar.marks(signals, model.channels, model.parameters["familiar"]),
+        )
+        self._doubt = self._remounter.doubt or self._doubt
+        total_bw = force_bw[sure & (marks == 0)].sum(axis=1)
+        if self._remounter.by_gravity_alone and len(total_bw) >= SPAN and abs(total_bw.mean() - 1) > BALANCE_BW:
+            sure[:] = False
+            self._doubt = (
+                f"its feet would carry {total_bw.mean():.2f} body weights, as when a sensor is turned about its long "
+                "axis: train the model again, so that it can turn sensors back"
+            )
+        force_bw[~sure], marks[~sure] = np.nan, UNKNOWN_MOUNTING
+        self._any |= bool(sure[core].any())
+        return Piece(self._time_s[rows], force_bw, marks, core)

@@ -10,11 +10,13 @@ import polars as pl
 
 from ambulo.errors import InputError
 from ambulo.evaluation import stats
+from ambulo.evaluation.cohorts import unlike
+from ambulo.evaluation.loading import Ledger, survey
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute
 from ambulo.evaluation.splits import Split, person_folds, splits_of
-from ambulo.force import measures
+from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate, usable
 from ambulo.force.evaluation_report import POSITION, evaluation_page, headline
@@ -46,8 +48,10 @@ def trial_splits(walks: Sequence[Walk], folds: int, seed: int, own: int) -> list
     if len(fold_of) < 2:
         raise InputError("--protocol intra needs at least two recordings with measured force.")
     tested = [{n for n, walk in enumerate(walks[:own]) if fold_of[walk.recording] == k} for k in range(folds)]
+    subjects = [walk.subject for walk in walks]
+    further = [own + n for n, safe in enumerate(unlike(subjects[:own], subjects[own:])) if safe]
     return [
-        Split(fold, tuple(n for n in range(len(walks)) if n not in test), tuple(sorted(test)))
+        Split(fold, (*(n for n in range(own) if n not in test), *further), tuple(sorted(test)))
         for fold, test in enumerate(tested)
         if test
     ]
@@ -117,14 +121,14 @@ def evaluate(
     path: StudyLike,
     out: Path | str | None = None,
     *,
-    methods: Sequence[str] | None = None,
+    methods: str | Sequence[str] | None = None,
     protocol: str = "subject",
     folds: int = 5,
     seed: int = 0,
-    sites: Sequence[str] | None = None,
-    tasks: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     per_group: bool = False,
-    also_train: Sequence[StudyLike] = (),
+    also_train: StudyLike | Sequence[StudyLike] = (),
     model: ModelLike | None = None,
     start: ModelLike | None = None,
     against: Path | str | None = None,
@@ -145,12 +149,21 @@ def evaluate(
     channels = (
         usable(run.model).channels
         if run.model
-        else choose_channels(run.survey, sites, earlier.channels if earlier else ())
+        else choose_channels(survey(study), asked_sites(sites, options), earlier.channels if earlier else ())
     )
     other_scores = _earlier_scores(Path(against), channels) if against else {}
     own = load_walks(study, channels, run.ledger, run.model.parameters["axes"] if run.model else None)
     run.refuse_seen(different_people)
-    walks = own + run.further(lambda others, ledger: [w for s in others for w in load_walks(s, channels, ledger)])
+    signatures = references.of_model(run.model) if run.model else references.of_most(own, channels)
+    own, remounted = references.remounted(own, channels, signatures, run.ledger)
+    if not own:
+        raise run.ledger.nothing_usable(study)
+
+    def load_further(others: Sequence[Study], ledger: Ledger) -> list[Walk]:
+        loaded = [walk for other in others for walk in load_walks(other, channels, ledger)]
+        return references.remounted(loaded, channels, signatures, ledger)[0]
+
+    walks = own + run.further(load_further, different_people=different_people)
     subjects = [walk.subject for walk in walks]
     if run.model:
         splits = [Split(0, (), tuple(range(len(own))))]
@@ -173,6 +186,7 @@ def evaluate(
     metrics = run.describe(protocol, len(set(fold_of.values()))) | {"channels": channels, "methods": scores}
     metrics |= _comparisons(scores, other_scores) | {
         "per_group": per_group,
+        "remounted": remounted,
         "reference": measures.reference_checks(own),
     }
     if not run.model:

@@ -24,10 +24,11 @@ FEET = ("left", "right")
 
 
 def headline(metrics: Mapping[str, Any]) -> list[str]:
-    return [
+    scores = [
         f"{name}: MAE {shown(m['mae_pct_bw'], '.2f')} % body weight, R² {shown(m['r2'])}, over {m['n']} people"
         for name, m in metrics["methods"].items()
     ]
+    return [*scores, *(f"{name}: {how}" for name, how in metrics["remounted"].items())][: len(scores) + 5]
 
 
 def evaluation_page(metrics: Mapping[str, Any]) -> list[Section]:
@@ -56,6 +57,7 @@ def _scores(metrics: Mapping[str, Any]) -> Section:
     ]
     columns = {"method": "Method", "n": "People", **LABELS}
     feet = {"mae_l_pct_bw": ("MAE, left", ".2f"), "mae_r_pct_bw": ("MAE, right", ".2f")}
+    remounted = [{"recording": name, "how": how} for name, how in metrics["remounted"].items()]
     intra = "Every person is on both sides of these splits, so the scores say nothing about someone new."
     trained = " Each group had its own models." * metrics["per_group"]
     if metrics["continued_from"]:
@@ -65,6 +67,7 @@ def _scores(metrics: Mapping[str, Any]) -> Section:
         [
             Caution(intra) if metrics["protocol"] == "intra" else None,
             Text(f"From {', '.join(metrics['channels'])}, wherever force was measured in walking.{trained}"),
+            table("Sensors put right", remounted, {"recording": "Recording", "how": "Mounting"}, folded=True),
             table(
                 "Per recording and foot, then per person: mean (95% interval)",
                 whole,

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 
 from ambulo.force.data import Walk, with_mirrors
+from ambulo.force.signature import TURNING_RAD_S
 from ambulo.recording import kind_of, sensor_of
 
-REASONS = ("", "unlike the training data", "turning")
+REASONS = ("", "unlike the training data", "turning", "mounting not known")
 SPAN = 111
 """Samples in each of the two moving means: about a stride, so that the limbs' swing cancels."""
-TURNING_RAD_S = 0.5
 MEAN_SLACK, SIZE_SLACK = {"acc": 3.0, "gyr": 0.4}, 0.6
 """How far beyond the training range a mean may lie, in SI units, and a size, as its logarithm."""
 SIZE_FLOOR = {"acc": 0.3, "gyr": 0.1}

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.errors import UnusableError
 from ambulo.recording import kind_of, other_side, sensor_of
 from ambulo.study import Entry
 
@@ -12,11 +12,11 @@ DIRECTIONS = dict(zip("FLUBRD", np.r_[np.eye(3), -np.eye(3)]))
 
 
 def stated_axes(entry: Entry, site: str) -> str | None:
-    axes = entry.extra.get(f"axes_{site}", entry.extra.get("axes", "")).upper()
+    axes = entry.extra.get(f"axes_{site}", entry.extra.get("axes", "")).strip().upper()
     if axes and (len(axes) != 3 or set(axes) - set(DIRECTIONS) or np.linalg.det(_directions(axes)) < 0.5):
-        raise InputError(
-            f"{entry.name}: axes '{axes}' is no right-handed frame. Give the directions of x, y and z, such as FLU, "
-            "from F, B, L, R, U and D."
+        raise UnusableError(
+            f"its axes '{axes}' are no right-handed frame. Give the directions of x, y and z, such as FLU, "
+            "from F, B, L, R, U and D"
         )
     return axes or None
 

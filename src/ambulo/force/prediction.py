@@ -1,6 +1,7 @@
 """Applies a force model to recordings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,21 +20,21 @@ from ambulo.study import Entry, ReadOptions
 
 def force_table(subject: str, recording: str, time_s: np.ndarray, force_bw: np.ndarray) -> pl.DataFrame:
     columns = {"time_s": time_s, "vgrf_l_bw": force_bw[:, 0], "vgrf_r_bw": force_bw[:, 1]}
-    return pl.DataFrame(columns).select(
+    return pl.DataFrame(columns, nan_to_null=True).select(
         pl.lit(subject).alias("subject"), pl.lit(recording).alias("recording"), pl.all()
     )
 
 
-def _pieces(model: Model, entry: Entry) -> Iterator[Piece]:
-    estimator = Estimator(model, entry)
+def _pieces(estimator: Estimator, entry: Entry) -> Iterator[Piece]:
     for block in read_blocks(entry):
         yield from estimator.push(block)
     yield from estimator.finish()
 
 
 def _predict_one(model: Model, entry: Entry) -> Result:
-    cores = [[values[piece.core] for values in piece[:3]] for piece in _pieces(model, entry)]
-    return dict(zip(("time_s", "force_bw", "marks"), map(np.concatenate, zip(*cores))))
+    estimator = Estimator(model, entry)
+    cores = [[values[piece.core] for values in piece[:3]] for piece in _pieces(estimator, entry)]
+    return dict(zip(("time_s", "force_bw", "marks"), map(np.concatenate, zip(*cores)))) | {"notes": estimator.notes}
 
 
 def predict(
@@ -46,12 +47,16 @@ def predict(
 ) -> Outcome:
     """Both feet's vertical force at 100 Hz, in body weights. `marked` says where it cannot be trusted, and why."""
     study, model = read_study(path, options), usable(model)
+    notes = list[str]()
 
     def table(entry: Entry, result: Result) -> pl.DataFrame:
+        if result.get("notes"):
+            notes.append(f"{entry.name}: {result['notes']}")
         marked = pl.Series("marked", [reason or None for reason in REASONS]).gather(result["marks"])
         return force_table(entry.subject, entry.name, result["time_s"], result["force_bw"]).with_columns(marked)
 
     def headline(rows: pl.DataFrame) -> str:
         return f"{rows.height} samples by {model.name}; {rows['marked'].count() / rows.height:.0%} are marked as unsure"
 
-    return predict_recordings(study, out, compute, _predict_one, model, table, headline)
+    outcome = predict_recordings(study, out, compute, _predict_one, model, table, headline)
+    return replace(outcome, headline=[*outcome.headline, *notes])

@@ -8,10 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from ambulo.arguments import as_names
 from ambulo.errors import InputError
 from ambulo.evaluation import stats
+from ambulo.evaluation.loading import survey
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute, Result
 from ambulo.evaluation.splits import Split, hold_out, person_folds, splits_of
 from ambulo.force import measures
@@ -19,6 +21,7 @@ from ambulo.force.data import choose_channels, load_walks, on_one_clock, with_ta
 from ambulo.force.evaluation import position_scores, strata
 from ambulo.force.evaluation_report import POSITION
 from ambulo.force.methods import METHODS
+from ambulo.force.references import mounted_alike
 from ambulo.force.selection_report import headline, selection_page
 from ambulo.force.significance import compare_groups
 from ambulo.force.training import Shared, run_split
@@ -125,13 +128,13 @@ def sensors(
     *,
     search: str = "fast",
     method: str | None = None,
-    sites: Sequence[str] | None = None,
-    must: Sequence[str] = (),
-    exclude: Sequence[str] = (),
+    sites: str | Sequence[str] | None = None,
+    must: str | Sequence[str] = (),
+    exclude: str | Sequence[str] = (),
     max_sensors: int | None = None,
     margin_pct_bw: float = 0.5,
     group: str | None = None,
-    tasks: Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     folds: int | None = None,
     seed: int = 0,
     settings: Mapping[str, Any] | None = None,
@@ -147,15 +150,18 @@ def sensors(
     run = Evaluation(
         METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=FILES
     )
-    study, must, exclude = with_tasks(run.study, tasks, group), check_sites(must), check_sites(exclude)
-    channels = tuple(name for name in choose_channels(run.survey, sites) if sensor_of(name) not in exclude)
+    study = with_tasks(run.study, tasks, group)
+    must, exclude = check_sites(as_names(must) or ()), check_sites(as_names(exclude) or ())
+    channels = tuple(
+        name for name in choose_channels(survey(study), asked_sites(sites, options)) if sensor_of(name) not in exclude
+    )
     candidates = tuple(dict.fromkeys(map(sensor_of, channels)))
     largest = len(candidates) if max_sensors is None else max_sensors
     if set(must) - set(candidates) or not candidates or largest < max(len(must), 1):
         raise InputError(
             f"No set meets --must, --exclude and --max-sensors. On offer: {', '.join(candidates) or 'none'}."
         )
-    walks = load_walks(study, channels, run.ledger)
+    walks, _ = mounted_alike(load_walks(study, channels, run.ledger), channels, run.ledger)
     run.ledger.roster.refuse_duplicates()
     subjects = [walk.subject for walk in walks]
     if len(set(subjects)) < MIN_PEOPLE:

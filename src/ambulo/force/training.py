@@ -10,9 +10,10 @@ import numpy as np
 
 from ambulo.errors import InputError
 from ambulo.evaluation.loading import survey
+from ambulo.evaluation.run import asked_sites
 from ambulo.evaluation.runner import Compute, Result, Runner
-from ambulo.evaluation.splits import Split, person_folds, splits_of
-from ambulo.force import measures
+from ambulo.evaluation.splits import Split, folds_by_id, splits_of
+from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate
 from ambulo.force.familiar import familiar_range
@@ -30,7 +31,7 @@ Shared = tuple[Sequence[Walk], tuple[str, ...], Context]
 
 
 def usual_axes(walks: Sequence[Walk], channels: Sequence[str]) -> dict[str, str]:
-    """For each site whose mounting is stated, the commonest one. A recording that states none is taken to have it."""
+    """For each site whose mounting is stated, the commonest one. It is tried first where none is stated."""
     usual = {}
     for channel, stated in zip(channels, zip(*(walk.axes for walk in walks))):
         if any(stated) and not all(stated):
@@ -47,6 +48,8 @@ def fit(method: Method, walks: Sequence[Walk], channels: Sequence[str], context:
         if not any(np.isfinite(walk.force_bw[:, foot]).any() for walk in walks):
             raise InputError(f"The training data has no measured force under the {name} foot. Add some.")
     parameters: dict[str, Any] = {"axes": usual_axes(walks, channels), "familiar": familiar_range(walks, channels)}
+    signatures = references.of_walks(walks, channels)
+    parameters["signatures"] = {site: own.stored() for site, own in signatures.items()}
     files, parameters["context"] = method.module.fit(walks, channels, method.settings, context)
     return Model("force", method.name, settings_of(method), tuple(channels), RATE_HZ, parameters, files=files)
 
@@ -70,8 +73,8 @@ def train(
     out: Path | str | None = None,
     *,
     method: str | None = None,
-    sites: Sequence[str] | None = None,
-    tasks: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
+    tasks: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
     settings: Mapping[str, Any] | None = None,
     folds: int = 0,
@@ -85,15 +88,16 @@ def train(
     """
     run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
     studies, earlier = [with_tasks(study, tasks) for study in run.studies], run.context.start
-    channels = choose_channels(survey(studies[0]), sites, earlier.channels if earlier else ())
+    channels = choose_channels(survey(studies[0]), asked_sites(sites, options), earlier.channels if earlier else ())
     walks = [walk for study in studies for walk in load_walks(study, channels, run.ledger)]
+    run.ledger.roster.refuse_duplicates()
+    walks, _ = references.mounted_alike(walks, channels, run.ledger)
     model = fit(run.method, walks, channels, run.context)
     if folds:
-        run.ledger.roster.refuse_duplicates()
         if earlier:
             run.ledger.roster.refuse_seen(earlier.training, earlier.name, different_people=False)
         subjects = [walk.subject for walk in walks]
-        splits = splits_of(subjects, person_folds(dict.fromkeys(subjects, 0), folds, seed))
+        splits = splits_of(subjects, folds_by_id(dict.fromkeys(subjects, 0), folds, seed))
         shared, work = (walks, channels, run.context), [(run.method, split) for split in splits]
         scores = measures.mean_scores(Runner(None, compute).map(score_split, shared, work, "Folds"))
         model = replace(model, scores=jsonable({f"{len(splits)} folds by person": scores}))

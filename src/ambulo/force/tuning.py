@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation
+from ambulo.evaluation.run import Evaluation, asked_sites
 from ambulo.evaluation.runner import Compute
 from ambulo.evaluation.splits import nested_folds, splits_of
 from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
 from ambulo.force.data import choose_channels, load_walks
 from ambulo.force.evaluation import strata
 from ambulo.force.methods import METHODS
+from ambulo.force.references import mounted_alike
 from ambulo.force.training import score_split
 from ambulo.io.studies import StudyLike
 from ambulo.study import ReadOptions
@@ -25,7 +26,7 @@ def tune(
     trials: int = 30,
     folds: int = 5,
     seed: int = 0,
-    sites: Sequence[str] | None = None,
+    sites: str | Sequence[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
@@ -34,8 +35,8 @@ def tune(
     run = Evaluation(
         METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
     )
-    channels = choose_channels(run.survey, sites)
-    walks = load_walks(run.study, channels, run.ledger)
+    channels = choose_channels(run.survey, asked_sites(sites, options))
+    walks, _ = mounted_alike(load_walks(run.study, channels, run.ledger), channels, run.ledger)
     run.ledger.roster.refuse_duplicates()
     subjects = [walk.subject for walk in walks]
     inner, final = nested_folds(strata(run.study, subjects), folds, seed)

@@ -45,7 +45,8 @@ def test_only_a_whole_and_unshared_contact_is_measured():
         return Plate(12 - force_n, np.array([[from_m, -0.3, 0], [to_m, -0.3, 0], [to_m, 0.3, 0], [from_m, 0.3, 0]]))
 
     whole, shared, partial = plate(1.1, 1.6, 1), plate(2.1, 3.1, 2, 2.5), plate(3.35, 3.7, 3)
-    force_n = feet_forces(body_at(move), [whole, shared, partial])
+    force_n, unused = feet_forces(body_at(move), [whole, shared, partial])
+    assert unused == {"with both feet on one plate": 1, "with the foot partly off the plate": 1}
     assert np.isnan(force_n[:, 1]).all() and np.nanmax(force_n) == pytest.approx(700, abs=2)
     assert runs(np.isfinite(force_n[:, 0])).ravel() == pytest.approx([80, 180], abs=3)
 

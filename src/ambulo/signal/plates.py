@@ -1,5 +1,6 @@
 """Gives force-plate contacts to feet. A contact that is shared, or partly off the plate, measures neither foot."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -43,8 +44,8 @@ def _depth_m(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
     return np.minimum(along, np.linalg.norm(sides, axis=1) - along).min(axis=-1)
 
 
-def _owner(plate: Plate, rows: slice, soles: np.ndarray, standing: np.ndarray) -> int | None:
-    """The foot, if just one stands on the plate during a contact and the whole of it does."""
+def _owner(plate: Plate, rows: slice, soles: np.ndarray, standing: np.ndarray) -> int | str:
+    """The foot, if just one stands on the plate during a contact and the whole of it does. Or else, why none."""
     on, whole = list[bool](), list[bool]()
     for sole, planted in zip(soles[:, :, rows], standing[:, rows]):
         if plate.corners_m is not None:
@@ -57,11 +58,13 @@ def _owner(plate: Plate, rows: slice, soles: np.ndarray, standing: np.ndarray) -
             apart_m = np.linalg.norm(sole.mean(axis=0) - plate.pressure_centre_m[rows], axis=1)
             on.append(np.nanmedian(apart_m) < 0.16)
             whole.append(True)
-    return on.index(True) if sum(on) == 1 and whole[on.index(True)] else None
+    if sum(on) != 1:
+        return "with both feet on one plate" if any(on) else "where the markers put no foot on the plate"
+    return on.index(True) if whole[on.index(True)] else "with the foot partly off the plate"
 
 
-def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> np.ndarray:
-    """Left and right force in N at the markers' frames; NaN where not measured.
+def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> tuple[np.ndarray, Counter[str]]:
+    """Left and right force in N at the markers' frames, NaN where not measured; and the unused contacts by reason.
 
     A contact brings half of the swing on either side with it. Counting every swing as 0 N would flatter any score.
     """
@@ -74,14 +77,17 @@ def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> np.ndarray:
     standing = np.array([uniform_filter1d(own.astype(float), 2 * slack + 1) < 1e-6 for own in swinging])
     frames, near = standing.shape[1], 2.5 * slack
     force_n, claims = np.full((frames, 2), np.nan), np.zeros((frames, 2))
+    unused, both_soles, swings = Counter[str](), np.array(soles), [runs(own) for own in swinging]
     for plate in plates:
         vertical_n = zeroed(plate.vertical_n, body.rate_hz)
         for start, end in merged(runs(vertical_n > LOADED_N), 0.03 * body.rate_hz):
-            foot = _owner(plate, slice(start, end), np.array(soles), standing)
-            if foot is None or vertical_n[start:end].max() < LEAST_PEAK_N:
+            if vertical_n[start:end].max() < LEAST_PEAK_N:
                 continue
-            swings, first, last = runs(swinging[foot]), start, end
-            for swing_start, swing_end in swings:
+            if isinstance(foot := _owner(plate, slice(start, end), both_soles, standing), str):
+                unused[foot] += 1
+                continue
+            own, first, last = swings[foot], start, end
+            for swing_start, swing_end in own[(own[:, 1] >= start - near) & (own[:, 0] <= end + near)]:
                 first = (swing_start + swing_end) // 2 if abs(swing_end - start) <= near else first
                 last = (swing_start + swing_end) // 2 if abs(swing_start - end) <= near else last
             # Without a swing at each end, the foot bore weight elsewhere too, unless the trial is cut there.
@@ -89,4 +95,6 @@ def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> np.ndarray:
                 force_n[first:last, foot] = 0
                 force_n[start:end, foot] = vertical_n[start:end].clip(0)
                 claims[start:end, foot] += 1
-    return np.where(claims > 1, np.nan, force_n)
+            else:
+                unused["in which the foot also bore weight off the plate"] += 1
+    return np.where(claims > 1, np.nan, force_n), unused

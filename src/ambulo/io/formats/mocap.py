@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 METRES = {"mm": 1e-3, "cm": 1e-2, "m": 1.0, "meters": 1.0, "metres": 1.0}
 MAX_FILE_BYTES = 1 << 30
 WEIGHING_S = 10.0
+NO_LOAD = "its plates show no step: nobody trod on them, or their force is not in N"
 
 
 def check_size(path: Path) -> None:
@@ -34,8 +35,9 @@ def metres_per(unit: str) -> float:
 
 
 def from_markers(
-    time_s: np.ndarray, markers_m: Mapping[str, np.ndarray], rate_hz: float, plates: Sequence["Plate"]
+    time_s: np.ndarray, markers_m: Mapping[str, np.ndarray], rate_hz: float, plates: Sequence["Plate | str"]
 ) -> Raw:
+    """A string among the `plates` says why one could not be read."""
     from ambulo.signal.markers import Landmarks
     from ambulo.signal.plates import feet_forces
     from ambulo.signal.virtual import virtual_sensors
@@ -47,14 +49,22 @@ def from_markers(
     raw = Raw(channels, {name: "rad/s" if kind_of(name) == "gyr" else "m/s2" for name in channels}, time_s, "s")
     raw.notes.append("Its sensors are virtual: computed from markers, with axes forward, left and up.")
     raw.exact_units = True
-    if plates:
-        force_n = feet_forces(body, plates)
+    reasons = [plate for plate in plates if isinstance(plate, str)]
+    if working := [plate for plate in plates if not isinstance(plate, str)]:
+        force_n, unused = feet_forces(body, working)
+        why = ", ".join(f"{count} {reason}" for reason, count in unused.most_common())
+        if np.isnan(force_n).all():
+            reasons.append(f"none of its plate contacts can be used: {why}" if why else NO_LOAD)
+        elif why:
+            raw.notes.append(f"Some plate contacts are not used: {why}.")
         channels |= dict(zip(FORCES, force_n.T))
         total_n = force_n.sum(axis=1)
         long_runs = [total_n[a:b] for a, b in runs(np.isfinite(total_n)) if b - a >= WEIGHING_S * rate_hz]
         if long_runs:  # Over many steps, the ground carries exactly the body's weight.
             raw.facts["mass_kg"] = round(float(np.concatenate(long_runs).mean()) / GRAVITY_M_S2, 2)
             raw.notes.append(f"The plates weigh the person at {raw.facts['mass_kg']} kg, used if no mass is given.")
+    if reasons:
+        raw.faults |= dict.fromkeys(FORCES, "; ".join(reasons))
     return raw
 
 

@@ -1,9 +1,10 @@
-"""OpenSim's TRC markers, with the forces of a MOT file of the same name, or of that name and `_grf`."""
+"""OpenSim's TRC markers, with the forces of a MOT file of the same name, or of that name and `_grf` or `_forces`."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,13 @@ from ambulo.io.raw import Raw
 from ambulo.io.text import Layout, TextFile, split
 from ambulo.study import ReadOptions
 
+if TYPE_CHECKING:
+    from ambulo.signal.plates import Plate
+
 NAME = "OpenSim TRC"
+FORCE_COLUMN = re.compile(r"(.*(?:force|grf).*?)([vp][xyz])((?:[_.]\w+|\d+)?)")
+"""The plate's name may stand before, within or after it: l_ground_force_vx, ground_force_1_vx, ground_force_vx_2."""
+ENDINGS = ("_grf.mot", "_GRF.mot", "_forces.mot", ".mot", "_grf.MOT", "_GRF.MOT", ".MOT")
 
 
 def recognises(file: TextFile) -> bool:
@@ -23,7 +30,7 @@ def recognises(file: TextFile) -> bool:
 
 
 def companions(path: Path) -> list[Path]:
-    return [mot for ending in ("_grf.mot", ".mot") if (mot := path.with_name(path.stem + ending)).is_file()]
+    return [mot for ending in ENDINGS if (mot := path.with_name(path.stem + ending)).is_file()]
 
 
 def _numbers(file: TextFile, layout: Layout) -> np.ndarray:
@@ -34,25 +41,42 @@ def _numbers(file: TextFile, layout: Layout) -> np.ndarray:
     return pl.concat(frames).to_numpy()
 
 
-def _plates(path: Path, time_s: np.ndarray) -> Iterator[Any]:
+def _vectors(names: Sequence[str]) -> dict[tuple[str, int], dict[str, int]]:
+    """For each plate, the columns of its vx to vz and px to pz. Two plates may have the same names."""
+    plates, seen = dict[tuple[str, int], dict[str, int]](), Counter[str]()
+    for column, name in enumerate(name.strip().lower() for name in names):
+        if found := FORCE_COLUMN.fullmatch(name):
+            plates.setdefault((found[1] + "*" + found[3], seen[name]), {})[found[2]] = column
+            seen[name] += 1
+    return plates
+
+
+def _plates(path: Path, time_s: np.ndarray) -> Iterator["Plate | str"]:
+    """Each plate, or why it cannot be used."""
     from ambulo.signal.plates import Plate
 
     file = TextFile(path)
-    layout = file.find_header(lambda cells: sum(bool(re.search(r"force\d*_?v[xyz]$", cell)) for cell in cells))
+    layout = file.find_header(lambda cells: sum(map(len, _vectors(cells).values())) if len(cells) > 3 else 0)
     if layout is None:
-        return  # Joint angles go by the same suffix.
-    columns = dict(zip(layout.names, _numbers(file, layout).T))
-    own_s = columns[layout.names[0]]
+        if path.stem.lower().endswith(("_grf", "_forces")):  # Joint angles go by the same suffix.
+            yield f"{path.name} has no columns such as ground_force_vx"
+        return
+    values = _numbers(file, layout)
+    own_s = values[:, 0]
     if not own_s[0] - 0.02 <= time_s[0] <= time_s[-1] <= own_s[-1] + 0.02:
         raise InputError("its times do not cover those of the markers. Export both from one trial.")
-    for stem in [name[:-2] for name in columns if name.endswith("vx")]:
-        with unexpected_content():
-            force_n, centre_m = (
-                np.column_stack([np.interp(time_s, own_s, columns[stem + kind + axis]) for axis in "xyz"])
-                for kind in "vp"
-            )
+    for (name, _), columns in _vectors(layout.names).items():
+        if missing := [kind + axis for kind in "vp" for axis in "xyz" if kind + axis not in columns]:
+            yield f"{name} is left out, as it has no {name.replace('*', missing[0])}"
+            continue
+        force_n, centre_m = (
+            np.column_stack([np.interp(time_s, own_s, values[:, columns[kind + axis]]) for axis in "xyz"])
+            for kind in "vp"
+        )
         if np.isfinite(force_n).all():
             yield Plate(force_n[:, abs(force_n).mean(axis=0).argmax()], pressure_centre_m=centre_m)
+        else:
+            yield f"{name} is left out, as its force has empty samples"
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
@@ -67,8 +91,11 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     time_s = values[0, 1] + np.arange(len(values)) / rate_hz  # The times in the file are rounded.
     positions = values[:, 2:].reshape(len(values), -1, 3).transpose(1, 0, 2) * to_m
     markers_m = dict(zip(names, np.where(positions.any(axis=2, keepdims=True), positions, np.nan)))
-    plates = []
+    plates: list[Plate | str] = []
     for path in companions(file.path)[:1]:
-        with blaming(path):
-            plates = list(_plates(path, time_s))
+        try:
+            with blaming(path.name):
+                plates = list(_plates(path, time_s))
+        except InputError as error:  # The markers still serve the jobs that need no force.
+            plates = [str(error).replace(str(path), path.name).rstrip(".")]
     yield mocap.from_markers(time_s, markers_m, rate_hz, plates)

@@ -123,4 +123,4 @@ def test_contacts_that_cannot_be_used_are_explained(data, cli):
     assert why in " ".join(cli("info", path)[1].split())
     assert why in ambulo.analyze(path).tables["summary_by_recording"]["data_problems"][0]
     with pytest.raises(InputError, match=why):
-        ambulo.force.train(path, method="ridge", options=ambulo.ReadOptions(mass_kg=70))
+        ambulo.force.train(path, method="ridge")

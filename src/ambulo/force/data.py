@@ -20,6 +20,7 @@ MIN_RATE_HZ = 40
 LONGEST_GAP_S = 6.5 / RATE_HZ  # Five missing frames are filled.
 WINDOW, WINDOW_STEP = 64, 48
 TOO_SHORT = f"it has no unbroken {WINDOW / RATE_HZ:g} s in which all of the sensors work, which is the least needed"
+NO_FORCE = "it has no measured force in walking"
 JOLTED = tuple(f"{limb}_{side}_acc" for limb in ("shank", "ankle", "foot") for side in "lr")
 PLAUSIBLE_PEAK_BW = (0.3, 6.0)
 
@@ -133,7 +134,7 @@ def _walking_force_bw(recording: Recording, mass_kg: float) -> np.ndarray:
     for start, end in sequences[count_in((force_bw <= CONTACT_BW).any(axis=1), sequences) == 0]:
         force_bw[start:end] = np.nan
     if np.isnan(force_bw).all():
-        raise UnusableError(why_unmeasured(recording, FORCES) or "it has no measured force in walking")
+        raise UnusableError(why_unmeasured(recording, FORCES) or NO_FORCE)
     peak_bw = np.nanpercentile(force_bw, 99)
     if not PLAUSIBLE_PEAK_BW[0] < peak_bw < PLAUSIBLE_PEAK_BW[1]:
         raise UnusableError(f"its force peaks at {peak_bw:.2g} body weights: give it in N, upward, and the mass in kg")
@@ -150,8 +151,10 @@ def load_walks(
         def grid(values: np.ndarray) -> Iterator[Hops]:
             return Regridder(RATE_HZ, LONGEST_GAP_S).push(recording.time_s, values, recording.rate_hz)
 
-        if not set(FORCES) & set(recording.channels):
-            raise UnusableError(why_unmeasured(recording, FORCES) or recording.why_absent(FORCES[0]))
+        recording, forces = recording.as_measured(), set(FORCES) & set(recording.channels)
+        if not any(np.isfinite(recording.channels[name]).any() for name in forces):
+            absent = NO_FORCE if forces else recording.why_absent(FORCES[0])
+            raise UnusableError(why_unmeasured(recording, FORCES) or absent)
         force_bw, values = _walking_force_bw(recording, _mass_kg(study, entry, recording)), recording.stack(channels)
         check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
         twins = mounting.twins(channels)

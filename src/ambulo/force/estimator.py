@@ -77,6 +77,8 @@ class Estimator:
         return "; ".join(filter(None, [*self._remounter.mended, self._doubt, self._faults]))
 
     def push(self, block: Recording) -> Iterator[Piece]:
+        if not len(block := block.as_measured()):
+            return
         assumed = self._model.parameters.get("axes", {})
         axes = {site: mounting.stated_axes(self._entry, site) or usual for site, usual in assumed.items()}
         self._faults = why_unmeasured(block, self._model.channels) or self._faults

@@ -68,6 +68,7 @@ def test_doubts_alone_are_no_freezes(labels_of):
     "text",
     [
         "start,end\n5,8\n",
+        "start,end\n\uff15,\uff18\n",
         "start,end,comment\n5,8,at the door\n",
         "start,end,FoG\n5,8,1.0\n9,12,0.0\n",
         "start,end,what happened\n5,8,freeze\n9,12,normal\n",
@@ -83,6 +84,7 @@ def test_tables_of_one_freeze(labels_of, text):
     ("text", "cause"),
     [
         ("start,end,label\n?,?,fog\n", "not a plain number"),
+        ('start,end\n1.5,"1,200"\n', "decimals or thousands"),
         ("start,end,label\n,,fog\n", "no times"),
         ("start,end,label\n5,8,+\n", "--fog-word"),
         ("5\t8\tfog\n", "needs a header"),

@@ -1,7 +1,7 @@
 """A cohort: who took part, and which files hold their recordings."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -55,7 +55,7 @@ class ReadOptions:
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value}
 
-    def overlaid(self, newer: "ReadOptions", but: Collection[str] = ()) -> "ReadOptions":
+    def overlaid(self, newer: "ReadOptions", but: frozenset[str] = frozenset()) -> "ReadOptions":
         """With all that `newer` gives, except the options named in `but`."""
         maps = {"site_map": {**self.site_map, **newer.site_map}, "columns": {**self.columns, **newer.columns}}
         return replace(self, **{name: value for name, value in (newer.given | maps).items() if name not in but})

@@ -179,8 +179,16 @@ class _Finder:
         ours = {(entry.name, entry.start_s): safe_name(entry, taken).casefold() for entry in as_opened or entries}
         for number, entry in enumerate(entries):
             for name in (entry.name, *(part.path.as_posix() for part in entry.parts)):
-                path = PurePosixPath(name.casefold())
-                for form in (str(path), path.name, path.stem, str(path).removesuffix(path.suffix)):
+                whole = PurePosixPath(name.casefold())
+                path = PurePosixPath(name.casefold().removesuffix(".gz"))
+                for form in (
+                    str(whole),
+                    whole.name,
+                    str(path),
+                    path.name,
+                    path.stem,
+                    str(path).removesuffix(path.suffix),
+                ):
                     self._by_name[form].add(number)
             if name := ours.get((entry.name, entry.start_s), ""):
                 self._by_our_name[name].add(number)

@@ -15,6 +15,7 @@ from ambulo.io.spelling import without_decimals
 from ambulo.io.text import TextFile
 
 MAX_SHEET_BYTES = 1 << 27
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # As East Asian keyboards type ASCII.
 ALIASES = {
     "subject": ("subject_id", "participant", "participant_id", "patient", "patient_id", "id"),
     "file": ("filename", "file_name", "path"),
@@ -71,7 +72,19 @@ def read_sheet(
                 raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
             if row and _names(cells, aliases) != names:
                 rows.append(row)
+        _check_thousands(rows)
         return rows
+
+
+def _check_thousands(rows: Sequence[Mapping[str, str]]) -> None:
+    """`1,200` beside `10.5` is no decimal, and nor is `1.200` beside `10,5`."""
+    cells = {row[name] for row in rows for name in ("start_s", "end_s", "rate_hz") if name in row}
+    marks = {match[1] for cell in cells if (match := re.fullmatch(r"\d+([.,])\d+", cell))}
+    if len(marks) > 1 and (grouped := sorted(c for c in cells if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", c))):
+        raise InputError(
+            f"the mark in '{grouped[0]}' may be for decimals or thousands. "
+            "Save it with one decimal mark and without thousands separators."
+        )
 
 
 def _missing(cell: str, column: str) -> bool:
@@ -93,9 +106,9 @@ def _below_header(
 
 def _as_typed(cell: str, column: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the text, and with accents spelled one way."""
-    cell = cell if column == "file" else unicodedata.normalize("NFC", cell)
+    cell = cell if column == "file" else unicodedata.normalize("NFC", cell).translate(FULL_WIDTH)
     cell = re.sub(r"^'(?=[=+\-@\d])", "", cell.strip())
-    return without_decimals(cell) if column == "subject" else cell
+    return without_decimals(cell) if column in ("subject", "visit") else cell
 
 
 def number_in(row: Mapping[str, str], column: str) -> float | None:

@@ -10,6 +10,7 @@ from ambulo.io.formats.loose import subjects_in
 from ambulo.io.held import held_with
 from ambulo.io.labels import with_labels
 from ambulo.io.spelling import meaning
+from ambulo.io.text import unpacked
 from ambulo.recording import Recording
 from ambulo.study import Entry, Part, ReadOptions, Study
 
@@ -114,7 +115,8 @@ def _open_file(path: Path, options: ReadOptions) -> Study:
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     if path.suffix.lower() == ".zip":
         raise InputError(f"{path}: it is an archive. Unpack it, and give the folder.")
-    subjects = subjects_in(path.stem, people_in(path, options)[0]) if options.participants else [path.stem]
+    stem = unpacked(path).stem
+    subjects = subjects_in(stem, people_in(path, options)[0]) if options.participants else [stem]
     if len(subjects) != 1:
         raise InputError(f"{path}: its name holds no single id from {options.participants}. Put its person's id in it.")
     return Study(path, (Entry(path.name, (Part(path, options),), subjects[0]),))

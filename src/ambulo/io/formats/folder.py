@@ -12,6 +12,7 @@ from ambulo.io.guard import blaming
 from ambulo.io.participants import read_participants
 from ambulo.io.sheets import number_in, read_sheet
 from ambulo.io.spelling import meaning, unify, unpadded, without_decimals
+from ambulo.io.text import unpacked
 from ambulo.study import Entry, Part, ReadOptions, Study
 
 TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
@@ -21,7 +22,9 @@ OWN_COLUMNS = ("file", "recording", *SHARED, *TEXT_OPTIONS, "rate_hz")
 
 
 def find_table(folder: Path, stem: str) -> Path | None:
-    found = sorted(p for p in folder.iterdir() if p.name.lower() in (f"{stem}.csv", f"{stem}.tsv", f"{stem}.xlsx"))
+    found = sorted(
+        p for p in folder.iterdir() if unpacked(p).name.lower() in (f"{stem}.csv", f"{stem}.tsv", f"{stem}.xlsx")
+    )
     if len(found) > 1:
         raise InputError(f"{folder}: it holds both {found[0].name} and {found[1].name}. Keep the one that is current.")
     return found[0] if found else None

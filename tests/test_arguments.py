@@ -1,0 +1,54 @@
+"""A string given for a list is one item, in every public function."""
+
+import inspect
+import re
+
+import pytest
+from helpers import first_seconds
+
+import ambulo
+
+LIST = r"(Sequence|Iterable|Collection|list)\["
+WRONG = "xyzzy"
+
+
+def public(module, prefix=""):
+    for name in module.__all__:
+        found = getattr(module, name)
+        if inspect.ismodule(found):
+            yield from public(found, f"{prefix}{name}.")
+        elif inspect.isclass(found):
+            if "__init__" in vars(found) and not hasattr(found, "__dataclass_fields__"):
+                yield prefix + name, found
+            yield from ((f"{name}.{k}", v) for k, v in vars(found).items() if k[0] != "_" and inspect.isfunction(v))
+        elif callable(found):
+            yield prefix + name, found
+
+
+CASES = {
+    f"{name}({parameter.name})": (function, parameter.name)
+    for name, function in public(ambulo)
+    for parameter in inspect.signature(function).parameters.values()
+    if re.search(rf"(?<!Nested){LIST}", str(parameter.annotation)) and "numpy" not in str(parameter.annotation)
+}
+TESTED_BELOW = {"Study.only(subjects)"}
+
+
+@pytest.mark.parametrize("case", sorted(set(CASES) - TESTED_BELOW))
+def test_a_string_is_refused_as_the_list_of_it_is(case, cohort, walk, checkpoint, tmp_path):
+    function, argument = CASES[case]
+    study = first_seconds(cohort, cohort.entries[0].task, 10)
+    needed = {"self": walk, "path": study, "paths": study, "out": tmp_path / "out"}
+    given = {name: value for name, value in needed.items() if name in inspect.signature(function).parameters}
+    if case.startswith("screen.embed"):
+        given["settings"] = {"encoder": str(checkpoint)}
+    messages = [
+        str(pytest.raises(ambulo.InputError, function, **given | {argument: value}).value) for value in (WRONG, [WRONG])
+    ]
+    assert messages[0] == messages[1]
+    assert WRONG in messages[0]
+
+
+def test_one_subject_is_not_its_letters(cohort):
+    subject = cohort.subjects[0]
+    assert cohort.only(subject).subjects == [subject]

@@ -57,7 +57,10 @@ class ReadOptions:
 
     def overlaid(self, newer: "ReadOptions", but: frozenset[str] = frozenset()) -> "ReadOptions":
         """With all that `newer` gives, except the options named in `but`."""
-        maps = {"site_map": {**self.site_map, **newer.site_map}, "columns": {**self.columns, **newer.columns}}
+        maps: dict[str, Any] = {
+            "site_map": {**self.site_map, **newer.site_map},
+            "columns": {**self.columns, **newer.columns},
+        }
         return replace(self, **{name: value for name, value in (newer.given | maps).items() if name not in but})
 
 

@@ -92,7 +92,7 @@ def _lines(text: str, separator: str) -> Iterator[tuple[str, list[str]]]:
 
 def _find_times(lines: Sequence[Sequence[str]]) -> _Times | None:
     """The widest layout that fits every line. Alone, whole numbers are milliseconds."""
-    forms = [(form,) for form in TIME_FORMATS if form != "frames"]
+    forms: list[tuple[str, ...]] = [(form,) for form in TIME_FORMATS if form != "frames"]
     forms += [chosen for count in (2, 3, 4) for chosen in combinations(COLUMN_ORDER, count)]
     layouts = [
         _Times(*layout) for layout in product((2, 1, 0), forms, [("begin", "end", "duration"), ("begin", "end")])

@@ -11,12 +11,20 @@ from ambulo.signal.resample import windows
 CATCH_UP_S = 0.5  # A packet that is merely late is followed by one on time within this.
 TRIM_S = 2.0  # How often the pace is trimmed to the stamps.
 MAX_TRIM = 0.04
+MAX_PACKET, MAX_USUAL_RATE_HZ = 256, 450
 
 
 class Bursts(NamedTuple):
     size: int
     step: float
     """From one sample to the next, in the unit of the stamps."""
+    within: float
+    """From stamp to stamp within a burst."""
+
+    def are_pieces(self, ticks_per_s: float, stated_hz: float | None) -> bool:
+        """Whether they are rather pieces of a signal with much missing, whose stamps are right."""
+        slowest_hz = 1.5 * stated_hz if stated_hz else MAX_USUAL_RATE_HZ
+        return self.within > 0 and (self.size > MAX_PACKET or ticks_per_s / self.within < slowest_hz)
 
 
 def find_bursts(stamps: np.ndarray, values: np.ndarray) -> Bursts | None:
@@ -25,22 +33,23 @@ def find_bursts(stamps: np.ndarray, values: np.ndarray) -> Bursts | None:
     if len(steps) < 2:
         return None
     # The mean step, without pauses and bad stamps.
-    sizes = abs(steps)
-    longest = np.sort(sizes)[-min(len(sizes), max(3, len(sizes) // 2000))]
-    close = sizes <= 0.4 * np.minimum(sizes, longest).mean()
+    sizes, width = abs(steps), min(len(steps), 2 * MAX_PACKET)
+    clipped = np.minimum(sizes, np.partition(sizes, -min(len(sizes), 3))[-min(len(sizes), 3)])
+    close = sizes <= 0.4 * np.median(windows(clipped, width, width).mean(axis=1))
     if close.mean() < 0.05:
         return None
     values = np.nan_to_num(values).reshape(len(stamps), -1)
     differing = np.diff(values, axis=0).any(axis=1)
-    if np.mean(close & differing) < 0.4 and np.mean((steps == 0) & differing) < 0.05:
+    shared = np.mean((steps == 0) & differing) >= 0.05
+    if not shared and np.mean(close & differing) < 0.4:
         return None
     ends = np.flatnonzero(~close)
     if len(ends) < 2:
-        return Bursts(len(stamps), np.nan)
+        return Bursts(len(stamps), np.nan, 0) if shared else None
     size = int(np.median(np.diff(ends)))
     if size > 1 and abs(np.diff(values, axis=0)).mean() > 3 * abs(values[size:] - values[:-size]).mean():
         raise InputError("its rows take turns between several sensors. Save each sensor in a file of its own.")
-    return Bursts(size, _step(stamps[ends], ends, size))
+    return Bursts(size, _step(stamps[ends], ends, size), 0 if shared else float(np.median(sizes[close])))
 
 
 def _step(stamps: np.ndarray, rows: np.ndarray, size: int) -> float:

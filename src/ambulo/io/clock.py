@@ -32,6 +32,9 @@ class Clock:
         if np.count_nonzero(steps < 0) > max(MAX_DISORDER * len(steps), 5):
             raise InputError(UNSORTED)
         bursts = None if self._counting else find_bursts(stamps, next(iter(first.channels.values()))[known])
+        if bursts and bursts.within:
+            unit = first.time_unit or _guess_unit(bursts.step, stated_hz)
+            bursts = None if bursts.are_pieces(TICKS_PER_S.get(unit, 1.0), stated_hz) else bursts
         stamp_step = _typical_step(steps[steps > 0])
         step = bursts.step if bursts else stamp_step
         unit = "count" if self._counting else first.time_unit or _guess_unit(step, stated_hz)

@@ -6,13 +6,17 @@ import numpy as np
 
 from ambulo.recording import kind_of, measured_rows, sensor_of, unmeasured
 from ambulo.signal.backlog import Backlog, Rows
+from ambulo.signal.intervals import stretches
 
 MIN_DROPOUT_S = 0.045  # A straight line serves for less, and the resamplers draw it.
 MAX_DROPOUT_S = 0.6
 MAX_LOST_SHARE = 0.3  # Of the recent past. Beyond it, too much would be guessed from guesses.
-HISTORY_S, STRIDE_S = 8.0, 1.3
+HISTORY_S = 8.0
+RHYTHM_S = 4.0  # How much of the past shows the rhythm.
+BEFORE_S, AFTER_S = 0.5, 0.1  # What a filling must fit on to. A live stream waits for the second.
+ACROSS_AXES, NOISE_SHARE = 0.9, 1e-4  # Both keep a few seconds' chance likenesses from being trusted in full.
 MIN_HISTORY_SAMPLES = 16
-FILL_RATE_HZ = 64
+MAX_FILL_RATE_HZ = 128
 
 
 class Dropouts:
@@ -31,13 +35,12 @@ class Dropouts:
         if done == ready:
             return rows.take(slice(0))
         measured = {name: _measured(name, rows) for name in rows.motion}
-        for flags in measured.values():
-            latest = len(flags) - 1 - flags[::-1].argmax()
-            if not last and flags[latest] and time_s[-1] - time_s[latest] < MAX_DROPOUT_S:
-                ready = min(ready, max(done, latest + 1))
+        holes = {name: _holes(time_s, flags, done) for name, flags in measured.items()}
+        if not last:
+            ready = max(done, min((_decided(time_s, measured[name], holes[name]) for name in holes), default=ready))
         first = np.searchsorted(time_s, time_s[max(ready - 1, 0)] - HISTORY_S - 2 * MAX_DROPOUT_S)
         self._backlog.keep(rows, int(first), ready)
-        holes = {name: found for name, flags in measured.items() if len(found := _holes(time_s, flags, done, ready))}
+        holes = {name: due for name, found in holes.items() if ready > done and len(due := found[found[:, 0] < ready - 1])}
         if not holes:
             return rows.take(slice(done, ready))
         whole = _with_missing_rows(rows, np.concatenate(list(holes.values())))
@@ -46,7 +49,8 @@ class Dropouts:
             self.filled_s[name] = time_s[found]
             for start_s, end_s in time_s[found]:
                 start, end = np.searchsorted(whole.time_s, [start_s, end_s])
-                known = slice(*np.searchsorted(own_s, [start_s - HISTORY_S, end_s], "right"))
+                first, after, stop = np.searchsorted(own_s, [start_s - RHYTHM_S, end_s, end_s + AFTER_S])
+                known = slice(first, after + stretches(own_s[after:stop], MIN_DROPOUT_S)[0, 1])
                 whole.channels[name][start + 1 : end] = bridge(own_s[known], own[known], whole.time_s[start + 1 : end])
                 if not done or start_s >= time_s[done - 1]:
                     self.counts[name] += 1
@@ -64,13 +68,13 @@ def _measured(name: str, rows: Rows) -> np.ndarray:
     return flags
 
 
-def _holes(time_s: np.ndarray, measured: np.ndarray, done: int, ready: int) -> np.ndarray:
-    """The rows on both sides of each dropout that may be filled, and that reaches into the rows `done` to `ready`."""
+def _holes(time_s: np.ndarray, measured: np.ndarray, done: int) -> np.ndarray:
+    """The rows on both sides of each dropout that may be filled, and that ends at or after row `done`."""
     rows = np.flatnonzero(measured)
     own_s = time_s if len(rows) == len(time_s) else time_s[rows]
     steps_s, holes = np.diff(own_s), []
     found = np.flatnonzero(steps_s > MIN_DROPOUT_S)
-    found = found[(steps_s[found] <= MAX_DROPOUT_S) & (rows[found + 1] >= done) & (rows[found] < ready - 1)]
+    found = found[(steps_s[found] <= MAX_DROPOUT_S) & (rows[found + 1] >= done)]
     # A slow sensor's every step is long.
     for at in found[steps_s[found] > 1.5 * np.minimum(steps_s[found - 1], steps_s[np.maximum(found - 2, 0)])]:
         recent_s = steps_s[np.searchsorted(own_s, own_s[at] - HISTORY_S) : at + 1]
@@ -80,7 +84,15 @@ def _holes(time_s: np.ndarray, measured: np.ndarray, done: int, ready: int) -> n
             lost_s = (recent_s[recent_s > 2.5 * usual_s] - usual_s).sum()
             if steps_s[at] > 2.5 * usual_s and lost_s <= MAX_LOST_SHARE * recent_s.sum():
                 holes.append(rows[at : at + 2])
-    return np.array(holes)
+    return np.array(holes, int).reshape(-1, 2)
+
+
+def _decided(time_s: np.ndarray, measured: np.ndarray, holes: np.ndarray) -> int:
+    """How many rows lie before any dropout that is still open, or has only just ended."""
+    latest = len(measured) - 1 - measured[::-1].argmax()
+    still_open = measured[latest] and time_s[-1] - time_s[latest] < MAX_DROPOUT_S
+    just_ended = holes[time_s[holes[:, 1]] + AFTER_S > time_s[-1], 0]
+    return int(just_ended.min(initial=latest if still_open else len(time_s) - 1)) + 1
 
 
 def _middle(values: np.ndarray) -> float:
@@ -106,21 +118,35 @@ def _with_missing_rows(rows: Rows, holes: np.ndarray) -> Rows:
 
 
 def bridge(time_s: np.ndarray, values: np.ndarray, at_s: np.ndarray) -> np.ndarray:
-    """The likeliest values between the last two samples, for a signal with the autocorrelation of those before."""
-    start_s, end_s = time_s[-2:]
-    steps = max(2, round((end_s - start_s) * FILL_RATE_HZ))
+    """The likeliest values at the times of a dropout, given the samples on both sides of it.
+
+    The three axes are taken to go with each other, and with their own past, as they did just before.
+    """
+    after = int(np.searchsorted(time_s, at_s[0]))
+    start_s, end_s = time_s[after - 1 : after + 1]
+    steps = min(len(at_s) + 1, round((end_s - start_s) * MAX_FILL_RATE_HZ))
     step_s = (end_s - start_s) / steps
-    grid_s = start_s - step_s * np.arange(int((start_s - time_s[0]) / step_s + 1e-6), -1, -1)
-    past = np.array([np.interp(grid_s, time_s, axis) for axis in values.T])
-    mean = past.mean(axis=1, keepdims=True)
-    length = len(grid_s)
+    first, last = (int((edge_s - start_s) / step_s * (1 + 1e-4)) for edge_s in time_s[[0, -1]])
+    grid = np.arange(first, last + 1)
+    signal = np.column_stack([np.interp(start_s + step_s * grid, time_s, axis) for axis in values.T])
+    mean = signal[: 1 - first].mean(axis=0)
+    covariance = _covariance(signal[: 1 - first] - mean)
+    known, wanted = grid[((grid <= 0) & (grid > -BEFORE_S / step_s)) | (grid >= steps)], np.arange(steps + 1)
+
+    def between(some: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return covariance[some[:, None] - others].transpose(0, 2, 1, 3).reshape(3 * len(some), -1)
+
+    among = between(known, known)
+    among[np.diag_indices_from(among)] = among.diagonal() * (1 + NOISE_SHARE) + 1e-9
+    likely = between(wanted, known) @ np.linalg.solve(among, (signal[known - first] - mean).ravel())
+    return np.column_stack([np.interp(at_s, start_s + step_s * wanted, a) for a in (likely.reshape(-1, 3) + mean).T])
+
+
+def _covariance(signal: np.ndarray) -> np.ndarray:
+    """For each lag, that between each two axes. Negative lags count from the end."""
+    count = len(signal)
     # Recent movement counts most. An abrupt end would smear the spectrum.
-    weights = np.sqrt(np.arange(length) / length) * np.minimum(np.arange(length, 0, -1) / 8, 1)
-    covariance = np.fft.irfft(abs(np.fft.rfft((past - mean) * weights, 2048)) ** 2)
-    used = min(length, round(STRIDE_S / step_s))
-    known, wanted = np.r_[1 - used : 1, steps], np.arange(steps + 1)
-    among = covariance[:, abs(known[:, None] - known)]
-    among += np.eye(len(known)) * (1e-4 * covariance[:, :1, None] + 1e-9)
-    seen = np.column_stack([past[:, -used:], values[-1]]) - mean
-    likely = (covariance[:, abs(wanted[:, None] - known)] @ np.linalg.solve(among, seen[:, :, None]))[:, :, 0] + mean
-    return np.column_stack([np.interp(at_s, start_s + step_s * wanted, axis) for axis in likely])
+    weights = np.sqrt(np.arange(count) / count) * np.minimum(np.arange(count, 0, -1) / 12, 1)
+    spectra = np.fft.rfft(signal * weights[:, None], 1 << (count + 2 * MAX_FILL_RATE_HZ).bit_length(), axis=0)
+    trust = np.where(np.eye(3), 1, ACROSS_AXES)
+    return np.fft.irfft(spectra[:, :, None] * spectra[:, None, :].conj() * trust, axis=0)

@@ -53,7 +53,7 @@ def test_a_coarse_sensor_at_rest_is_not_stuck(tmp_path):
 def test_spikes_are_mended_and_nothing_else_changes(walk, width, size, every):
     clean = walk.channels[BACK]
     spiked = np.zeros(clean.shape, bool)
-    spiked[np.arange(len(clean)) % every < width, every % 3] = True
+    spiked[(np.arange(len(clean)) - 3) % every < width, every % 3] = True
     read = read_recording(Recording(walk.time_s, {BACK: np.where(spiked, size, clean)}, walk.rate_hz)).channels[BACK]
     np.testing.assert_array_equal(read[~spiked], clean[~spiked])
     assert abs(read - clean).max() < 5

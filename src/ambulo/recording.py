@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ambulo.arguments import as_list
 from ambulo.errors import InputError, UnusableError
 
 GRAVITY_M_S2 = 9.80665
@@ -142,8 +143,9 @@ class Recording:
             filled &= ~measured_rows(channels[name])
         return replace(self, channels=channels, filled_s={}).take(~filled)
 
-    def stack(self, channels: Sequence[str]) -> np.ndarray:
+    def stack(self, channels: str | Sequence[str]) -> np.ndarray:
         """The channels side by side. Raises UnusableError, with the reason, if one is absent."""
+        channels = as_list(channels)
         for name in channels:
             if name not in self.channels:
                 raise UnusableError(self.why_absent(name))

@@ -24,7 +24,8 @@ class Bursts(NamedTuple):
     def are_pieces(self, ticks_per_s: float, stated_hz: float | None) -> bool:
         """Whether they are rather pieces of a signal with much missing, whose stamps are right."""
         slowest_hz = 1.5 * stated_hz if stated_hz else MAX_USUAL_RATE_HZ
-        return self.within > 0 and (self.size > MAX_PACKET or ticks_per_s / self.within < slowest_hz)
+        too_fast = not stated_hz and ticks_per_s / self.step > MAX_USUAL_RATE_HZ
+        return self.size > MAX_PACKET or ticks_per_s / self.within < slowest_hz or too_fast
 
 
 def find_bursts(stamps: np.ndarray, values: np.ndarray) -> Bursts | None:

@@ -24,11 +24,11 @@ MAX_FILE_BYTES = 1 << 37
 MAX_STAMP = 1e19  # Beyond any date, even in nanoseconds.
 
 
-def read_blocks(entry: Entry) -> Iterator[Recording]:
-    """A recording in consecutive blocks of bounded size."""
+def read_blocks(entry: Entry, *, mend: bool = True) -> Iterator[Recording]:
+    """A recording in consecutive blocks of bounded size. Without `mend`, spikes, dropouts and stuck axes stay."""
     empty, span_s = True, [np.inf, -np.inf]
     with reading(entry):
-        for block in _mended_blocks(entry):
+        for block in _blocks(entry, mend):
             span_s = [min(span_s[0], block.time_s[0]), block.time_s[-1]]
             if block.time_s[0] >= entry.end_s:
                 span_s[1] = np.inf
@@ -48,12 +48,14 @@ def read_blocks(entry: Entry) -> Iterator[Recording]:
                 )
 
 
-def _mended_blocks(entry: Entry) -> Iterator[Recording]:
+def _blocks(entry: Entry, mend: bool) -> Iterator[Recording]:
     if entry.held is not None:
-        return mended(_held_blocks(entry.held))
-    blocks = joined(chained(entry.parts, lambda part: converted.blocks(part, _part_blocks(part))))
-    # Virtual sensors have none of the faults of real ones.
-    return blocks if all(part.path.suffix.lower() in MARKER_SUFFIXES for part in entry.parts) else mended(blocks)
+        blocks = _held_blocks(entry.held)
+    else:
+        blocks = joined(chained(entry.parts, lambda part: converted.blocks(part, _part_blocks(part))))
+        # Virtual sensors have none of the faults of real ones.
+        mend &= not all(p.path.suffix.lower() in MARKER_SUFFIXES or converted.is_virtual(p.path) for p in entry.parts)
+    return mended(blocks) if mend else blocks
 
 
 def _held_blocks(recording: Recording) -> Iterator[Recording]:

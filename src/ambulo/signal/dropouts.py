@@ -13,7 +13,7 @@ MAX_DROPOUT_S = 0.6
 MAX_LOST_SHARE = 0.3  # Of the recent past. Beyond it, too much would be guessed from guesses.
 HISTORY_S = 8.0
 RHYTHM_S = 4.0  # How much of the past shows the rhythm.
-BEFORE_S, AFTER_S = 0.5, 0.1  # What a filling must fit on to. A live stream waits for the second.
+BEFORE_S, AFTER_S = 0.4, 0.25  # What a filling must fit on to. A live stream waits for the second.
 ACROSS_AXES, NOISE_SHARE = 0.9, 1e-4  # Both keep a few seconds' chance likenesses from being trusted in full.
 MIN_HISTORY_SAMPLES = 16
 MAX_FILL_RATE_HZ = 128
@@ -40,7 +40,9 @@ class Dropouts:
             ready = max(done, min((_decided(time_s, measured[name], holes[name]) for name in holes), default=ready))
         first = np.searchsorted(time_s, time_s[max(ready - 1, 0)] - HISTORY_S - 2 * MAX_DROPOUT_S)
         self._backlog.keep(rows, int(first), ready)
-        holes = {name: due for name, found in holes.items() if ready > done and len(due := found[found[:, 0] < ready - 1])}
+        holes = {
+            name: due for name, found in holes.items() if ready > done and len(due := found[found[:, 0] < ready - 1])
+        }
         if not holes:
             return rows.take(slice(done, ready))
         whole = _with_missing_rows(rows, np.concatenate(list(holes.values())))

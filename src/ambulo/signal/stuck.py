@@ -55,8 +55,8 @@ class StuckAxes:
             at: np.ndarray | slice = slice(None) if measured.all() else np.flatnonzero(measured)
             old, due = np.count_nonzero(measured[:done]), np.count_nonzero(measured[:ready])
             if due > old and (stuck := self._stuck(name, time_s[at], values[at], old, due)) is not None:
-                measured[at] = ~stuck
-                channels[name] = np.where(measured[:, None], values, np.float32(np.nan))
+                channels[name] = values.copy()
+                channels[name][np.flatnonzero(measured)[stuck]] = np.nan
         self._backlog.keep(rows, int(np.searchsorted(time_s, time_s[max(ready - 1, 0)] - CONTEXT_S)), int(ready))
         return Rows(time_s, channels).take(slice(done, ready))
 

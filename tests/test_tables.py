@@ -235,3 +235,17 @@ def test_utf8_is_never_taken_for_another_encoding(name):
 @pytest.mark.parametrize("name", ["Zoë", "Müller", "José", "m/s²", "°"])
 def test_cp1252_is_still_read(name):
     assert str(text.decode(f"subject\n{name}\n".encode("cp1252"))) == f"subject\n{name}\n"
+
+
+def test_tables_side_by_side_keep_their_own_clocks(tmp_path):
+    header = "Lumbar,,,,Chest,,,\ntime_s,x,y,z,time_s,x,y,z\n"
+    recording = read_recording(write(tmp_path / "a.csv", header, TIME_S, ONE, TIME_S + 2, TWO))
+    same(recording.between(0, 10).channels["lower_back_acc"], ONE)
+    same(recording.between(2, 12).channels["sternum_acc"], TWO)
+
+
+def test_a_pandas_frame_with_numbered_sensors(tmp_path):
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(in_turns([rows(ONE, sensor=1), rows(TWO, sensor=2)], 1).to_dict(as_series=False))
+    for form in (frame, frame.set_index(["sensor", "time_s"]), frame.astype({"sensor": "category"})):
+        same(as_recording(form, site_map={"2": "sternum"}).channels["sternum_acc"], TWO)

@@ -41,11 +41,9 @@ def _series(data: Any) -> list[pl.Series]:
 def _plain_values(column: Any) -> Any:
     if column.dtype.kind in "Mm":
         return column.to_numpy(f"{column.dtype.kind}8[ns]")
-    return (
-        column.to_numpy(float, na_value=np.nan)
-        if column.dtype.kind in "fiub"
-        else list(map(str, column.astype("string").fillna("")))
-    )
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(float, na_value=np.nan)
+    return column.astype("string").fillna("").to_list()
 
 
 def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:

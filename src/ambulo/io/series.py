@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 import polars as pl
@@ -52,12 +52,14 @@ def first_cells(column: pl.Series) -> list[object]:
 
 def sensors_in(table: Table, options: ReadOptions) -> list[Iterator[Raw]]:
     """The blocks of each series that has its own rows. Most tables hold one."""
+    if len(clocks := _on_own_clocks(table, options)) > 1:
+        return [from_frames(table.frames(own.positions), own) for own in clocks]
     watched = _may_be_ids(table)
     frames = table.frames([*table.columns.positions, *watched])
     if not watched or (first := next(frames, None)) is None:
         return [from_frames(frames, table.columns)]
     probe = first.head(PROBE_ROWS)
-    keys = _keys(table, probe, watched)
+    keys = _keys(table, probe, watched, options)
     ids = _ids(table, keys) if keys else []
     if len(ids) < 2 and not _kinds([cell for row in ids for cell in row]):
         return [_one_series(table, chain([first], frames), table.columns, watched)]
@@ -71,12 +73,40 @@ def sensors_in(table: Table, options: ReadOptions) -> list[Iterator[Raw]]:
     ]
 
 
+def _on_own_clocks(table: Table, options: ReadOptions) -> list[Columns]:
+    """Tables pasted side by side repeat the time column, each before its own signals."""
+    columns = table.columns
+    clocks = [
+        at for at, name in enumerate(table.names) if columns.time is not None and name == table.names[columns.time]
+    ]
+    if len(clocks) < 2 or min(columns.positions) < clocks[0]:
+        return [columns]
+    sensors = _placed({sensor_of(name) for name in columns.channels if name not in SCALARS}, options)
+    names = {
+        name: f"{sensors[sensor_of(name)]}_{kind_of(name)}" for name in columns.channels if sensor_of(name) in sensors
+    }
+    names |= {name: name for name in columns.channels if name in SCALARS}
+    return [
+        _with_channels(replace(columns, time=start), own)
+        for start, end in pairwise([*clocks, len(table.names)])
+        if (own := {ours: theirs for theirs, ours in names.items() if start < columns.channels[theirs][0] < end})
+    ]
+
+
+def _with_channels(columns: Columns, ours: dict[str, str]) -> Columns:
+    """Some of the channels under new names: ours -> the table's."""
+    units = {name: columns.units[theirs] for name, theirs in ours.items() if theirs in columns.units}
+    return replace(columns, channels={name: columns.channels[theirs] for name, theirs in ours.items()}, units=units)
+
+
 def _is(role: re.Pattern[str], table: Table, position: int) -> bool:
     return bool(role.fullmatch(plain(table.names[position])))
 
 
 def _text(frame: pl.DataFrame, position: int) -> pl.Series:
-    return frame[str(position)].cast(pl.String).str.strip_chars().fill_null("")
+    cells = frame[str(position)]
+    cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
+    return cells.cast(pl.String).str.strip_chars().str.strip_suffix(".0").fill_null("")
 
 
 def _may_be_ids(table: Table) -> list[int]:
@@ -108,13 +138,16 @@ def _is_bare(table: Table) -> bool:
     return all(bare_axis(table.names[at[0]]) for name, at in table.columns.channels.items() if name not in SCALARS)
 
 
-def _keys(table: Table, probe: pl.DataFrame, watched: list[int]) -> list[int]:
+def _keys(table: Table, probe: pl.DataFrame, watched: list[int], options: ReadOptions) -> list[int]:
     """The columns that tell sensors or kinds apart: by their name, by their values, or by how the rows take turns."""
     keys, free = [], [at for at in watched if not _is(PERSON, table, at) and not _is(TRIAL, table, at)]
+    # A small number in --site-map says nothing of the column: a label or a button has such values too.
+    mapped = {plain(name) for name in options.site_map if not name.isdigit()}
     for position in free:
         values = set(_text(probe, position).unique().head(MAX_IDS)) - {""}
         of_kinds = bool(_kinds(values)) if _is_bare(table) else len(_kinds(values)) == len(values) > 1
-        if _is(SENSOR, table, position) or of_kinds or (values and all(map(site_named, values))):
+        of_sites = values and all(site_named(value) or plain(value) in mapped for value in values)
+        if _is(SENSOR, table, position) or of_kinds or of_sites:
             keys.append(position)
     for position in free:
         rows = probe.filter(*(_text(probe, at) == _text(probe, at)[0] for at in keys)) if keys else probe
@@ -179,9 +212,7 @@ def _columns_of_each(
     for row, own in series.items():
         if ours := {f"{names[sensor]}_{kind}": theirs for sensor, kind, theirs in own if sensor in names}:
             ours |= {name: name for name in columns.channels if name in SCALARS and not each}
-            channels = {name: columns.channels[theirs] for name, theirs in ours.items()}
-            units = {name: columns.units[theirs] for name, theirs in ours.items() if theirs in columns.units}
-            each[row] = replace(columns, channels=channels, units=units)
+            each[row] = _with_channels(columns, ours)
     if not each:
         raise InputError("none of its rows hold a sensor that is asked for. Check --site-map.")
     return each

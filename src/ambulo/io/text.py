@@ -60,7 +60,7 @@ class TextFile:
     """A text file, plain or as `.gz`, or the first sheet of a workbook seen as one."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.name = path, unpacked(path)
+        self.path, self.unpacked = path, unpacked(path)
 
     @cached_property
     def _sheet(self) -> bytes | None:
@@ -71,7 +71,7 @@ class TextFile:
         return cells.write_csv(include_header=False).encode()
 
     def _open(self) -> IO[bytes]:
-        if self.name != self.path:
+        if self.unpacked != self.path:
             return cast(IO[bytes], gzip.open(self.path))
         return self.path.open("rb") if self._sheet is None else io.BytesIO(self._sheet)
 
@@ -90,12 +90,12 @@ class TextFile:
 
     def whole(self) -> str:
         with self._open() as file:
-            data = file.read(-1 if self.name == self.path else MAX_WHOLE_BYTES + 1)
+            data = file.read(-1 if self.unpacked == self.path else MAX_WHOLE_BYTES + 1)
             self._check_unpacked(file, MAX_WHOLE_BYTES)
             return str(decode(data))
 
     def _check_unpacked(self, file: IO[bytes], limit_bytes: int) -> None:
-        if self.name != self.path:
+        if self.unpacked != self.path:
             limit_bytes = min(limit_bytes, max(MAX_WHOLE_BYTES, MAX_GZIP_RATIO * self.path.stat().st_size))
             if file.tell() > limit_bytes:
                 raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB. Unpack it first.")
@@ -157,7 +157,7 @@ class TextFile:
             file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
             whole, rest, skip = b"", b"", layout.first_line
             # Plain chunks are read in whole lines, and never copied.
-            plain = file is raw and line_end == b"\n" and self.name == self.path
+            plain = file is raw and line_end == b"\n" and self.unpacked == self.path
             while skip and plain:
                 raw.readline(MAX_LINE_BYTES)
                 skip -= 1

@@ -21,7 +21,7 @@ KINDS = {"ACCEL": "acc", "GYRO": "gyr", "MAGN": "mag"}
 
 
 def recognises(file: TextFile) -> bool:
-    return file.path.name.endswith(ENDING) and _sidecar(file.path, "_channels.tsv") is not None
+    return file.unpacked.name.endswith(ENDING) and _sidecar(file.path, "_channels.tsv") is not None
 
 
 def _sidecar(path: Path, ending: str) -> Path | None:
@@ -60,7 +60,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     entries = []
-    for path in sorted(folder.glob(f"sub-*/**/sub-*{ENDING}")):
+    for path in sorted(p for gz in ("", ".gz") for p in folder.glob(f"sub-*/**/sub-*{ENDING}{gz}")):
         about = dict(re.findall(r"([a-z]+)-([^_]+)", path.name))
         name, parts = path.relative_to(folder).as_posix(), (Part(path, options),)
         entries.append(Entry(name, parts, f"sub-{about.get('sub', '')}", about.get("task", ""), about.get("ses", "")))

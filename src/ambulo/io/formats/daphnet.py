@@ -10,7 +10,7 @@ from ambulo.errors import InputError
 from ambulo.io.columns import Columns
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile
+from ambulo.io.text import TextFile, unpacked
 from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "Daphnet"
@@ -21,7 +21,7 @@ COLUMNS = Columns({**SENSORS, "fog": [10]}, dict.fromkeys(SENSORS, "mg"), time=0
 
 def recognises(file: TextFile) -> bool:
     layout = file.without_header([11])
-    return layout is not None and (layout.separator == " " or FILE_NAME.fullmatch(file.path.name) is not None)
+    return layout is not None and (layout.separator == " " or FILE_NAME.fullmatch(file.unpacked.name) is not None)
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
@@ -42,6 +42,6 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         Entry(path.relative_to(folder).as_posix(), (Part(path, options),), match[1].upper(), match[2].upper())
         for place in (".", "dataset", "dataset_fog_release/dataset")
         for path in sorted((folder / place).glob("*"))
-        if (match := FILE_NAME.fullmatch(path.name))
+        if (match := FILE_NAME.fullmatch(unpacked(path).name))
     )
     return Study(folder, entries, {entry.subject: {"group": "pd"} for entry in entries}) if entries else None

@@ -37,7 +37,7 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     layout.names = NAMES[len(numbers)]
     if len(numbers) < 7:
         bare = [name.removeprefix("acc_") for name in layout.names]
-        if (named := named_by_file(bare, file.name.stem)) != bare:
+        if (named := named_by_file(bare, file.unpacked.stem)) != bare:
             layout.names = [name.removesuffix(" ()") for name in named]
     return [_by_position(file, layout)]
 

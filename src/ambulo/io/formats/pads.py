@@ -15,7 +15,7 @@ from ambulo.io.frames import from_frames
 from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.participants import tidy_participants
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile
+from ambulo.io.text import TextFile, unpacked
 from ambulo.recording import GAP_S
 from ambulo.study import Entry, Part, ReadOptions, Study
 
@@ -27,7 +27,7 @@ FACTS = {"condition": "group", "age": "age", "gender": "sex", "weight": "mass_kg
 
 
 def recognises(file: TextFile) -> bool:
-    return FILE_NAME.fullmatch(file.path.name) is not None and file.without_header([4, 7]) is not None
+    return FILE_NAME.fullmatch(file.unpacked.name) is not None and file.without_header([4, 7]) is not None
 
 
 def _json(path: Path) -> Any:
@@ -45,14 +45,14 @@ def _names(path: Path) -> list[str]:
     with unexpected_content():
         for session in _json(observation)["session"] if observation.exists() else ():
             for record in session["records"]:
-                if Path(record["file_name"]).name == path.name:
+                if Path(record["file_name"]).name == unpacked(path).name:
                     named = zip(record["channels"], record["units"])
                     return [f"{name.replace('Accelerometer', 'freeacc')} ({unit})" for name, unit in named]
     return NAMES
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    match, layout = FILE_NAME.fullmatch(file.path.name), file.without_header([4, 7])
+    match, layout = FILE_NAME.fullmatch(file.unpacked.name), file.without_header([4, 7])
     assert match and layout
     names = _names(file.path)
     if len(names) != len(layout.names):

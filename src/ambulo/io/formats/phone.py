@@ -66,12 +66,12 @@ def _with_gravity(blocks: Iterator[Raw], gravity: Iterator[Raw]) -> Iterator[Raw
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    named = [name for name in KINDS if name in file.name.stem.lower()]
+    named = [name for name in KINDS if name in file.unpacked.stem.lower()]
     if not named:
         raise InputError("only its name tells which sensor it holds. Keep TotalAcceleration or Gyroscope in the name.")
     (kind, unit), beside, sign = KINDS[named[0]], _files(file.path.parent), 1
-    gravity = beside.get(file.name.stem.lower().replace("accelerometer", "gravity")) if kind == "freeacc" else None
-    if "uncalibrated" in file.name.stem.lower() and kind == "freeacc":
+    gravity = beside.get(file.unpacked.stem.lower().replace("accelerometer", "gravity")) if kind == "freeacc" else None
+    if "uncalibrated" in file.unpacked.stem.lower() and kind == "freeacc":
         kind, unit, gravity = "acc", "", None
     blocks = _blocks(file, "acc" if gravity else kind, unit)
     for about in read_sheet(beside["metadata"], ["platform"])[:1] if "metadata" in beside else ():

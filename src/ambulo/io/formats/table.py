@@ -29,7 +29,7 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
 
 
 def sensors_in_text(file: TextFile, layout: Layout, options: ReadOptions) -> list[Iterator[Raw]]:
-    columns = recognise(named_by_file(layout.names, file.name.stem))
+    columns = recognise(named_by_file(layout.names, file.unpacked.stem))
     dtypes = dtypes_of(file, layout, columns)
     head = [split(line, layout.separator) for line in file.lines[layout.first_line : -1]]
 
@@ -64,7 +64,7 @@ def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
 
 def _under(top: str, name: str) -> str:
     """A column's name with the cell above it, which holds a sensor or a kind, and perhaps a unit."""
-    words, unit = re.fullmatch(r"([^(\[]*)(.*)", top, re.DOTALL).groups()  # type: ignore[union-attr]
+    words, unit = re.split(r"(?=[(\[]|$)", top, maxsplit=1)
     unit = unit if spelled_unit(unit) and not name.endswith((")", "]")) else ""
     joined = f"{words.strip()}_{name} {unit}".strip("_ ")
     return joined if signal_named(joined) or not bare_axis(name) else f"{words.strip()}_acc_{name} {unit}".strip("_ ")

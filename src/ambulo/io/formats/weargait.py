@@ -92,8 +92,8 @@ def _calibration(
             if calibration := _standing(standing, standing.stat().st_mtime_ns, names):
                 return (*names, *(walkway.CONTACTS if set(walkway.CONTACTS) <= set(at) else ())), calibration
             reason = "its person's Balance trial has no walkway columns"
-    except InputError as error:
-        reason = str(error).rstrip(".")
+    except InputError:
+        reason = "its person's Balance trial cannot be read"
     if present:
         notes.append(f"The walkway gives no force, as {reason}.")
     return (), None

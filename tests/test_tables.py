@@ -203,6 +203,7 @@ def test_times_in_other_units(tmp_path, name, stamps):
     "header",
     [
         ",lower_back,,,sternum,,\ntime_s,acc_x,acc_y,acc_z,acc_x,acc_y,acc_z\n",
+        ",Lumbar,,,Chest,,\nName,Jane Doe\n\n,Values,,,,,\ntime_s,ax,ay,az,ax,ay,az\n",
         "Jane Doe\n,Lumbar,Lumbar,Lumbar,Chest,Chest,Chest\ntime_s,X,Y,Z,X,Y,Z\n",
         ",Lumbar,,,Chest,,\n,Acceleration (m/s2),,,Acceleration (m/s2),,\ntime_s,X,Y,Z,X,Y,Z\n",
     ],
@@ -241,7 +242,7 @@ def test_tables_side_by_side_keep_their_own_clocks(tmp_path):
     header = "Lumbar,,,,Chest,,,\ntime_s,x,y,z,time_s,x,y,z\n"
     recording = read_recording(write(tmp_path / "a.csv", header, TIME_S, ONE, TIME_S + 2, TWO))
     same(recording.between(0, 10).channels["lower_back_acc"], ONE)
-    same(recording.between(2, 12).channels["sternum_acc"], TWO)
+    same(recording.between(2, 9.995).channels["sternum_acc"], TWO[:800])
 
 
 def test_a_pandas_frame_with_numbered_sensors(tmp_path):
@@ -249,3 +250,9 @@ def test_a_pandas_frame_with_numbered_sensors(tmp_path):
     frame = pandas.DataFrame(in_turns([rows(ONE, sensor=1), rows(TWO, sensor=2)], 1).to_dict(as_series=False))
     for form in (frame, frame.set_index(["sensor", "time_s"]), frame.astype({"sensor": "category"})):
         same(as_recording(form, site_map={"2": "sternum"}).channels["sternum_acc"], TWO)
+
+
+@pytest.mark.parametrize("offset_s", [0, 0.005])
+def test_sensors_in_turn_without_an_id_are_refused(tmp_path, offset_s):
+    with pytest.raises(InputError, match="take turns between 2 sensors"):
+        read(in_turns([rows(ONE), rows(TWO, time_s=TIME_S + offset_s)], 1), tmp_path)

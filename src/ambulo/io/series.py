@@ -57,7 +57,7 @@ def sensors_in(table: Table, options: ReadOptions) -> list[Iterator[Raw]]:
     watched = _may_be_ids(table)
     frames = table.frames([*table.columns.positions, *watched])
     if not watched or (first := next(frames, None)) is None:
-        return [from_frames(frames, table.columns)]
+        return [_one_series(table, frames, table.columns, [])]
     probe = first.head(PROBE_ROWS)
     keys = _keys(table, probe, watched, options)
     ids = _ids(table, keys) if keys else []
@@ -251,7 +251,7 @@ def _one_series(table: Table, frames: Iterable[pl.DataFrame], columns: Columns, 
     """Reads on for as long as the rows are those of one recording."""
     dates, last_time = DateReader(), np.nan
     last_ids: dict[int, str] = {}
-    for frame in frames:
+    for number, frame in enumerate(frames):
         raw = to_raw(frame, columns, dates)
         for position in watched:
             distinct = frame[str(position)].n_unique()
@@ -267,8 +267,28 @@ def _one_series(table: Table, frames: Iterable[pl.DataFrame], columns: Columns, 
                     f"For sensors, give --column '{name}=sensor' and say where each was worn with --site-map. "
                     f"Save each person or trial as its own file. If it is one recording, give --column '{name}=none'."
                 )
+        if number == 0 and (count := _sensors_in_turn(raw)):
+            raise InputError(
+                f"its rows take turns between {count} sensors, and no column tells them apart. "
+                "Add a column named sensor, or save each sensor as its own file."
+            )
         last_time = np.nan if raw.time is None else raw.time[-1]
         yield raw
+
+
+def _sensors_in_turn(raw: Raw) -> int | None:
+    """How many sensors share the rows, if each row is far more like one a few rows up than like the one above."""
+    values = np.nan_to_num(next(own for name, own in raw.channels.items() if name not in SCALARS)[:PROBE_ROWS])
+    if len(values) < HEAD_ROWS:
+        return None
+    stamps = 0 if raw.time is None else np.count_nonzero(np.diff(raw.time[: len(values)])) + 1
+    per_stamp = round(len(values) / stamps) if stamps else 2
+    with np.errstate(all="ignore"):
+        steps = {
+            lag: np.median(abs(values[lag:] - values[:-lag]).sum(axis=1)) for lag in (1, 2, 3, min(per_stamp, MAX_IDS))
+        }
+        large = steps[1] > 0.01 * np.median(abs(values).sum(axis=1))
+    return next((lag for lag, step in steps.items() if large and 0 < step < 0.3 * steps[1]), None)
 
 
 def _is_stacked(table: Table, position: int, changes: np.ndarray, raw: Raw, last_time: float, ids: pl.Series) -> bool:

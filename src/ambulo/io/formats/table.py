@@ -10,13 +10,16 @@ import polars as pl
 from ambulo.errors import InputError
 from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, bare_axis, named_by_file, recognise, renamed, signal_named
 from ambulo.io.frames import from_frames
-from ambulo.io.raw import Raw
+from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.series import Table, sensors_in
 from ambulo.io.text import Layout, TextFile, split
 from ambulo.io.units import spelled_unit
+from ambulo.recording import KINDS
 from ambulo.study import ReadOptions
 
 NAME = "table"
+MAX_ROWS_ABOVE = 8
+UNNAMED_CHANNELS = {f"{UNNAMED}_{kind}" for kind in KINDS}
 
 
 def recognises(file: TextFile) -> bool:
@@ -43,31 +46,38 @@ def sensors_in_text(file: TextFile, layout: Layout, options: ReadOptions) -> lis
 def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
     """Moves sensors and kinds from the rows above the header into the names. A merged cell is saved in its first."""
 
-    def signals(names: list[str]) -> list[tuple[str, str]]:
-        return [signal[:2] for signal in map(signal_named, names) if signal]
+    at = [position for position, name in enumerate(layout.names) if signal_named(name)]
 
-    names, count = layout.names, len(signals(layout.names))
-    repeated = len(set(signals(names))) < count
-    for line in [line for line in file.lines[: layout.first_line - 1] if any(map(str.isalnum, line))][:-3:-1]:
+    def signals(names: list[str]) -> set[tuple[str, str]]:
+        return {signal[:2] for signal in map(signal_named, names) if signal}
+
+    names, repeated = layout.names, len(signals(layout.names)) < len(at)
+    if not repeated and not all(bare_axis(names[position]) for position in at):
+        return layout
+    for line in reversed(file.lines[: layout.first_line - 1][-MAX_ROWS_ABOVE:]):
         cells = [*split(line, layout.separator), *[""] * len(names)]
         above = list(accumulate(cells, lambda left, cell: cell or left))
-        # A title may name the wearer, so words above the header are taken only where they are needed.
-        names = [
-            _under(top, name) if signal_named(name) and (repeated or bare_axis(name)) else name
-            for top, name in zip(above, names)
-        ]
-        if len(set(signals(names))) == count and (repeated or all(c.startswith("sensor_") for c, _ in signals(names))):
-            layout.names = names
-            break
+        tops = [above[position] for position in at]
+        # A title may name the wearer, so a row counts only if it names kinds, or tells sets of three axes apart.
+        of_kinds = {channel for channel, _ in signals([_under(top, "x", "") for top in tops])} & UNNAMED_CHANNELS
+        if any(tops) and tops[::3] == tops[1::3] == tops[2::3] and (of_kinds or len(set(tops)) > 1):
+            names = [_under(above[n], name, "acc_") if n in at else name for n, name in enumerate(names)]
+            if len(signals(names)) == len(at):
+                layout.names = names
+                break
     return layout
 
 
-def _under(top: str, name: str) -> str:
+def _under(top: str, name: str, default_kind: str) -> str:
     """A column's name with the cell above it, which holds a sensor or a kind, and perhaps a unit."""
     words, unit = re.split(r"(?=[(\[]|$)", top, maxsplit=1)
     unit = unit if spelled_unit(unit) and not name.endswith((")", "]")) else ""
     joined = f"{words.strip()}_{name} {unit}".strip("_ ")
-    return joined if signal_named(joined) or not bare_axis(name) else f"{words.strip()}_acc_{name} {unit}".strip("_ ")
+    return (
+        joined
+        if signal_named(joined) or not bare_axis(name)
+        else f"{words.strip()}_{default_kind}{name} {unit}".strip("_ ")
+    )
 
 
 def with_units_row(file: TextFile, layout: Layout) -> Layout:

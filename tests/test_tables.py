@@ -256,3 +256,16 @@ def test_a_pandas_frame_with_numbered_sensors(tmp_path):
 def test_sensors_in_turn_without_an_id_are_refused(tmp_path, offset_s):
     with pytest.raises(InputError, match="take turns between 2 sensors"):
         read(in_turns([rows(ONE), rows(TWO, time_s=TIME_S + offset_s)], 1), tmp_path)
+
+
+def test_a_row_of_units_may_have_dashes_and_repeat_the_header(tmp_path):
+    for header in ("time,acc_x,acc_y,acc_z\ns,-,-,-\n", "time (s),x (g),y (g),z (g)\ns,g,g,g\n"):
+        same(read_recording(write(tmp_path / "a.csv", header, TIME_S, ONE / G)).channels["sensor_acc"], ONE)
+
+
+def test_a_sensor_that_joins_late_under_an_unknown_name_is_not_missed(tmp_path):
+    alone = [rows(ONE, time_s=TIME_S + 10 * n, quelle="p") for n in range(9)]
+    both = in_turns([rows(ONE, time_s=TIME_S + 90, quelle="p"), rows(TWO, time_s=TIME_S + 90.003, quelle="q")], 1)
+    with pytest.raises(InputError, match="told apart by column 'quelle'"):
+        read(pl.concat([*alone, both]), tmp_path)
+    assert set(read(pl.concat([*alone, both]), tmp_path, columns={"quelle": "sensor"}).channels) == {"p_acc", "q_acc"}

@@ -6,8 +6,8 @@ Sensors and kinds are taken apart. People and trials are refused, since each is 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import chain, pairwise
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -154,13 +154,14 @@ def _keys(table: Table, probe: pl.DataFrame, watched: list[int], options: ReadOp
         # Trials sorted by time take turns as well, and a column that follows them is no sensor.
         if position in keys or any(_text(rows, at).n_unique() > 1 for at in watched if at not in free):
             continue
-        if _take_turns(_text(rows, position), partial(to_raw, rows, table.columns, DateReader())):
+        if _take_turns_in(rows, position, table.columns):
             keys.append(position)
     return keys
 
 
-def _take_turns(ids: pl.Series, read: Callable[[], Raw]) -> bool:
+def _take_turns_in(frame: pl.DataFrame, position: int, columns: Columns) -> bool:
     """Whether a row carries on from the last row with its id, and not from the row above as under a label."""
+    ids = _text(frame, position)
     if not 1 < ids.n_unique() <= MAX_IDS:
         return False
     codes = ids.rank("dense").to_numpy()
@@ -170,7 +171,7 @@ def _take_turns(ids: pl.Series, read: Callable[[], Raw]) -> bool:
     resumed = rows - earlier > 1
     if resumed.sum() < 8:
         return False
-    raw, turns = read(), rows[resumed]
+    raw, turns = to_raw(frame, columns, DateReader()), rows[resumed]
     if raw.time is not None:
         stalls = np.mean(raw.time[turns] <= raw.time[turns - 1])
         if stalls > 0.25 and np.mean(raw.time[rows] <= raw.time[earlier]) < 0.01:
@@ -250,17 +251,15 @@ def _rows_of(table: Table, key: dict[int, str], others: list[int]) -> Iterator[p
 def _one_series(table: Table, frames: Iterable[pl.DataFrame], columns: Columns, watched: list[int]) -> Iterator[Raw]:
     """Reads on for as long as the rows are those of one recording."""
     dates, last_time = DateReader(), np.nan
-    last_ids: dict[int, str] = {}
+    last_ids: dict[int, Any] = {}
     for number, frame in enumerate(frames):
         raw = to_raw(frame, columns, dates)
         for position in watched:
-            distinct = frame[str(position)].n_unique()
-            ids = _text(frame if distinct > 1 else frame.head(1), position)
-            filled = ids.replace("", None).fill_null(strategy="forward").fill_null(last_ids.get(position, ""))
-            before = filled.shift(fill_value=last_ids.get(position, ""))
-            changes = ((filled != before) & (before != "")).arg_true().to_numpy()
-            last_ids[position] = filled[-1]
-            if len(changes) and _is_stacked(table, position, changes, raw, last_time, ids):
+            changes, last_ids[position] = _changes(frame[str(position)], last_ids.get(position))
+            if len(changes) and (
+                _starts_again(table, position, changes, raw, last_time)
+                or _take_turns_in(frame.slice(max(int(changes[0]) - HEAD_ROWS, 0), PROBE_ROWS), position, columns)
+            ):
                 name = table.names[position]
                 raise InputError(
                     f"it holds the rows of several sensors, people or trials, told apart by column '{name}'. "
@@ -291,15 +290,28 @@ def _sensors_in_turn(raw: Raw) -> int | None:
     return next((lag for lag, step in steps.items() if large and 0 < step < 0.3 * steps[1]), None)
 
 
-def _is_stacked(table: Table, position: int, changes: np.ndarray, raw: Raw, last_time: float, ids: pl.Series) -> bool:
+def _changes(cells: pl.Series, last: Any) -> tuple[np.ndarray, Any]:
+    """The rows at which a column takes another value, and its last one. An empty cell is like the one above."""
+    if cells.dtype.is_float():
+        cells = cells.fill_nan(None)
+    elif cells.dtype == pl.String and (blank := cells == "").any():
+        cells = cells.set(blank.fill_null(False), None)
+    cells = cells.fill_null(strategy="forward")
+    filled = cells.is_not_null().arg_max() or 0
+    first = [filled] if None not in (last, cells[filled]) and cells[filled] != last else []
+    changes = np.r_[first, (cells != cells.shift()).arg_true().to_numpy()].astype(int)
+    return changes, last if cells[-1] is None else cells[-1]
+
+
+def _starts_again(table: Table, position: int, changes: np.ndarray, raw: Raw, last_time: float) -> bool:
     """Whether another recording starts in the rows at which this column changes. Trials on one clock are one."""
     if _is(PERSON, table, position) or plain(table.names[position]) == "id":
         return True
     if raw.time is None or (raw.time_unit == "count" and _is(TRIAL, table, position)):
-        return _is(TRIAL, table, position) or _take_turns(ids, lambda: raw)
+        return _is(TRIAL, table, position)
+    if len(changes) > len(raw) / 10:  # It may change by chance where a clock is set back.
+        return False
     # Stamps that stay behind for many rows are a new start, not a late packet or one bad stamp.
     later = raw.time[np.minimum(changes + HEAD_ROWS // 2, len(raw) - 1)]
     before = np.r_[last_time, last_time, raw.time]
-    restarts = np.fmax(later, raw.time[changes]) < np.fmin(before[changes], before[changes + 1])
-    # A column that changes in most rows may do so by chance where a clock is set back.
-    return bool(restarts.any() and len(changes) < len(raw) / 10) or _take_turns(ids, lambda: raw)
+    return bool((np.fmax(later, raw.time[changes]) < np.fmin(before[changes], before[changes + 1])).any())

@@ -69,10 +69,11 @@ def _may_be_gyroscope(values: np.ndarray, acc: np.ndarray) -> bool:
     """
     size = np.linalg.norm(acc, axis=1)
     moving = abs(size - np.median(size)) > 0.1 * np.median(size)
-    if moving.sum() < 50:
-        return bool((abs(np.median(values, axis=0)) < MAX_BIAS_DEG_S).all() and np.ptp(values, axis=0).all())
-    low, high = np.percentile(values[moving], [2, 98], axis=0)
-    if not ((low < 0) & (high > 0)).all():
+    still = moving.sum() < 50
+    spans = [np.percentile(part, [2, 98], axis=0) for part in ([values] if still else [values, values[moving]])]
+    swings = np.any([(low < 0) & (high > 0) for low, high in spans], axis=0)
+    rests = still & (abs(np.median(values, axis=0)) < MAX_BIAS_DEG_S) & (np.ptp(values, axis=0) > 0)
+    if not (swings | rests).all():
         return False
     likeness = np.corrcoef(np.diff(values, axis=0), np.diff(acc, axis=0), rowvar=False).diagonal(3)
     return not (abs(likeness) > 0.95).all()

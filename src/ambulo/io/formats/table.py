@@ -10,6 +10,7 @@ import polars as pl
 from ambulo.errors import InputError
 from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, bare_axis, named_by_file, recognise, renamed, signal_named
 from ambulo.io.frames import from_frames
+from ambulo.io.numbers import MISSING
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.series import Table, sensors_in
 from ambulo.io.text import Layout, TextFile, split
@@ -85,9 +86,10 @@ def with_units_row(file: TextFile, layout: Layout) -> Layout:
     filled = [n for n, line in enumerate(file.lines) if n >= layout.first_line and any(map(str.isalnum, line))]
     below = split(file.lines[filled[0]], layout.separator) if filled else []
     if any(spelled_unit(cell) or cell.strip("[]()") in TIME_UNITS for cell in below):
-        units = [re.sub(r"[][()]", "", unit) for unit in below]
+        units = [re.sub(r"[][()]", "", unit) for unit in below[: len(layout.names)]]
         layout.names = [
-            f"{name} ({unit})" if unit else name for name, unit in zip_longest(layout.names, units[: len(layout.names)])
+            f"{name} ({unit})" if unit not in MISSING and not name.endswith((")", "]")) else name
+            for name, unit in zip_longest(layout.names, units, fillvalue="")
         ]
         layout.first_line = filled[0] + 1
     return layout

@@ -176,9 +176,20 @@ def _take_turns_in(frame: pl.DataFrame, position: int, columns: Columns) -> bool
         stalls = np.mean(raw.time[turns] <= raw.time[turns - 1])
         if stalls > 0.25 and np.mean(raw.time[rows] <= raw.time[earlier]) < 0.01:
             return True
-    values = np.nan_to_num(next(own for name, own in raw.channels.items() if name not in SCALARS))
+    values = _signal(raw)
     from_above, from_own = (abs(values[turns] - values[at]).sum(axis=1) for at in (turns - 1, earlier[resumed]))
-    return bool(np.mean(from_own < from_above) > 0.8 or np.median(from_own) < 0.5 * np.median(from_above))
+    both = np.isfinite(from_above + from_own)
+    from_above, from_own = from_above[both], from_own[both]
+    return bool(
+        both.sum() >= 8 and (np.mean(from_own < from_above) > 0.8 or np.median(from_own) < np.median(from_above) / 2)
+    )
+
+
+def _signal(raw: Raw) -> np.ndarray:
+    """The first rows of the first channel, with NaN throughout a row that is lost, zero or wild."""
+    values = next(own for name, own in raw.channels.items() if name not in SCALARS)[:PROBE_ROWS]
+    size = abs(values).max(axis=1, keepdims=True)
+    return np.where((size > 0) & (size < 1e6), values, np.nan)
 
 
 def _ids(table: Table, keys: list[int]) -> list[tuple[str, ...]]:
@@ -277,16 +288,15 @@ def _one_series(table: Table, frames: Iterable[pl.DataFrame], columns: Columns, 
 
 def _sensors_in_turn(raw: Raw) -> int | None:
     """How many sensors share the rows, if each row is far more like one a few rows up than like the one above."""
-    values = np.nan_to_num(next(own for name, own in raw.channels.items() if name not in SCALARS)[:PROBE_ROWS])
+    values = _signal(raw)
+    values = values[np.isfinite(values[:, 0])]
     if len(values) < HEAD_ROWS:
         return None
     stamps = 0 if raw.time is None else np.count_nonzero(np.diff(raw.time[: len(values)])) + 1
     per_stamp = round(len(values) / stamps) if stamps else 2
-    with np.errstate(all="ignore"):
-        steps = {
-            lag: np.median(abs(values[lag:] - values[:-lag]).sum(axis=1)) for lag in (1, 2, 3, min(per_stamp, MAX_IDS))
-        }
-        large = steps[1] > 0.01 * np.median(abs(values).sum(axis=1))
+    lags = (1, 2, 3, min(per_stamp, MAX_IDS))
+    steps = {lag: np.median(abs(values[lag:] - values[:-lag]).sum(axis=1)) for lag in lags}
+    large = steps[1] > 0.01 * np.median(abs(values).sum(axis=1))
     return next((lag for lag, step in steps.items() if large and 0 < step < 0.3 * steps[1]), None)
 
 

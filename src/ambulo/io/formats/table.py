@@ -57,7 +57,7 @@ def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
         return layout
     for line in reversed(file.lines[: layout.first_line - 1][-MAX_ROWS_ABOVE:]):
         cells = [*split(line, layout.separator), *[""] * len(names)]
-        above = list(accumulate(cells, lambda left, cell: cell or left))
+        above = list(accumulate(cells, _or_left))
         tops = [above[position] for position in at]
         # A title may name the wearer, so a row counts only if it names kinds, or tells sets of three axes apart.
         of_kinds = {channel for channel, _ in signals([_under(top, "x", "") for top in tops])} & UNNAMED_CHANNELS
@@ -67,6 +67,10 @@ def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
                 layout.names = names
                 break
     return layout
+
+
+def _or_left(left: str, cell: str) -> str:
+    return cell or left
 
 
 def _under(top: str, name: str, default_kind: str) -> str:

@@ -43,7 +43,10 @@ def open_digest(subject):
 def test_cohorts_that_share_ids_are_different_people(cohort, halves):
     first, second = halves
     halves = first, renamed(second, ["P4", "P3", "p2", "P1"])
-    apart, together = ambulo.screen.train(halves, folds=0), ambulo.screen.train(cohort, folds=0)
+    apart, together = (
+        ambulo.screen.train(halves, sites="lower_back", folds=0),
+        ambulo.screen.train(cohort, sites="lower_back", folds=0),
+    )
     assert apart.training["people"] == 8 and apart.parameters == together.parameters
     ours, theirs = (ambulo.screen.predict(cohort, model=model).predictions["p_pd"] for model in (apart, together))
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
@@ -72,7 +75,7 @@ def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monke
         assert not set(map(given_id, people)) & set(map(given_id, tested))
 
 
-@pytest.mark.parametrize(("job", "arguments"), [("fog", QUICK), ("screen", {"folds": 0})])
+@pytest.mark.parametrize(("job", "arguments"), [("fog", QUICK), ("screen", {"folds": 0, "sites": "lower_back"})])
 @pytest.mark.parametrize("form", ["two cohorts", "two ids", "one id"])
 def test_a_recording_that_comes_twice_is_refused(cohort, tmp_path, job, arguments, form):
     own = cohort.only(cohort.subjects[:1])

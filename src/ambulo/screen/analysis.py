@@ -31,7 +31,7 @@ class ScreenJob:
         source_of(self.model)  # A bad model is no fault of each recording.
 
     def collector(self, entry: Entry) -> "ScreenCollector":
-        return ScreenCollector(self.model, task_of(entry) in map(str.casefold, self.model.parameters["tasks"]))
+        return ScreenCollector(self.model, entry, task_of(entry) in map(str.casefold, self.model.parameters["tasks"]))
 
     def conclude(self, study: Study, results: Sequence[Result], roster: Roster, compare: str | None) -> Findings:
         model, tasks = self.model, self.model.parameters["tasks"]
@@ -105,8 +105,8 @@ class ScreenJob:
 
 
 class ScreenCollector:
-    def __init__(self, model: Model, wanted: bool) -> None:
-        self._model, self._wanted, self._blocks = model, wanted, list[Recording]()
+    def __init__(self, model: Model, entry: Entry, wanted: bool) -> None:
+        self._model, self._entry, self._wanted, self._blocks = model, entry, wanted, list[Recording]()
 
     def add(self, block: Recording) -> None:
         # Enough is kept to tell that a recording is too long for a task, and no more.
@@ -114,4 +114,4 @@ class ScreenCollector:
             self._blocks.append(block)
 
     def result(self) -> Result:
-        return extracted(source_of(self._model), concatenate(self._blocks)) if self._wanted else {}
+        return extracted(source_of(self._model), self._entry, concatenate(self._blocks)) if self._wanted else {}

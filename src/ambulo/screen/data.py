@@ -14,6 +14,7 @@ from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_recording
 from ambulo.recording import Recording
 from ambulo.screen.features import by_extreme
+from ambulo.screen.mounting import turned
 from ambulo.screen.sources import Source
 from ambulo.study import Entry, Occasion, Study
 
@@ -109,12 +110,13 @@ def common_tasks(study: Study, asked: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(tasks)
 
 
-def extracted(source: Source, recording: Recording) -> Result:
-    return dict(zip(("rows", "counts"), source.extract(recording))) | {"fingerprints": fingerprints(recording)}
+def extracted(source: Source, entry: Entry, recording: Recording) -> Result:
+    rows, counts = source.extract(turned(recording, entry, source.mounting))
+    return {"rows": rows, "counts": counts, "fingerprints": fingerprints(recording)}
 
 
 def _extract(source: Source, entry: Entry) -> Result:
-    return extracted(source, read_recording(entry))
+    return extracted(source, entry, read_recording(entry))
 
 
 def load_cohort(study: Study, source: Source, tasks: Sequence[str], runner: Runner, ledger: Ledger) -> Cohort:

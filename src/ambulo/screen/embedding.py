@@ -36,7 +36,9 @@ def embed(
     check_outputs(out, ["tokens.csv"], study.files)
     (method,) = METHODS.choose("logistic", {"tokens": "encoder", **(settings or {})})
     runner = Runner(out, compute)
-    source = source_for(method, survey(study), asked_sites(sites, options), Context(device=runner.compute.device))
+    source = source_for(
+        method, study, survey(study), asked_sites(sites, options), Context(device=runner.compute.device)
+    )
     cohort = load_cohort(study, source, common_tasks(study, as_names(tasks)), runner, ledger)
     present = np.isfinite(cohort.tokens[..., 0])
     names = [

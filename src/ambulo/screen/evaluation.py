@@ -217,7 +217,9 @@ def evaluate(
     run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute)
     run.check_protocol(protocol, ["subject", "centre"])
     work = Screening(run, tasks, different_people)
-    sources = [source_for(method, run.survey, asked_sites(sites, options), run.context) for method in run.methods]
+    sources = [
+        source_for(method, run.study, run.survey, asked_sites(sites, options), run.context) for method in run.methods
+    ]
     cohort, groups = work.load(source_of(run.model) if run.model else sources[0])
     tested, about = {}, dict[str, dict[str, Any]]()
     if run.model:

@@ -30,7 +30,8 @@ def source_of(model: Model) -> Source:
         if not (all(isinstance(task, str) for task in tasks) and 0 <= threshold <= 1):
             raise ValueError("tasks or threshold")
         legs, per_sensor = model.settings.get("legs", "unimts"), model.settings.get("per_sensor", False)
-        return Source(model.parameters["source"], model.channels, legs, per_sensor, model.files.get(ENCODER_FILE, b""))
+        encoder, mounting = model.files.get(ENCODER_FILE, b""), tuple(dict(model.parameters.get("axes", {})).items())
+        return Source(model.parameters["source"], model.channels, legs, per_sensor, encoder, mounting=mounting)
 
 
 def scores_of(model: Model, cohort: Cohort) -> Scores:

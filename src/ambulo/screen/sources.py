@@ -14,6 +14,7 @@ from ambulo.recording import SITES, Recording, kind_of, measured_rows, sensor_of
 from ambulo.screen import features
 from ambulo.screen.encoder.skeleton import WIDTH, on_skeleton
 from ambulo.screen.features import RATE_HZ, WINDOW
+from ambulo.screen.mounting import Mounting
 from ambulo.signal.resample import check_rate, on_grid, windows
 
 MIN_RATE_HZ = 50
@@ -34,6 +35,7 @@ class Source:
     """An ONNX graph or, with `accelerated`, safetensors."""
     accelerated: tuple[str, str] | None = None
     """The precision and device, where the encoder runs in PyTorch."""
+    mounting: Mounting = ()
 
     @property
     def pooled(self) -> bool:

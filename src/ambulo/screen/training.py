@@ -24,9 +24,10 @@ from ambulo.screen.data import Cohort, common_tasks, labelled, load_cohort
 from ambulo.screen.features import RATE_HZ
 from ambulo.screen.measures import fold_scores
 from ambulo.screen.methods import METHODS
+from ambulo.screen.mounting import usual_mounting
 from ambulo.screen.prediction import source_of
 from ambulo.screen.sources import ENCODER_FILE, Source
-from ambulo.study import ReadOptions
+from ambulo.study import ReadOptions, Study
 
 MIN_PER_GROUP = 2
 Trial = tuple[Method, Cohort, Context]
@@ -68,13 +69,13 @@ def mean_scores(cohort: Cohort, results: Sequence[Result]) -> dict[str, float]:
     return {name: stats.mean([fold[name] for fold in scores]) for name in scores[0]}
 
 
-def source_for(method: Method, found: Survey, sites: Sequence[str] | None, context: Context) -> Source:
+def source_for(method: Method, study: Study, found: Survey, sites: Sequence[str] | None, context: Context) -> Source:
     if context.start:
         return source_of(context.start)
     source = method.module.source(found, check_sites(sites) if sites else None, method.settings, context)
     if not source.channels:
         raise InputError("No sensor is present in most recordings. Choose recordings that share their sensors.")
-    return source
+    return replace(source, mounting=usual_mounting(study, source.channels))
 
 
 def train(
@@ -94,11 +95,12 @@ def train(
     """Train on studies with both groups, and save the model to `out`. `folds` give held-out scores; 0 skips them."""
     run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
     studies, runner = [labelled(study, run.ledger) for study in run.studies], Runner(None, compute)
-    source = source_for(run.method, survey(studies[0]), asked_sites(sites, options), run.context)
+    source = source_for(run.method, studies[0], survey(studies[0]), asked_sites(sites, options), run.context)
     tasks = run.context.start.parameters["tasks"] if run.context.start else common_tasks(studies[0], as_names(tasks))
     cohort = reduce(Cohort.plus, (load_cohort(study, source, tasks, runner, run.ledger) for study in studies))
     run.ledger.roster.refuse_duplicates()
     model = fit(run.method, cohort, run.context)
+    model = replace(model, parameters={**model.parameters, "axes": dict(source.mounting)})
     if folds and smaller_group(cohort.groups) >= max(folds, 2 * MIN_PER_GROUP) and not run.context.start:
         results = runner.map(
             run_fold, (run.method, cohort, run.context), folds_by_id(cohort.groups, folds, seed), "Folds", quick=True

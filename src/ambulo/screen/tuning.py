@@ -42,7 +42,7 @@ def tune(
         METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
     )
     cohort, groups = Screening(run, None, False).load(
-        source_for(run.methods[0], run.survey, asked_sites(sites, options), run.context)
+        source_for(run.methods[0], run.study, run.survey, asked_sites(sites, options), run.context)
     )
     inner, final = nested_folds(groups, folds, seed)
     return search(run, Objective(_score, (cohort, run.context), inner, [final], "auroc"), trials, list(settings or ()))

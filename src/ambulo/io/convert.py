@@ -29,7 +29,8 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
         for entry in track(study.entries, "Converting", len(study.entries)):
             file = f"{safe_name(entry, taken)}.parquet"
             try:
-                facts = write_recording(map(_complete, read_blocks(entry)), folder / file, entry)
+                # Unmended, the copy holds no invented sample, and is mended on reading just as the original is.
+                facts = write_recording(map(_complete, read_blocks(entry, mend=False)), folder / file, entry)
             except InputError as error:
                 failures.append(Failure(entry.name, str(error)))
                 continue

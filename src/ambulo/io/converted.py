@@ -1,4 +1,4 @@
-"""The Parquet files of `convert`, whose metadata hold what the columns cannot: the time of day, faults and repairs."""
+"""The Parquet files of `convert`, whose metadata hold what the columns cannot, such as the time of day."""
 
 import json
 from collections.abc import Iterator
@@ -27,7 +27,7 @@ def metadata(last_block: Recording, source: Entry) -> dict[str, str]:
 
 
 def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
-    """A converted file's samples as they were written, so that nothing is judged or mended twice.
+    """A converted file's samples as they were written, so that their clock and units are not judged twice.
 
     `afresh` reads the part like any other file. It serves all other files, and options that change the samples.
     """

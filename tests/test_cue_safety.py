@@ -71,6 +71,10 @@ def test_the_cap_is_a_count_that_only_rest_clears(lengths, cuts):
     assert np.concatenate([cap.grant(part) for part in np.split(asked, sorted(cuts))]).tolist() == expected
 
 
+def test_a_string_is_one_channel():
+    assert ambulo.fog.Detector(channels="lower_back_acc").channels == ("lower_back_acc",)
+
+
 def test_scores_are_those_of_the_capped_cue():
     span = (0, np.zeros(480, bool), np.full(480, np.inf), np.full((480, 3), 0.9))
     scores = policy_scores(Ticks.joining([span, span]), Policy(0.5, 0.4))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ambulo.arguments import as_names
 from ambulo.errors import InputError, UnusableError
 from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
@@ -70,12 +71,12 @@ class Detector:
         self,
         model: ModelLike = "fog-lower-back",
         *,
-        channels: Sequence[str] | None = None,
+        channels: str | Sequence[str] | None = None,
         false_cues_per_h: float | None = None,
         max_cue_s: float | None = None,
     ) -> None:
         self.model = load_model(model, "fog")
-        self.channels = (channels,) if isinstance(channels, str) else tuple(channels or self.model.channels)
+        self.channels = tuple(as_names(channels) or self.model.channels)
         self.cap = Cap(max_cue_s)
         with trying_out(self.model.name):
             self.policy = policy_of(self.model.parameters, false_cues_per_h)

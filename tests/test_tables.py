@@ -269,3 +269,11 @@ def test_a_sensor_that_joins_late_under_an_unknown_name_is_not_missed(tmp_path):
     with pytest.raises(InputError, match="told apart by column 'quelle'"):
         read(pl.concat([*alone, both]), tmp_path)
     assert set(read(pl.concat([*alone, both]), tmp_path, columns={"quelle": "sensor"}).channels) == {"p_acc", "q_acc"}
+
+
+def test_the_message_names_the_id_and_not_the_label(tmp_path):
+    activity = np.repeat(["walk", "turn"], 500)
+    table = pl.concat([rows(ONE, activity=activity, quelle="p"), rows(TWO, activity=activity, quelle="q")])
+    with pytest.raises(InputError, match="told apart by column 'quelle'"):
+        read(table, tmp_path)
+    same(read(table, tmp_path, site_map={"p": "lower_back", "q": "sternum"}).channels["sternum_acc"], TWO)

@@ -265,18 +265,21 @@ def _one_series(table: Table, frames: Iterable[pl.DataFrame], columns: Columns, 
     last_ids: dict[int, Any] = {}
     for number, frame in enumerate(frames):
         raw = to_raw(frame, columns, dates)
+        suspects = {}
         for position in watched:
             changes, last_ids[position] = _changes(frame[str(position)], last_ids.get(position))
             if len(changes) and (
                 _starts_again(table, position, changes, raw, last_time)
                 or _take_turns_in(frame.slice(max(int(changes[0]) - HEAD_ROWS, 0), PROBE_ROWS), position, columns)
             ):
-                name = table.names[position]
-                raise InputError(
-                    f"it holds the rows of several sensors, people or trials, told apart by column '{name}'. "
-                    f"For sensors, give --column '{name}=sensor' and say where each was worn with --site-map. "
-                    f"Save each person or trial as its own file. If it is one recording, give --column '{name}=none'."
-                )
+                suspects[table.names[position]] = len(changes)
+        if suspects:
+            name = min(suspects, key=suspects.__getitem__)  # A label may change there too, but also elsewhere.
+            raise InputError(
+                f"it holds the rows of several sensors, people or trials, told apart by column '{name}'. "
+                f"For sensors, give --column '{name}=sensor' and say where each was worn with --site-map. "
+                f"Save each person or trial as its own file. If it is one recording, give --column '{name}=none'."
+            )
         if number == 0 and (count := _sensors_in_turn(raw)):
             raise InputError(
                 f"its rows take turns between {count} sensors, and no column tells them apart. "

@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from ambulo.io.clock import EPOCH_S
-from ambulo.io.columns import named_by_file, recognise, renamed, signal_named
-from ambulo.io.formats.table import from_text, sensors_in_text
+from ambulo.io.columns import named_by_file, renamed, signal_named
+from ambulo.io.formats.table import sensors_in_text
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.text import Layout, TextFile
 from ambulo.study import ReadOptions
@@ -39,11 +39,11 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
         bare = [name.removeprefix("acc_") for name in layout.names]
         if (named := named_by_file(bare, file.unpacked.stem)) != bare:
             layout.names = [name.removesuffix(" ()") for name in named]
-    return [_by_position(file, layout)]
+    return [_by_position(file, layout, options)]
 
 
-def _by_position(file: TextFile, layout: Layout) -> Iterator[Raw]:
-    raws = from_text(file, layout, recognise(layout.names))
+def _by_position(file: TextFile, layout: Layout, options: ReadOptions) -> Iterator[Raw]:
+    (raws,) = sensors_in_text(file, layout, options)
     if (first := next(raws, None)) is None:
         return
     acc, names = np.nan_to_num(first.channels.get(ACC, np.zeros((1, 3)))), layout.names

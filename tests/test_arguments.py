@@ -31,7 +31,7 @@ CASES = {
     for parameter in inspect.signature(function).parameters.values()
     if re.search(rf"(?<!Nested){LIST}", str(parameter.annotation)) and "numpy" not in str(parameter.annotation)
 }
-TESTED_BELOW = {"Study.only(subjects)"}
+TESTED_BELOW = {"Study.only(subjects)", "fog.Detector(channels)"}
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - TESTED_BELOW))
@@ -52,3 +52,7 @@ def test_a_string_is_refused_as_the_list_of_it_is(case, cohort, walk, checkpoint
 def test_one_subject_is_not_its_letters(cohort):
     subject = cohort.subjects[0]
     assert cohort.only(subject).subjects == [subject]
+
+
+def test_one_channel_is_not_its_letters():
+    assert ambulo.fog.Detector(channels="lower_back_acc").channels == ("lower_back_acc",)

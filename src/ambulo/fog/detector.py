@@ -11,7 +11,7 @@ from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
 from ambulo.learning.graph import GRAPH_FILE, session, trying_out
 from ambulo.learning.model import ModelLike, load_model
-from ambulo.recording import Recording, measured_rows
+from ambulo.recording import Recording, kind_of, measured_rows
 from ambulo.signal.resample import CausalResampler, Hops, check_rate
 
 MAX_HOPS = 1024  # Bounds the graph's working memory, and keeps it in the processor's cache.
@@ -77,6 +77,9 @@ class Detector:
     ) -> None:
         self.model = load_model(model, "fog")
         self.channels = tuple(as_names(channels) or self.model.channels)
+        if list(map(kind_of, self.channels)) != list(map(kind_of, self.model.channels)):
+            given, own = (", ".join(names) for names in (self.channels, self.model.channels))
+            raise InputError(f"The model cannot read {given}. Give channels like its own: {own}.")
         self.cap = Cap(max_cue_s)
         with trying_out(self.model.name):
             self.policy = policy_of(self.model.parameters, false_cues_per_h)

@@ -29,16 +29,16 @@ CASES = {
     f"{name}({parameter.name})": (function, parameter.name)
     for name, function in public(ambulo)
     for parameter in inspect.signature(function).parameters.values()
-    if re.search(rf"(?<!Nested){LIST}", str(parameter.annotation)) and "numpy" not in str(parameter.annotation)
+    if re.search(LIST, str(parameter.annotation)) and "numpy" not in str(parameter.annotation)
 }
-TESTED_BELOW = {"Study.only(subjects)", "fog.Detector(channels)"}
+TESTED_BELOW = {"Study.only(subjects)", "fog.Detector(channels)", "Recording.stack(channels)"}
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - TESTED_BELOW))
-def test_a_string_is_refused_as_the_list_of_it_is(case, cohort, walk, checkpoint, tmp_path):
+def test_a_string_is_refused_as_the_list_of_it_is(case, cohort, checkpoint, tmp_path):
     function, argument = CASES[case]
     study = first_seconds(cohort, cohort.entries[0].task, 10)
-    needed = {"self": walk, "path": study, "paths": study, "out": tmp_path / "out"}
+    needed = {"path": study, "paths": study, "out": tmp_path / "out"}
     given = {name: value for name, value in needed.items() if name in inspect.signature(function).parameters}
     if case.startswith("screen.embed"):
         given["settings"] = {"encoder": str(checkpoint)}
@@ -54,5 +54,6 @@ def test_one_subject_is_not_its_letters(cohort):
     assert cohort.only(subject).subjects == [subject]
 
 
-def test_one_channel_is_not_its_letters():
+def test_one_channel_is_not_its_letters(walk):
+    assert walk.stack("lower_back_acc").shape == (len(walk), 3)
     assert ambulo.fog.Detector(channels="lower_back_acc").channels == ("lower_back_acc",)

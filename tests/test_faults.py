@@ -35,6 +35,13 @@ def test_a_stuck_axis_is_named_and_not_measured_from_its_start(tmp_path, walk, a
     assert f"the {'xyz'[axis]} axis of {BACK} is stuck" in problems(path)
 
 
+def test_a_sensor_that_hangs_in_mid_stride_is_not_taken_for_stillness(tmp_path, walk, acc):
+    start = 50 + int(abs(acc[:3000, 2] - 9.8).argmax())
+    acc[start : start + 500] = acc[start]
+    read = read_recording(write_table(tmp_path / "a.parquet", walk.time_s, acc))
+    assert np.isnan(read.channels[BACK][start : start + 500]).all() and "stuck" in read.faults[BACK]
+
+
 def test_a_recording_made_by_hand_is_mended_too(walk, acc):
     gyr = walk.channels["shank_l_gyr"].copy()
     gyr[1000:2000, 1], acc[300:303, 2] = 0, 60
@@ -103,6 +110,17 @@ def test_mending_does_not_depend_on_the_cuts(walk, seed, hindsight_s):
     whole, pieces = mend([]), mend(np.sort(rng.integers(0, 2000, 150)))
     np.testing.assert_allclose(pieces[0], whole[0], atol=1e-4)
     assert pieces[1] == whole[1]
+
+
+def test_a_live_stream_mends_as_predict_does(tmp_path, walk, acc):
+    acc[700, 1], acc[1500:1530] = 900, np.nan
+    kept = np.arange(len(acc)) % 1000 < 985
+    kept[-15:] = True
+    path, stream = write_table(tmp_path / "a.parquet", walk.time_s[kept], acc[kept]), ambulo.fog.Stream(stall_s=60)
+    pushes = zip(np.array_split(walk.time_s[kept], 400), np.array_split(acc[kept], 400))
+    live = [event["p_fog"] for push in pushes for event in stream.push(*push) if event["event"] == "decision"]
+    assert len(live) == 239
+    np.testing.assert_allclose(live, ambulo.fog.predict(path)["p_fog"], atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["spike", "dropouts", "one_bad_time", "bursts"])

@@ -132,6 +132,9 @@ def _evidence(
         ranges = np.maximum.reduce([highs[:, part] for part in parts]) - low
         if width == BRIEF_TILES:
             telling = (ranges.max(axis=0) > sizes.brisk) | (abs(low) >= sizes.lowest_limit)
+            if sizes is ACC:  # No body goes from moving to perfect stillness at once. A gyroscope may round to it.
+                moved = np.r_[False, False, (highs - lows).max(axis=0) > sizes.gentle]
+                telling |= (ranges.max(axis=0) == 0) & (moved[:count] | moved[1 : count + 1])
         else:
             share = np.sum([changes[:, part] for part in parts], axis=0).max(axis=0) / (starts[width:] - starts[:count])
             telling = (ranges.max(axis=0) > sizes.gentle) | (share > NOISY_SHARE)

@@ -120,7 +120,7 @@ def test_a_live_stream_mends_as_predict_does(tmp_path, walk, acc):
     pushes = zip(np.array_split(walk.time_s[kept], 400), np.array_split(acc[kept], 400))
     live = [event["p_fog"] for push in pushes for event in stream.push(*push) if event["event"] == "decision"]
     assert len(live) == 239
-    np.testing.assert_allclose(live, ambulo.fog.predict(path)["p_fog"], atol=1e-3)
+    np.testing.assert_allclose(live, ambulo.fog.predict(path).tables["predictions"]["p_fog"], atol=1e-3)
 
 
 @pytest.mark.parametrize("name", ["spike", "dropouts", "one_bad_time", "bursts"])

@@ -66,7 +66,6 @@ class Quality:
             for name, count in self._measured.items()
         }
         problems = [*last.withheld.values(), *([unplaced_reason(last.unplaced)] if last.unplaced else [])]
-        problems += dict.fromkeys(last.faults.values())
         if self._gap_count:
             problems.append(f"{self._gap_count} gap(s) in the clock, {self._gap_s:.1f} s in all")
         for name, facts in channels.items():
@@ -84,6 +83,6 @@ class Quality:
             "sites": list(last.sites),
             "channels": channels,
             "gaps_s": self._gaps,
-            "problems": [*problems, *last.repairs],
+            "problems": [*problems, *dict.fromkeys(last.faults.values()), *last.repairs],
             "notes": list(last.notes),
         }

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.recording import LIMBS, kind_of, sensor_of
+from ambulo.recording import GRAVITY_M_S2, LIMBS, kind_of, sensor_of
 from ambulo.signal.backlog import Backlog, Rows
 
 REACH = 5  # Neighbours on each side, and so the most samples in one spike.
@@ -20,9 +20,9 @@ class Sizes(NamedTuple):
     """Neighbours that lie farther out than this share of a suspect's distance are the ringing of an impact."""
 
 
-ON_TRUNK = {"acc": Sizes(18, 70, 0.2), "gyr": Sizes(4, 15, 0.2)}
-ON_LIMB = {"acc": Sizes(45, 125, 0.09), "gyr": Sizes(10, 30, 0.1)}
-ON_FOOT = {"acc": Sizes(45, 220, 0.09), "gyr": Sizes(10, 45, 0.1)}  # A heel strike can give one sample of 15 g.
+ON_TRUNK = {"acc": Sizes(12, 70, 0.2), "gyr": Sizes(3, 15, 0.2)}
+ON_LIMB = {"acc": Sizes(40, 125, 0.09), "gyr": Sizes(10, 30, 0.1)}
+ON_FOOT = {"acc": Sizes(40, 220, 0.09), "gyr": Sizes(10, 45, 0.1)}  # A heel strike can give one sample of 15 g.
 BY_SITE = {"forehead": ON_TRUNK, "sternum": ON_TRUNK, "lower_back": ON_TRUNK} | {
     f"{limb}_{side}": ON_LIMB for limb in LIMBS if limb != "foot" for side in "lr"
 }
@@ -40,7 +40,7 @@ class Spikes:
         suspects, ready = {}, len(rows.time_s)
         for name, values in rows.motion.items():
             sizes = BY_SITE.get(sensor_of(name), ON_FOOT)["gyr" if kind_of(name) == "gyr" else "acc"]
-            if (large := abs(values[done:]) > sizes.suspect).any():
+            if (large := _suspects(values, sizes)[done:]).any():
                 at, axes = np.nonzero(large)
                 suspects[name] = at + done, axes, sizes
                 if not last:
@@ -55,6 +55,15 @@ class Spikes:
                 self.counts[name] += len(np.unique(at[spiked]))
         self._backlog.keep(rows, max(ready - REACH, 0), ready)
         return Rows(rows.time_s, channels).take(slice(done, ready))
+
+
+def _suspects(values: np.ndarray, sizes: Sizes) -> np.ndarray:
+    """Flags the values that are large, or that follow soon after a jump."""
+    flags = abs(values) > sizes.suspect + GRAVITY_M_S2
+    if (jumps := abs(values[1:] - values[:-1]) > sizes.suspect).any():
+        at, axes = np.nonzero(jumps)
+        flags[np.minimum(at[:, None] + 1 + np.arange(REACH), len(values) - 1), axes[:, None]] = True
+    return flags
 
 
 def _judge(values: np.ndarray, at: np.ndarray, axes: np.ndarray, sizes: Sizes) -> tuple[np.ndarray, np.ndarray]:

@@ -39,7 +39,7 @@ def test_a_sensor_that_hangs_in_mid_stride_is_not_taken_for_stillness(tmp_path, 
     start = 50 + int(abs(acc[:3000, 2] - 9.8).argmax())
     acc[start : start + 500] = acc[start]
     read = read_recording(write_table(tmp_path / "a.parquet", walk.time_s, acc))
-    assert np.isnan(read.channels[BACK][start : start + 500]).all() and "stuck" in read.faults[BACK]
+    assert np.isnan(read.channels[BACK][start + 75 : start + 500]).all() and "stuck" in read.faults[BACK]
 
 
 def test_a_recording_made_by_hand_is_mended_too(walk, acc):

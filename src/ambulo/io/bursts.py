@@ -102,7 +102,7 @@ class Pacer:
             too_long = stamps_s[at + on_time] > stamps_s[at + waiting] + self._wait_s
             on_time = on_time[: too_long.argmax()] if too_long.any() else on_time
             if len(on_time):
-                taken = on_time[min(np.searchsorted(on_time, self._left - 1), len(on_time) - 1)] + 1
+                taken = on_time[min(int(np.searchsorted(on_time, self._left - 1)), len(on_time) - 1)] + 1
                 parts.append(paced_s[:taken])
                 at, self._next_s = at + taken, paced_s[taken]
                 self._keep_up(lag_s[:taken])

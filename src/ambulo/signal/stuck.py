@@ -53,7 +53,7 @@ class StuckAxes:
         for name, values in rows.motion.items():
             measured = measured_rows(values)
             at: np.ndarray | slice = slice(None) if measured.all() else np.flatnonzero(measured)
-            old, due = np.count_nonzero(measured[:done]), np.count_nonzero(measured[:ready])
+            old, due = int(np.count_nonzero(measured[:done])), int(np.count_nonzero(measured[:ready]))
             if due > old and (stuck := self._stuck(name, time_s[at], values[at], old, due)) is not None:
                 channels[name] = values.copy()
                 channels[name][np.flatnonzero(measured)[stuck]] = np.nan
@@ -74,7 +74,9 @@ class StuckAxes:
             edges = np.r_[0, np.flatnonzero(np.diff(series)) + 1, len(series)]
             run = np.searchsorted(edges, found - 1, "right")
             since = np.maximum(edges[run - 1], np.searchsorted(time_s, time_s[found] - self._hindsight_s))
-            spans = np.column_stack([since, edges[run]])
+            # A sensor that hangs on every axis is judged as it is live, so that both give the same decisions.
+            hangs = (values[edges[run - 1]] == values[found - 1]).all(axis=1)
+            spans = np.column_stack([np.where(hangs, found, since), edges[run]])
             if series[old] == held:
                 spans = np.vstack([[old, edges[np.searchsorted(edges, old, "right")]], spans])
             flags = inside(merged(spans[np.argsort(spans[:, 0], kind="stable")], 0), len(series))

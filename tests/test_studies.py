@@ -163,3 +163,10 @@ def test_lists_given_twice_add_up(cli, folder, tmp_path, monkeypatch):
     monkeypatch.setattr(ambulo, "info", lambda path, options: seen.append(options) or {"failures": []})
     assert cli("info", folder, "--json", "--fog-word", "a,b", "--fog-word", "c", *["--site", "sternum"] * 2)[0] == 0
     assert (seen[0].fog_word, seen[0].site) == ("a,b,c", "sternum")
+
+
+@pytest.mark.parametrize("word", ["NC", "unknown", "n.d."])
+def test_an_age_that_was_not_given_is_empty(tmp_path, word):
+    (tmp_path / "recordings.csv").write_text("file,subject\na.csv,P1\n")
+    (tmp_path / "participants.csv").write_text(f"subject,age,centre\nP1,{word},NC\n")
+    assert ambulo.read_study(tmp_path).participants == {"P1": {"centre": "NC"}}

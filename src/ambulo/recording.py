@@ -157,7 +157,7 @@ class Recording:
             return self.withheld[channel]
         if channel in self.faults:
             return self.faults[channel]
-        if channel in SCALARS:
+        if kind_of(channel) not in KINDS:
             return f"it has no {channel} column"
         if kind_of(channel) == "acc" and f"{site}_freeacc" in self.channels:
             return f"its {site} acceleration has no gravity, which this method needs: export the raw acceleration"

@@ -7,7 +7,7 @@ from pathlib import Path
 from ambulo.errors import InputError
 from ambulo.io.columns import plain
 from ambulo.io.guard import blaming
-from ambulo.io.sheets import number_in, read_sheet
+from ambulo.io.sheets import MEASURED_FACTS, number_in, read_sheet
 from ambulo.io.spelling import unify
 
 WORDS = {
@@ -17,7 +17,6 @@ WORDS = {
     },
     "sex": {"F": r"f|female|woman|w", "M": r"m|male|man"},
 }
-NUMBERS = ("age", "mass_kg", "height_cm")
 
 
 def tidy_participants(rows: Iterable[dict[str, str]]) -> dict[str, dict[str, str]]:
@@ -33,7 +32,7 @@ def tidy_participants(rows: Iterable[dict[str, str]]) -> dict[str, dict[str, str
                 typed = plain(facts[column])
                 facts[column] = next((w for w, known in words.items() if re.fullmatch(known, typed)), facts[column])
         with blaming(f"subject {row['subject']}"):
-            for column in NUMBERS:
+            for column in MEASURED_FACTS:
                 number_in(facts, column)
             if people.setdefault(row["subject"], facts) != facts:
                 raise InputError("it is listed twice, with different facts. Keep one row a person.")

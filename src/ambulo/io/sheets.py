@@ -16,6 +16,9 @@ from ambulo.io.text import TextFile
 
 MAX_SHEET_BYTES = 1 << 27
 FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # As East Asian keyboards type ASCII.
+MEASURED_FACTS = ("age", "mass_kg", "height_cm")
+NOT_GIVEN = ("nc", "nd", "nk", "n.a.", "n.d.", "unk", "unknown", "missing", ".")
+"""Words for a number that nobody wrote down. In another column they may be names."""
 ALIASES = {
     "subject": ("subject_id", "participant", "participant_id", "patient", "patient_id", "id"),
     "file": ("filename", "file_name", "path"),
@@ -89,6 +92,8 @@ def _check_thousands(rows: Sequence[Mapping[str, str]]) -> None:
 
 def _missing(cell: str, column: str) -> bool:
     """`None` is a level like any other where conditions are compared: no cue, or no medication."""
+    if column in MEASURED_FACTS and cell.casefold() in NOT_GIVEN:
+        return True
     return cell in MISSING and (column, cell) != ("condition", "None")
 
 

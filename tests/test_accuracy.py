@@ -1,0 +1,31 @@
+"""One bound for each job, on real recordings of people whom the model has not seen. A broken model fails it.
+
+Each bound lies a little below what the benchmarks measure, and far above what a model that sees no signal gets.
+"""
+
+import ambulo
+
+
+def test_fog_finds_the_freezes_of_unseen_people(data):
+    study = ambulo.read_study(data / "tdcsfog")
+    settings = {"members": 2, "steps": 150, "width": 32}
+    metrics = ambulo.fog.evaluate(study.only(study.subjects[::2]), folds=2, settings=settings).metrics
+    assert metrics["methods"]["gru"]["detection_auroc_within"] > 0.75
+    assert metrics["time since start"]["detection_auroc_within"] < 0.65
+
+
+def test_the_shipped_leg_model_ranks_the_freezes_of_a_cohort_that_it_never_saw(data):
+    metrics = ambulo.fog.evaluate(data / "ribeiro", model="fog-leg").metrics
+    assert metrics["methods"]["fog-leg"]["detection_auroc_within"] > 0.7
+
+
+def test_force_follows_the_plates_for_unseen_people(data):
+    metrics = ambulo.force.evaluate(data / "li-shanks", folds=2, settings={"steps": 400}).metrics
+    assert metrics["methods"]["dilated"]["mae_pct_bw"] < 5.5
+    assert metrics["position in the file"]["mae_pct_bw"] > 15
+
+
+def test_screen_tells_unseen_patients_from_controls(data):
+    metrics = ambulo.screen.evaluate(data / "pads", tasks=["Relaxed", "DrinkGlas", "CrossArms"], repeats=1).metrics
+    assert metrics["methods"]["spectral"]["auroc"] > 0.85
+    assert max(alone["auroc"] for alone in metrics["confounds"].values()) < 0.75

@@ -5,8 +5,8 @@ import time
 import numpy as np
 import torch
 
-from ambulo.learning.loop import has_bfloat16
-from ambulo.learning.weights import to_safetensors
+from ambulo.models.loop import has_bfloat16
+from ambulo.models.weights import to_safetensors
 from ambulo.screen.encoder.export import encoder_graph, torch_runner
 from ambulo.screen.encoder.network import Encoder
 from ambulo.screen.sources import ENCODER_BATCH, run_encoder

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 
 import ambulo
-from ambulo.evaluation.loading import Ledger, survey
 from ambulo.fog import protocols, window_scores
 from ambulo.fog.data import HOP, load_examples
 from ambulo.fog.detector import Graph
 from ambulo.fog.evaluation import decide, fit_holdout
 from ambulo.fog.methods import METHODS, transformer
 from ambulo.fog.methods.streaming import Streaming
-from ambulo.learning.methods import Context
+from ambulo.models.methods import Context
+from ambulo.workflow.loading import Ledger, survey
 
 ADAPTING_S = 180
 

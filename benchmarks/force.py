@@ -15,15 +15,15 @@ import numpy as np
 import polars as pl
 
 import ambulo
-from ambulo.evaluation.loading import Ledger, survey
-from ambulo.evaluation.splits import person_folds, splits_of
 from ambulo.force import measures, references
 from ambulo.force.data import choose_channels, load_walks, with_mirrors, with_tasks
 from ambulo.force.estimator import estimate
 from ambulo.force.methods import METHODS
 from ambulo.force.remounting import LEGS, TURNS, Remounter
 from ambulo.force.training import fit
-from ambulo.learning.methods import Context
+from ambulo.models.methods import Context
+from ambulo.workflow.loading import Ledger, survey
+from ambulo.workflow.splits import person_folds, splits_of
 
 SHANKS = ["shank_l", "shank_r"]
 

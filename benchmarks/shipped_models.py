@@ -11,11 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 import ambulo
-from ambulo.evaluation import stats
+from ambulo import stats
 from ambulo.fog import daily
 from ambulo.fog.cue import MAX_CUE_S
 from ambulo.fog.data import HOP, RATE_HZ
-from ambulo.learning.model import SHIPPED
+from ambulo.models.model import SHIPPED
 from ambulo.report.page import shown
 from ambulo.signal.resample import CausalResampler
 

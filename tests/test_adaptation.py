@@ -7,11 +7,11 @@ import pytest
 
 import ambulo
 from ambulo import InputError, load_model
-from ambulo.evaluation.loading import Ledger
 from ambulo.fog import adaptation, cue, measures, training
 from ambulo.fog.adaptation import Result
 from ambulo.fog.data import load_examples
 from ambulo.fog.protocols import TEST
+from ambulo.workflow.loading import Ledger
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 import ambulo
 from ambulo import InputError, ReadOptions, read_recording
+from ambulo.core.recording import concatenate
 from ambulo.io.raw import Raw
-from ambulo.io.settle import settled
-from ambulo.recording import concatenate
+from ambulo.io.standardise import standardised
 
 TIME_S, ACC = at_rest(30)
 
@@ -22,7 +22,7 @@ def read(stamps, acc=ACC, rows=10**6, rate_hz=None, unit="s", **more):
     cuts = np.arange(300 if rows < len(acc) else rows, len(acc), rows)
     blocks = zip(np.split(stamps, cuts), np.split(acc, cuts))
     raws = (Raw({"lower_back_acc": values}, time=time, time_unit=unit, **more) for time, values in blocks)
-    return concatenate(list(settled(raws, ReadOptions(rate_hz=rate_hz))))
+    return concatenate(list(standardised(raws, ReadOptions(rate_hz=rate_hz))))
 
 
 @pytest.mark.parametrize("start_s", [500, 1.7e9])

@@ -6,7 +6,7 @@ import pytest
 from helpers import write_table
 
 import ambulo
-from ambulo.study import ReadOptions
+from ambulo.core.study import ReadOptions
 
 AFTERNOON_S = 1_700_000_000 // 86400 * 86400 + 14.5 * 3600
 

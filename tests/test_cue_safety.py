@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 
 import ambulo
 from ambulo import InputError
+from ambulo.core.intervals import runs
 from ambulo.fog import Stream, markers
 from ambulo.fog.cue import Cap, Policy, policy_scores
 from ambulo.fog.measures import Ticks
-from ambulo.signal.intervals import runs
 
 COMMAND = [sys.executable, "-m", "ambulo", "fog", "stream", "--site", "lower_back"]
 

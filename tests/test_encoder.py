@@ -9,8 +9,8 @@ from helpers import first_seconds
 
 import ambulo
 from ambulo import InputError
-from ambulo.learning.loop import has_bfloat16
-from ambulo.learning.weights import to_safetensors
+from ambulo.models.loop import has_bfloat16
+from ambulo.models.weights import to_safetensors
 from ambulo.screen import sources
 from ambulo.screen.encoder import skeleton
 from ambulo.screen.encoder.export import encoder_graph, torch_runner

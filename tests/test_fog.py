@@ -76,7 +76,7 @@ def test_rest_gives_no_episode_and_no_cue(tmp_path, site, noise, sway, tremor):
 
 
 def test_shipped_models_are_small_and_have_cards():
-    from ambulo.learning.model import SHIPPED as folder
+    from ambulo.models.model import SHIPPED as folder
 
     assert sum(path.stat().st_size for path in folder.rglob("*")) < 5e6
     assert all(b"Held-out figures" in ambulo.load_model(name).files["CARD.md"] for name in SHIPPED)

@@ -10,13 +10,13 @@ from scipy import stats as reference
 from sklearn import metrics as sklearn_metrics
 
 import ambulo
-from ambulo.evaluation import stats
-from ambulo.evaluation.loading import Ledger
+from ambulo import stats
 from ambulo.fog import horizon, protocols, window_scores
 from ambulo.fog.data import load_examples
 from ambulo.fog.methods.augmentation import augmented
 from ambulo.fog.methods.transformer_network import Transformer, self_paced_loss
 from ambulo.fog.window_scores import Windows
+from ambulo.workflow.loading import Ledger
 
 
 @pytest.fixture(scope="module")

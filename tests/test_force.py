@@ -13,7 +13,6 @@ from scipy import stats as reference
 
 import ambulo
 from ambulo import InputError
-from ambulo.evaluation.loading import Ledger
 from ambulo.force import estimator, steps, timing
 from ambulo.force.data import load_walks
 from ambulo.force.evaluation import trial_splits
@@ -21,6 +20,7 @@ from ambulo.force.selection import affected_sides
 from ambulo.force.significance import compare_groups, dunn
 from ambulo.io.convert import to_frame
 from ambulo.simulation.walker import Walker
+from ambulo.workflow.loading import Ledger
 
 SHANKS = ["shank_l", "shank_r"]
 CHANNELS = [f"{site}_{kind}" for site in SHANKS for kind in ("acc", "gyr")]

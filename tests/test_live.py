@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 
 import ambulo
 from ambulo import InputError
-from ambulo.cli.live_view import View
 from ambulo.fog import Stream
+from ambulo.fog.live_view import View
 
 COMMAND = [sys.executable, "-m", "ambulo", "fog", "stream", "--site", "lower_back"]
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import ambulo
-from ambulo.signal.intervals import runs
+from ambulo.core.intervals import runs
 from ambulo.signal.markers import Landmarks
 from ambulo.signal.plates import Plate, feet_forces
 from ambulo.signal.virtual import virtual_sensors

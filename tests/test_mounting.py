@@ -9,12 +9,12 @@ from helpers import QUICK_RIDGE, first_seconds, write_listing
 
 import ambulo
 from ambulo import InputError
-from ambulo.evaluation.loading import Ledger
 from ambulo.force import references
 from ambulo.force.data import load_walks
 from ambulo.force.remounting import TURNS, Remounter
 from ambulo.io.convert import to_frame
 from ambulo.simulation.walker import Walker
+from ambulo.workflow.loading import Ledger
 
 SHANKS = ["shank_l", "shank_r"]
 CHANNELS = [f"{site}_{kind}" for site in SHANKS for kind in ("acc", "gyr")]

@@ -8,10 +8,10 @@ import pytest
 from helpers import write_listing, write_table
 
 import ambulo
-from ambulo.errors import InputError
-from ambulo.evaluation.runner import Runner
+from ambulo.core.errors import InputError
 from ambulo.io.output import check_model_folder, check_new_folder, staged_files, staged_folder
 from ambulo.io.ownership import RECORD, OutputFolder
+from ambulo.run.runner import Runner
 
 ELAN = "elan/a/a.episodes.txt"
 CORRECTED = "tier\tstart_s\tend_s\tannotation\nambulo\t3.000\t9.000\tfreeze\n"

@@ -5,8 +5,8 @@ import time
 import numpy as np
 import pytest
 
-from ambulo.evaluation import runner
-from ambulo.evaluation.runner import Compute, Runner
+from ambulo.run import runner
+from ambulo.run.runner import Compute, Runner
 
 CALLS = []
 

@@ -12,11 +12,11 @@ from sklearn import metrics
 
 import ambulo
 from ambulo import InputError, ReadOptions, read_recording, read_study, screen
-from ambulo.evaluation.splits import person_folds
 from ambulo.screen import audit, measures
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import classical
 from ambulo.screen.methods.aggregator import Aggregator
+from ambulo.workflow.splits import person_folds
 
 
 def test_the_four_metrics_against_scikit_learn():

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ambulo.signal.intervals import count_in, covered, merged, runs
+from ambulo.core.intervals import count_in, covered, merged, runs
 from ambulo.signal.resample import CausalResampler
 
 

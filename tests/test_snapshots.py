@@ -69,8 +69,11 @@ def spread(items, count):
 def digest_of_table(table):
     """Its size, and for each column the mean, the empty cells and a few values."""
     columns = {
-        column.name: [column.mean() if column.dtype.is_numeric() else column.n_unique(), column.null_count()]
-        + spread(column.to_list(), ROWS_KEPT)
+        column.name: [
+            column.mean() if column.dtype.is_numeric() else column.n_unique(),
+            column.null_count(),
+            *spread(column.to_list(), ROWS_KEPT),
+        ]
         for column in table.get_columns()[:60]
     }
     return {"shape": list(table.shape), "order": table.columns[:60], **columns}

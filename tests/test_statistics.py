@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import stats as scipy_stats
 from sklearn import metrics
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.splits import person_folds
+from ambulo import stats
+from ambulo.workflow.splits import person_folds
 
 
 def test_icc_on_shrout_and_fleiss_1979_table_2():

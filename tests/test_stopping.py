@@ -22,7 +22,7 @@ STUCK_COMMAND = """
 import os, sys, time
 from pathlib import Path
 import ambulo.cli.commands
-from ambulo.evaluation.runner import Compute, Runner
+from ambulo.run.runner import Compute, Runner
 from ambulo.io.output import staged_folder
 
 def work(folder, task):

@@ -10,11 +10,11 @@ import pytest
 
 import ambulo
 from ambulo import InputError, ReadOptions, load_model
-from ambulo.evaluation.cohorts import as_cohorts, given_id
-from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.splits import folds_by_id
+from ambulo.core.person import as_cohorts, given_id
 from ambulo.fog import evaluation
-from ambulo.learning.model import SHIPPED
+from ambulo.models.model import SHIPPED
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.splits import folds_by_id
 
 QUICK = {"method": "freeze-index"}
 

@@ -7,13 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from ambulo.arguments import as_list, as_names
-from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.per_recording import map_recordings
-from ambulo.evaluation.runner import Compute, Result, Runner
-from ambulo.evaluation.series import Span, as_wholes, named, under
+from ambulo.core.arguments import as_list, as_names
+from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.study import Entry, Failure, ReadOptions, Study, natural_order
 from ambulo.fog import elan
 from ambulo.fog.analysis import FogJob, measure_series
 from ambulo.fog.episodes import EpisodeRules
@@ -22,11 +18,15 @@ from ambulo.io.output import as_table, check_outputs
 from ambulo.io.quality import Quality
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.learning.model import ModelLike, load_model
-from ambulo.report import comparison
-from ambulo.report.findings import Collector, Findings, Job, Row, by_occasion, measured
+from ambulo.models.model import ModelLike, load_model
 from ambulo.report.page import Caution, Section, Text, left_out, render, table
-from ambulo.study import Entry, Failure, ReadOptions, Study, natural_order
+from ambulo.run.runner import Compute, Result, Runner
+from ambulo.workflow import comparison
+from ambulo.workflow.consecutive_files import Span, as_wholes, named, under
+from ambulo.workflow.job import Collector, Findings, Job, Row, by_occasion, measured
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.per_recording import map_recordings
 
 OUTPUTS = (
     "report.html",

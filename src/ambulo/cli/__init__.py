@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 
 
 @contextmanager
@@ -36,6 +36,7 @@ def _unwinding_on_signals() -> Iterator[None]:
 
 
 def main() -> None:
+    """Run the command line. Bad input exits with 2 and one message."""
     from ambulo.cli.commands import app
 
     try:

@@ -1,6 +1,7 @@
 """The commands that are not one job's."""
 
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,13 +9,14 @@ import typer
 from typer import Argument, Option
 
 import ambulo
-from ambulo.cli import fog, force, screen
-from ambulo.cli.options import Data, Out, Seed, SiteMap, finish, new_app, report, sharing, site_pairs
+from ambulo.fog.commands import FalseCues, MaxCue
+from ambulo.jobs import JOBS
+from ambulo.workflow.command import App, finish, report
+from ambulo.workflow.options import Data, Out, Seed, SiteMap, compute, options, site_pairs
 
-app = new_app("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
-app.add_typer(screen.app, name="screen")
-app.add_typer(fog.app, name="fog")
-app.add_typer(force.app, name="force")
+app = App("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
+for job in JOBS:
+    app.add_typer(import_module(f"ambulo.{job}.commands").app, name=job)
 
 
 def _version(asked: bool) -> None:
@@ -28,14 +30,13 @@ def _root(version: Annotated[bool, Option("--version", callback=_version, help="
     pass
 
 
-@app.command()
+@app.with_groups()
 def demo(out: Out = Path("ambulo-demo")) -> None:
     """Simulate a cohort and analyse it."""
     report(ambulo.demo(out), out / "report.html")
 
 
-@app.command()
-@sharing("options", "compute")
+@app.with_groups(options, compute)
 def analyze(
     path: Data,
     out: Out,
@@ -52,8 +53,7 @@ def analyze(
     report(ambulo.analyze(path, out, models=model or (), compare=compare, rules=rules, **shared), out / "report.html")
 
 
-@app.command()
-@sharing("options")
+@app.with_groups(options)
 def info(path: Data, as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False, **shared: Any) -> None:
     """What was read, in which units, and what is wrong with it."""
     from ambulo.io.info import as_text
@@ -63,14 +63,13 @@ def info(path: Data, as_json: Annotated[bool, Option("--json", help="Print JSON.
     finish(None, [json.dumps(found, indent=1) if as_json else as_text(found)], failures)
 
 
-@app.command()
-@sharing("options")
+@app.with_groups(options)
 def convert(path: Data, out: Out, **shared: Any) -> None:
     """Write any supported input as a study folder of Parquet files."""
     finish(out, [], ambulo.convert(path, out, **shared))
 
 
-@app.command()
+@app.with_groups()
 def index(
     folder: Annotated[Path, Argument(metavar="DIR", help="The folder that holds the recordings.")],
     pattern: Annotated[str, Option(metavar="'{subject}_{task}.h5'", help="Also {visit}, {condition}, {site} and *.")],
@@ -81,7 +80,7 @@ def index(
     finish(folder / "recordings.csv", [f"{rows.height} files of {rows['subject'].n_unique()} people. Check the draft."])
 
 
-@app.command()
+@app.with_groups()
 def fetch(
     name: Annotated[str, Argument(metavar="NAME", help="daphnet; for weargait, tdcsfog, pads and bxhc, the steps.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, the data set's name.")] = None,
@@ -91,13 +90,13 @@ def fetch(
     finish(ambulo.fetch(name, out or name, url=url), [])
 
 
-@app.command()
+@app.with_groups()
 def export(
     model: Annotated[Path, Argument(metavar="MODEL", help="A freezing model: a folder, fog-lower-back or fog-leg.")],
     out: Annotated[Path | None, Option(metavar="DIR", help="By default, the model's name and -export.")] = None,
     rate_hz: Annotated[int, Option(help="The rate of the device's sensor.")] = 100,
-    false_cues_per_h: fog.FalseCues = None,
-    max_cue_s: fog.MaxCue = None,
+    false_cues_per_h: FalseCues = None,
+    max_cue_s: MaxCue = None,
 ) -> None:
     """One ONNX graph from raw samples to the cue, with test vectors."""
     from ambulo.fog.export import headline
@@ -107,7 +106,7 @@ def export(
     finish(out, headline(about))
 
 
-@app.command()
+@app.with_groups()
 def simulate(
     out: Out,
     subjects: Annotated[int, Option(metavar="N", help="Half of them have Parkinson's disease.")] = 12,

@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
+from ambulo import stats
+from ambulo.core.errors import InputError
 from ambulo.fog import cue, measures
 from ambulo.fog.data import STEP_S, Example, stretches_of
 from ambulo.fog.detector import Graph
 from ambulo.fog.protocols import GAP_DECISIONS, TEST, TRAIN, UNUSED, Holdout
 from ambulo.io.output import jsonable
-from ambulo.learning.graph import GRAPH_FILE
-from ambulo.learning.model import Model
+from ambulo.models.graph import GRAPH_FILE
+from ambulo.models.model import Model
 
 HELD_OUT_SHARE, MAX_HELD_OUT_S = 1 / 3, 1800
 MIN_FROZEN_S, MIN_NORMAL_S = 5, 20

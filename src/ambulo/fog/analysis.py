@@ -6,10 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ambulo.errors import UnusableError
-from ambulo.evaluation.overlap import Roster
-from ambulo.evaluation.runner import Result
-from ambulo.evaluation.series import named, series_blocks
+from ambulo.core.errors import UnusableError
+from ambulo.core.study import Entry, Study
 from ambulo.fog import analysis_report, daily, elan
 from ambulo.fog.collector import FogCollector
 from ambulo.fog.detector import Detector
@@ -17,11 +15,13 @@ from ambulo.fog.episodes import EpisodeRules, endpoints
 from ambulo.fog.readings import NO_SECOND, Choice, choose, remarks, second_opinion
 from ambulo.fog.sites import Sensors
 from ambulo.io.output import as_table
-from ambulo.learning.model import Model
-from ambulo.report.comparison import compare as compare_levels
-from ambulo.report.findings import Findings, Row, by_occasion, measured, reason_among, training_caution
+from ambulo.models.model import Model
+from ambulo.models.roster import Roster
 from ambulo.report.page import Section
-from ambulo.study import Entry, Study
+from ambulo.run.runner import Result
+from ambulo.workflow.comparison import compare as compare_levels
+from ambulo.workflow.consecutive_files import named, series_blocks
+from ambulo.workflow.job import Findings, Row, by_occasion, measured, reason_among, training_caution
 
 EPISODE_COLUMNS = ("subject", "visit", "condition", "task", "recording", "start_s", "end_s", "duration_s", "mean_p_fog")
 COMPARED = {

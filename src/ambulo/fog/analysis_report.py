@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.runner import Result
+from ambulo import stats
+from ambulo.core.study import Occasion, Study, natural_order
 from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.readings import DISAGREEMENT_POINTS
-from ambulo.learning.model import Model
+from ambulo.models.model import Model
 from ambulo.report import charts
-from ambulo.report.findings import OCCASION, Row, measured
 from ambulo.report.page import Block, Cards, Caution, Figure, Section, Text, Timelines, shown, table, with_interval
-from ambulo.study import Occasion, Study, natural_order
+from ambulo.run.runner import Result
+from ambulo.workflow.job import OCCASION, Row, measured
 
 ENDPOINTS: dict[str, Any] = {
     "fog_site": "Site",

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import UnusableError
-from ambulo.evaluation import stats
-from ambulo.evaluation.runner import Result
-from ambulo.evaluation.series import named
+from ambulo import stats
+from ambulo.core.errors import UnusableError
+from ambulo.core.intervals import count_in, inside, runs
+from ambulo.core.recording import Recording
 from ambulo.fog import daily, timeline
 from ambulo.fog.data import STEP_S, TOO_SHORT
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.episodes import EpisodeRules, find_episodes
 from ambulo.fog.sites import Sensor, Sensors
-from ambulo.recording import Recording
-from ambulo.signal.intervals import count_in, inside, runs
+from ambulo.run.runner import Result
+from ambulo.workflow.consecutive_files import named
 
 
 class FogCollector:

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
+from ambulo import stats
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import count_in, runs
 from ambulo.fog.data import STEP_S
 from ambulo.fog.measures import Ticks, cue_scores
-from ambulo.signal.intervals import count_in, runs
 
 NORMAL_TIME_CUED = 0.05
 MAX_HELD_OUT_TIME_CUED = 0.0625

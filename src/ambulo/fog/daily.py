@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ambulo.evaluation.runner import Result
+from ambulo.core.intervals import count_in, inside, merged, runs
+from ambulo.core.study import Study
 from ambulo.fog.data import HOP, STEP_S
 from ambulo.io.clock import DAY_S, EPOCH_S, HOUR_S
 from ambulo.report import charts
-from ambulo.report.findings import OCCASION, Row
 from ambulo.report.page import Caution, Gallery, Section, table
-from ambulo.signal.intervals import count_in, inside, merged, runs
-from ambulo.study import Study
+from ambulo.run.runner import Result
+from ambulo.workflow.job import OCCASION, Row
 
 LONG_S = 2 * HOUR_S
 AROUND_S, LEAST_BOUT_S = 10.0, 2.0

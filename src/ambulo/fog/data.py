@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ambulo.errors import UnusableError
-from ambulo.evaluation.loading import Ledger
+from ambulo.core.errors import UnusableError
+from ambulo.core.intervals import covered, runs, stretches
+from ambulo.core.recording import Recording, measured_rows
+from ambulo.core.study import Entry, Study
 from ambulo.fog.sites import channels_for, site_of
-from ambulo.recording import Recording, measured_rows
-from ambulo.signal.intervals import covered, runs, stretches
 from ambulo.signal.resample import SLACK_S, CausalResampler, check_rate
-from ambulo.study import Entry, Study
+from ambulo.workflow.loading import Ledger
 
 RATE_HZ = 64
 HOP = 16

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.arguments import as_names
-from ambulo.errors import InputError, UnusableError
+from ambulo.core.arguments import as_names
+from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.recording import Recording, kind_of, measured_rows
 from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
-from ambulo.learning.graph import GRAPH_FILE, session, trying_out
-from ambulo.learning.model import ModelLike, load_model
-from ambulo.recording import Recording, kind_of, measured_rows
+from ambulo.models.graph import GRAPH_FILE, checking_model, session
+from ambulo.models.model import ModelLike, load_model
 from ambulo.signal.resample import CausalResampler, Hops, check_rate
 
 MAX_HOPS = 1024  # Bounds the graph's working memory, and keeps it in the processor's cache.
@@ -81,7 +81,7 @@ class Detector:
             given, own = (", ".join(names) for names in (self.channels, self.model.channels))
             raise InputError(f"The model cannot read {given}. Give channels like its own: {own}.")
         self.cap = Cap(max_cue_s)
-        with trying_out(self.model.name):
+        with checking_model(self.model.name):
             self.policy = policy_of(self.model.parameters, false_cues_per_h)
             self._graph = Graph(self.model.files[GRAPH_FILE])
             self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32))[:, 2])

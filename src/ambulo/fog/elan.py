@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ambulo.evaluation.runner import Result
+from ambulo.core.study import Study
 from ambulo.io.output import safe_name
-from ambulo.study import Study
+from ambulo.run.runner import Result
 
 
 def file_names(study: Study) -> list[str]:

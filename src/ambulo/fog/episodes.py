@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import count_in, merged, runs
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Stretch
 from ambulo.fog.detector import Decisions
-from ambulo.signal.intervals import count_in, merged, runs
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import person_folds
+from ambulo import stats
+from ambulo.core.intervals import inside
+from ambulo.core.study import ReadOptions, Study
 from ambulo.fog import measures, protocols, window_scores
 from ambulo.fog.cue import trade_off
 from ambulo.fog.data import PRE_FOG_S, Example, frozen_s_by_person, load_examples
@@ -26,11 +24,13 @@ from ambulo.fog.protocols import Holdout
 from ambulo.fog.sites import channels_in
 from ambulo.fog.training import fit, label_lag_s, load_cohorts, method_channels
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import Context, Method, settings_of
-from ambulo.learning.model import Model, ModelLike
-from ambulo.signal.intervals import inside
+from ambulo.models.methods import Context, Method, settings_of
+from ambulo.models.model import Model, ModelLike
+from ambulo.run.runner import Compute, Result
 from ambulo.signal.resample import Hops
-from ambulo.study import ReadOptions, Study
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import person_folds
 
 CLOCK_EDGES_S = np.r_[np.arange(2, 20, 2), np.geomspace(20, 600, 16)]
 

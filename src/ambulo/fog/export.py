@@ -11,16 +11,16 @@ import onnx
 import onnxruntime
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.fog.cue import MAX_CUE_S, REST_DECISIONS, REST_DECISIONS_AFTER_GAP
 from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector, Graph
 from ambulo.fog.sites import SHIPPED
 from ambulo.io.output import check_new_folder, staged_folder, write_json
-from ambulo.io.settle import STUCK_S
-from ambulo.learning.graph import GRAPH_FILE, from_text
-from ambulo.learning.graph_cost import cost_of
-from ambulo.learning.model import ModelLike, load_model
+from ambulo.io.standardise import STUCK_S
+from ambulo.models.graph import GRAPH_FILE, from_text
+from ambulo.models.graph_cost import cost_of
+from ambulo.models.model import ModelLike, load_model
 from ambulo.signal.resample import cell_means
 from ambulo.simulation.walker import Walker
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
+from ambulo import stats
+from ambulo.core.study import Study
 from ambulo.fog.data import PRE_FOG_S, WINDOW_S
 from ambulo.fog.window_scores import Windows, class_scores, confusion
-from ambulo.study import Study
 
 HORIZONS_S = np.arange(0, PRE_FOG_S + 0.1, 0.5)
 MIN_WINDOWS_A_PERSON, MIN_WINDOWS, MIN_PEOPLE = 5, 20, 3

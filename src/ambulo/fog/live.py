@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
 from ambulo.fog.data import MIN_RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector
 from ambulo.io.clock import Steady
-from ambulo.io.settle import Silence
-from ambulo.learning.model import ModelLike
-from ambulo.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
+from ambulo.io.standardise import Silence
+from ambulo.models.model import ModelLike
 from ambulo.signal.mending import Mender
 from ambulo.signal.resample import check_rate
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
+from ambulo import stats
+from ambulo.core.intervals import count_in, runs, stretches
 from ambulo.fog.data import PRE_FOG_S, STEP_S, Example, Stretch
-from ambulo.signal.intervals import count_in, runs, stretches
 from ambulo.signal.resample import SLACK_S
 
 STALE_S = 1.0

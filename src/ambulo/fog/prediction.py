@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.per_recording import map_recordings
-from ambulo.evaluation.runner import Compute, Result, Runner
-from ambulo.evaluation.series import Span, as_wholes, named, series_blocks, under
+from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.study import Entry, ReadOptions
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.sites import Sensor, Sensors, measured_samples, most_complete
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.learning.model import ModelLike
-from ambulo.study import Entry, ReadOptions
+from ambulo.models.model import ModelLike
+from ambulo.run.runner import Compute, Result, Runner
+from ambulo.workflow.consecutive_files import Span, as_wholes, named, series_blocks, under
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.per_recording import map_recordings
 
 
 def decision_table(subject: str, recording: str, decided: np.ndarray, **constants: str | int) -> pl.DataFrame:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.evaluation.cohorts import unlike
-from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.splits import Fold, splits_of
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import runs
+from ambulo.core.person import unlike
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, classes_of, stretches_of
-from ambulo.signal.intervals import runs
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.splits import Fold, splits_of
 
 PROTOCOLS = ("subject", "personal", "paper")
 UNUSED, TRAIN, TEST = range(3)

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ambulo.evaluation.runner import Result
-from ambulo.evaluation.series import under
 from ambulo.fog.sites import NEARLY_ALL, either_side, most_complete
-from ambulo.report.findings import Row, measured
+from ambulo.run.runner import Result
+from ambulo.workflow.consecutive_files import under
+from ambulo.workflow.job import Row, measured
 
 DISAGREEMENT_POINTS = 10.0
 LEAST_NOTED_S = 1.0

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.loading import Survey
+from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.recording import SITES, Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
 from ambulo.io.columns import site_named
-from ambulo.learning.model import Model, ModelLike, load_model
-from ambulo.recording import SITES, Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
+from ambulo.models.model import Model, ModelLike, load_model
+from ambulo.workflow.loading import Survey
 
 LEG = ("ankle_l", "ankle_r", "shank_l", "shank_r")
 # The leg comes first: on both sets that have the two sites, it scores better than the back.
@@ -144,7 +144,7 @@ def channels_in(found: Survey, channels: Sequence[str], site: str | None = None)
     return choices[best_site(found, list(choices)) or next(iter(choices))]
 
 
-def serving(found: Survey, model: ModelLike | None, site: str | None) -> tuple[Model, tuple[str, ...]]:
+def model_and_channels(found: Survey, model: ModelLike | None, site: str | None) -> tuple[Model, tuple[str, ...]]:
     """For a stream: the model, a shipped one if none is given, and the channels that it reads."""
     site = check_sites([site])[0] if site else None
     if model is None:

@@ -8,27 +8,27 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ambulo.errors import InputError
-from ambulo.evaluation.loading import Survey
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording, unplaced_reason
+from ambulo.core.study import ReadOptions
 from ambulo.fog.cue import Cap
 from ambulo.fog.live import Event, Notes, Stream
 from ambulo.fog.markers import Markers
-from ambulo.fog.sites import serving
+from ambulo.fog.sites import model_and_channels
 from ambulo.io import live, lsl
-from ambulo.io.guard import blaming
+from ambulo.io.file_errors import naming_file
 from ambulo.io.studies import read_study
-from ambulo.learning.model import ModelLike, load_model
-from ambulo.recording import Recording, unplaced_reason
-from ambulo.study import ReadOptions
+from ambulo.models.model import ModelLike, load_model
+from ambulo.workflow.loading import Survey
 
 
 def _source(
     path: Path | str | None, lsl_name: str | None, network: bool, speed: float, options: ReadOptions
 ) -> Iterator[Recording | None]:
     if lsl_name:
-        return live.settled_live(lsl.from_lsl(lsl_name, network, options), options)
+        return live.standardised_live(lsl.from_lsl(lsl_name, network, options), options)
     if path is None:
-        return live.settled_live(live.from_pipe(sys.stdin.fileno(), options), options)
+        return live.standardised_live(live.from_pipe(sys.stdin.fileno(), options), options)
     if len(entries := read_study(path, options).entries) > 1:
         raise InputError(f"it holds {len(entries)} recordings. Replay one file.")
     return live.replayed(entries[0], speed)
@@ -65,7 +65,7 @@ def stream(
     start = partial(Stream, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s, stall_s=stall_s)
     with (
         closing(Markers(lsl_markers, lsl_network, stall_s)) if lsl_markers else nullcontext() as markers,
-        blaming(path or lsl_name or "standard input"),
+        naming_file(path or lsl_name or "standard input"),
     ):
         for event in _events(_source(path, lsl_name, lsl_network, speed, placed), model, options.site, start, stop):
             if markers:
@@ -89,7 +89,7 @@ def _events(
             if running is None and block is not None:
                 if not block.sites:
                     raise InputError(f"{unplaced_reason(block.unplaced or [''])}.")
-                model, channels = serving(Survey.of([block]), model, site)
+                model, channels = model_and_channels(Survey.of([block]), model, site)
                 running = start(model)
                 yield {"event": "started", "model": model.name, "channels": list(channels), "rate_hz": block.rate_hz}
             if running and block is None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ambulo.core.intervals import runs
 from ambulo.fog.data import HOP, STEP_S
-from ambulo.signal.intervals import runs
 
 PAGE_BINS = 200_000
 MAX_BINS, MIN_BINS = 15_000, 40

@@ -6,10 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.evaluation.loading import Ledger, Survey, survey
-from ambulo.evaluation.run import asked_sites
-from ambulo.evaluation.runner import Compute
+from ambulo.core.errors import InputError
+from ambulo.core.study import ReadOptions, Study
 from ambulo.fog import adaptation, measures
 from ambulo.fog.cue import fit_policy
 from ambulo.fog.data import RATE_HZ, Example, Stretch, classes_of, load_examples, stretches_of
@@ -20,11 +18,13 @@ from ambulo.fog.sites import channels_in, training_sites
 from ambulo.fog.window_scores import fit_class_weights
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
-from ambulo.learning.graph import GRAPH_FILE
-from ambulo.learning.methods import Context, Method, settings_of
-from ambulo.learning.model import Model, ModelLike
-from ambulo.learning.training import Training
-from ambulo.study import ReadOptions, Study
+from ambulo.models.graph import GRAPH_FILE
+from ambulo.models.methods import Context, Method, settings_of
+from ambulo.models.model import Model, ModelLike
+from ambulo.run.runner import Compute
+from ambulo.workflow.experiment import asked_sites
+from ambulo.workflow.loading import Ledger, Survey, survey
+from ambulo.workflow.training import Training
 
 
 def method_channels(method: Method, found: Survey, sites: Sequence[str] | None) -> tuple[str, ...]:

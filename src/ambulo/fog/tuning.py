@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import nested_folds
-from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
+from ambulo import stats
+from ambulo.core.study import ReadOptions
 from ambulo.fog import protocols, window_scores
 from ambulo.fog.data import PRE_FOG_S, frozen_s_by_person, load_examples
 from ambulo.fog.evaluation import Shared, decide, fit_holdout
 from ambulo.fog.methods import METHODS
 from ambulo.fog.training import method_channels
 from ambulo.io.studies import StudyLike
-from ambulo.learning.graph import GRAPH_FILE
-from ambulo.learning.methods import Method
+from ambulo.models.graph import GRAPH_FILE
+from ambulo.models.methods import Method
 from ambulo.report import charts
 from ambulo.report.page import Section, Text
-from ambulo.study import ReadOptions
+from ambulo.run.runner import Compute, Result
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import nested_folds
+from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 OWN_LABELS = {"own_macro_f1": "Macro-F1", "own_g_mean": "G-mean", "own_accuracy": "Accuracy"}
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ambulo.evaluation import stats
+from ambulo import stats
 from ambulo.fog.data import CLASSES, PRE_FOG_S, Example, classes_of
 
 METRICS = ("accuracy", "precision", "sensitivity", "specificity", "g_mean", "f1")

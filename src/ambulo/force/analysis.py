@@ -6,20 +6,20 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.overlap import Roster
-from ambulo.evaluation.runner import Result
+from ambulo import stats
+from ambulo.core.intervals import count_in
+from ambulo.core.recording import Recording
+from ambulo.core.study import Entry, Study
 from ambulo.force import analysis_report
 from ambulo.force.estimator import Estimator, Piece, usable
-from ambulo.force.familiar import REASONS
 from ambulo.force.steps import CURVE_POINTS, MEASURES, RATE_HZ, find_steps, stance_curves
-from ambulo.learning.model import Model
-from ambulo.recording import Recording
-from ambulo.report.comparison import compare as compare_levels
-from ambulo.report.findings import Findings, Row, by_occasion, measured, reason_among, training_caution
+from ambulo.force.training_range import REASONS
+from ambulo.models.model import Model
+from ambulo.models.roster import Roster
 from ambulo.report.page import Section
-from ambulo.signal.intervals import count_in
-from ambulo.study import Entry, Study
+from ambulo.run.runner import Result
+from ambulo.workflow.comparison import compare as compare_levels
+from ambulo.workflow.job import Findings, Row, by_occasion, measured, reason_among, training_caution
 
 COLUMNS = ("foot", "mark", "contact_s", *MEASURES)
 COMPARED = {

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from ambulo.core.study import Occasion
 from ambulo.force.evaluation_report import FEET, STEP_LABELS
 from ambulo.force.steps import CURVE_POINTS
-from ambulo.learning.model import Model
+from ambulo.models.model import Model
 from ambulo.report import charts
-from ambulo.report.findings import OCCASION, Row
 from ambulo.report.page import Caution, Figure, Gallery, Section, Text, shown, table
-from ambulo.study import Occasion
+from ambulo.workflow.job import OCCASION, Row
 
 SUMMARY: dict[str, Any] = {
     "steps": "Steps",

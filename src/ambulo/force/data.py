@@ -5,16 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ambulo.arguments import as_names
-from ambulo.errors import InputError, UnusableError
-from ambulo.evaluation.loading import Ledger, Survey
-from ambulo.force import mounting, timing
+from ambulo.core.arguments import as_names
+from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.intervals import count_in, runs
+from ambulo.core.recording import FORCES, GRAVITY_M_S2, SITES, Recording, check_sites, measured_rows, sensor_of
+from ambulo.core.study import Entry, Study
+from ambulo.force import timing
 from ambulo.force.steps import CONTACT_BW, RATE_HZ
 from ambulo.io.columns import site_named
-from ambulo.recording import FORCES, GRAVITY_M_S2, SITES, Recording, check_sites, measured_rows, sensor_of
-from ambulo.signal.intervals import count_in, runs
+from ambulo.signal import mounting
 from ambulo.signal.resample import Hops, Regridder, check_rate, interpolated
-from ambulo.study import Entry, Study
+from ambulo.workflow.loading import Ledger, Survey
 
 MIN_RATE_HZ = 40
 LONGEST_GAP_S = 6.5 / RATE_HZ  # Five missing frames are filled.

@@ -5,21 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.errors import UnusableError
-from ambulo.force import familiar, mounting, references
+from ambulo.core.errors import UnusableError
+from ambulo.core.recording import Recording, measured_rows
+from ambulo.core.study import Entry
+from ambulo.force import references, training_range
 from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP, why_unmeasured
 from ambulo.force.remounting import Remounter
 from ambulo.force.signature import SPAN
 from ambulo.force.steps import RATE_HZ
-from ambulo.learning.graph import GRAPH_FILE, session, trying_out
-from ambulo.learning.model import Model, ModelLike, load_model
-from ambulo.recording import Recording, measured_rows
+from ambulo.models.graph import GRAPH_FILE, checking_model, session
+from ambulo.models.model import Model, ModelLike, load_model
+from ambulo.signal import mounting
 from ambulo.signal.resample import Regridder, check_rate
-from ambulo.study import Entry
 
 CHUNK, OVERLAP = 400 * WINDOW_STEP, 20 * WINDOW_STEP
 """The overlap holds a network's context and the longest stride. Both are whole steps, so windows stay in place."""
-UNKNOWN_MOUNTING = familiar.REASONS.index("mounting not known")
+UNKNOWN_MOUNTING = training_range.REASONS.index("mounting not known")
 BALANCE_BW = 0.12
 """Over a few strides, both feet together carry one body weight. An estimate must come this near."""
 
@@ -41,13 +42,13 @@ def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
 
 def usable(model: ModelLike) -> Model:
     model = load_model(model, "force")
-    with trying_out(model.name):
+    with checking_model(model.name):
         signals = mounting.in_body_frame(
             np.ones((WINDOW, 3 * len(model.channels)), "f4"), model.channels, model.parameters["axes"]
         )
         if not 0 <= (model.parameters["context"] or 0) <= OVERLAP or estimate(model, signals).shape != (WINDOW, 2):
             raise ValueError
-        familiar.marks(signals, model.channels, model.parameters["familiar"])
+        training_range.marks(signals, model.channels, model.parameters["familiar"])
         Remounter(model.channels, references.of_model(model)).apply(signals)
     return model
 
@@ -114,7 +115,7 @@ class Estimator:
         signals, sure = self._remounter.apply(self._signals[rows])
         force_bw, marks = (
             estimate(model, signals),
-            familiar.marks(signals, model.channels, model.parameters["familiar"]),
+            training_range.marks(signals, model.channels, model.parameters["familiar"]),
         )
         self._doubt = self._remounter.doubt or self._doubt
         total_bw = force_bw[sure & (marks == 0)].sum(axis=1)

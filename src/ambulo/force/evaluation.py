@@ -8,14 +8,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
-from ambulo.evaluation.cohorts import unlike
-from ambulo.evaluation.loading import Ledger, survey
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute
-from ambulo.evaluation.splits import Split, person_folds, splits_of
+from ambulo import stats
+from ambulo.core.errors import InputError
+from ambulo.core.person import unlike
+from ambulo.core.study import ReadOptions, Study
 from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate, usable
@@ -24,11 +20,15 @@ from ambulo.force.methods import METHODS
 from ambulo.force.prediction import force_table
 from ambulo.force.significance import compare_groups
 from ambulo.force.training import run_split
-from ambulo.io.guard import blaming, unexpected_content
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import settings_of
-from ambulo.learning.model import ModelLike
-from ambulo.study import ReadOptions, Study
+from ambulo.models.methods import settings_of
+from ambulo.models.model import ModelLike
+from ambulo.run.runner import Compute
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.loading import Ledger, survey
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import Split, person_folds, splits_of
 
 EXAMPLE_SAMPLES = 600
 
@@ -105,7 +105,7 @@ def _tests(groups: Mapping[str, Sequence[Mapping[str, Any]]]) -> dict[str, Any]:
 
 
 def _earlier_scores(folder: Path, channels: Sequence[str]) -> dict[str, list[dict[str, Any]]]:
-    with blaming(folder / "metrics.json"), unexpected_content():
+    with naming_file(folder / "metrics.json"), unexpected_content():
         metrics = json.loads((folder / "metrics.json").read_bytes())
         if metrics["job"] != "force" or set(metrics["channels"]) != set(channels):
             raise InputError("it is no force evaluation on these same sensors. Run both with the same --sites.")

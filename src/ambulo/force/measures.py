@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
+from ambulo import stats
+from ambulo.core.intervals import runs
 from ambulo.force import steps
 from ambulo.force.data import WINDOW, WINDOW_STEP, Walk
-from ambulo.signal.intervals import runs
 from ambulo.signal.resample import windows
 
 NAMES = ("mae_pct_bw", "rrmse_pct", "r2")

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.per_recording import predict_recordings
-from ambulo.evaluation.runner import Compute, Result
+from ambulo.core.study import Entry, ReadOptions
 from ambulo.force.estimator import Estimator, Piece, usable
-from ambulo.force.familiar import REASONS
+from ambulo.force.training_range import REASONS
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.learning.model import Model, ModelLike
-from ambulo.study import Entry, ReadOptions
+from ambulo.models.model import Model, ModelLike
+from ambulo.run.runner import Compute, Result
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.per_recording import predict_recordings
 
 
 def force_table(subject: str, recording: str, time_s: np.ndarray, force_bw: np.ndarray) -> pl.DataFrame:

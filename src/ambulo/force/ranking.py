@@ -8,14 +8,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ambulo.evaluation.runner import Result
-from ambulo.evaluation.splits import Split
+from ambulo.core.recording import sensor_of
 from ambulo.force.methods import dilated
 from ambulo.force.methods.crops import Crops, channel_scales
 from ambulo.force.methods.networks import Scaled, masked_error
 from ambulo.force.training import Shared
-from ambulo.learning.loop import seeded, train_network
-from ambulo.recording import sensor_of
+from ambulo.models.loop import seeded, train_network
+from ambulo.run.runner import Result
+from ambulo.workflow.splits import Split
 
 LONGER = 2.0
 """It has more to learn than a network for one set."""

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ambulo.evaluation.loading import Ledger
-from ambulo.force import mounting
+from ambulo.core.intervals import runs
+from ambulo.core.recording import sensor_of
 from ambulo.force.data import WINDOW, Walk
 from ambulo.force.remounting import Remounter, Sensor
 from ambulo.force.signature import Signature, Windows, gravity_alone, mirrored, signature_of, windows_of
-from ambulo.learning.model import Model
-from ambulo.recording import sensor_of
-from ambulo.signal.intervals import runs
+from ambulo.models.model import Model
+from ambulo.signal import mounting
+from ambulo.workflow.loading import Ledger
 
 Signatures = Mapping[str, Signature]
 LEFT_LEG = Path(__file__).with_name("left_leg.json")

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.force import mounting
+from ambulo.core.recording import other_side, sensor_of
 from ambulo.force.signature import LEAST_SPREAD, Signature, Windows, edges, moved, windows_of
-from ambulo.recording import other_side, sensor_of
+from ambulo.signal import mounting
 
 _SIGNED = [
     np.eye(3, dtype="f4")[list(order)] * s for order in permutations(range(3)) for s in product((1, -1), repeat=3)

@@ -8,14 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.arguments import as_names
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
-from ambulo.evaluation.loading import survey
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import Split, hold_out, person_folds, splits_of
+from ambulo import stats
+from ambulo.core.arguments import as_names
+from ambulo.core.errors import InputError
+from ambulo.core.recording import check_sites, sensor_of
+from ambulo.core.study import ReadOptions, Study
 from ambulo.force import measures
 from ambulo.force.data import choose_channels, load_walks, on_one_clock, with_tasks
 from ambulo.force.evaluation import position_scores, strata
@@ -27,9 +24,12 @@ from ambulo.force.significance import compare_groups
 from ambulo.force.training import Shared, run_split
 from ambulo.io.output import as_table
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import Method
-from ambulo.recording import check_sites, sensor_of
-from ambulo.study import ReadOptions, Study
+from ambulo.models.methods import Method
+from ambulo.run.runner import Compute, Result
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.loading import survey
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import Split, hold_out, person_folds, splits_of
 
 Sites = tuple[str, ...]
 People = list[dict[str, Any]]

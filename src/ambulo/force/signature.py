@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ambulo.recording import kind_of
+from ambulo.core.recording import kind_of
 
 SPAN = 300
 """Samples in a window: two or three strides."""

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import stats as distributions
 
-from ambulo.evaluation import stats
+from ambulo import stats
 
 ALPHA = 0.05
 MIN_PER_GROUP = 3

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ambulo.signal.intervals import count_in, merged, runs
+from ambulo.core.intervals import count_in, merged, runs
 
 RATE_HZ = 100
 CONTACT_BW = 0.05

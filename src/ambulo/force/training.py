@@ -8,24 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.evaluation.loading import survey
-from ambulo.evaluation.run import asked_sites
-from ambulo.evaluation.runner import Compute, Result, Runner
-from ambulo.evaluation.splits import Split, folds_by_id, splits_of
+from ambulo.core.errors import InputError
+from ambulo.core.recording import sensor_of
+from ambulo.core.study import ReadOptions
 from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate
-from ambulo.force.familiar import familiar_range
 from ambulo.force.methods import METHODS
 from ambulo.force.steps import RATE_HZ
+from ambulo.force.training_range import range_of
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import Context, Method, settings_of
-from ambulo.learning.model import Model, ModelLike
-from ambulo.learning.training import Training
-from ambulo.recording import sensor_of
-from ambulo.study import ReadOptions
+from ambulo.models.methods import Context, Method, settings_of
+from ambulo.models.model import Model, ModelLike
+from ambulo.run.runner import Compute, Result, Runner
+from ambulo.workflow.experiment import asked_sites
+from ambulo.workflow.loading import survey
+from ambulo.workflow.splits import Split, folds_by_id, splits_of
+from ambulo.workflow.training import Training
 
 Shared = tuple[Sequence[Walk], tuple[str, ...], Context]
 
@@ -47,7 +47,7 @@ def fit(method: Method, walks: Sequence[Walk], channels: Sequence[str], context:
     for foot, name in enumerate(("left", "right")):
         if not any(np.isfinite(walk.force_bw[:, foot]).any() for walk in walks):
             raise InputError(f"The training data has no measured force under the {name} foot. Add some.")
-    parameters: dict[str, Any] = {"axes": usual_axes(walks, channels), "familiar": familiar_range(walks, channels)}
+    parameters: dict[str, Any] = {"axes": usual_axes(walks, channels), "familiar": range_of(walks, channels)}
     signatures = references.of_walks(walks, channels)
     parameters["signatures"] = {site: own.stored() for site, own in signatures.items()}
     files, parameters["context"] = method.module.fit(walks, channels, method.settings, context)

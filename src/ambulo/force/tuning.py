@@ -4,18 +4,18 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute
-from ambulo.evaluation.splits import nested_folds, splits_of
-from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
+from ambulo.core.study import ReadOptions
 from ambulo.force.data import choose_channels, load_walks
 from ambulo.force.evaluation import strata
 from ambulo.force.methods import METHODS
 from ambulo.force.references import mounted_alike
 from ambulo.force.training import score_split
 from ambulo.io.studies import StudyLike
-from ambulo.study import ReadOptions
+from ambulo.run.runner import Compute
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import nested_folds, splits_of
+from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 
 def tune(

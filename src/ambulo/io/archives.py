@@ -4,7 +4,7 @@ import re
 import zipfile
 from pathlib import Path
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_CELLS = 50_000_000

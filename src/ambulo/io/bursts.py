@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.signal.backlog import Backlog, Rows
 from ambulo.signal.resample import windows
 

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.recording import Recording
-from ambulo.study import Part
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording
+from ambulo.core.study import Part
 
 Reader = Callable[[Part], Iterator[Recording]]
 MAX_REPEATED_S = 1.0  # Some loggers start a file with the last samples of the one before.

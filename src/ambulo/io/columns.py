@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import SCALARS, SITES, kind_of
 from ambulo.io.raw import BY_CONVENTION, UNNAMED
 from ambulo.io.units import GYR_TO_SI, spelled_unit
-from ambulo.recording import SCALARS, SITES, kind_of
 
 KIND_WORDS = {
     "freeacc": r"(?:free|linear|lin|user)_?acc(?:el(?:eration|erometer)?)?",

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.progress import track
+from ambulo.core.recording import SCALARS, Recording, unplaced_reason
+from ambulo.core.study import Entry, Failure, ReadOptions
 from ambulo.io import converted
 from ambulo.io.output import as_table, check_new_folder, safe_name, staged_folder, write_csv
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.progress import track
-from ambulo.recording import SCALARS, Recording, unplaced_reason
-from ambulo.study import Entry, Failure, ReadOptions
 
 
 def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = None) -> list[Failure]:

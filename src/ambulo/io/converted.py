@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.io.guard import blaming, unexpected_content
+from ambulo.core.recording import SCALARS, Recording
+from ambulo.core.study import MARKER_SUFFIXES, Entry, Part
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.raw import BLOCK_ROWS
-from ambulo.recording import SCALARS, Recording
-from ambulo.study import MARKER_SUFFIXES, Entry, Part
 
 KEY, VIRTUAL_KEY = "ambulo", "ambulo_virtual_sensors"
 ABOUT = [field.name for field in fields(Recording) if field.name not in ("time_s", "channels", "filled_s")]
@@ -32,7 +32,7 @@ def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
     `afresh` reads the part like any other file. It serves all other files, and options that change the samples.
     """
     options = part.options
-    with blaming(part.path):
+    with naming_file(part.path):
         if (about := _about(part.path)) is None:
             yield from afresh
         elif options.site_map or options.columns or options.acc_unit or options.gyr_unit or options.rate_hz:

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, product
 from typing import NamedTuple
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.io.columns import plain
 
 OUR_TIER = "ambulo"

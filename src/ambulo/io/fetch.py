@@ -8,11 +8,11 @@ import zlib
 from hashlib import sha1
 from pathlib import Path, PurePosixPath
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.progress import track
 from ambulo.io.archives import check_archive
 from ambulo.io.output import check_new_folder, staged_folder
 from ambulo.io.scratch import naming_full_disk
-from ambulo.progress import track
 
 DAPHNET_URL = "https://archive.ics.uci.edu/static/public/245/daphnet+freezing+of+gait.zip"
 DAPHNET_CREDIT = "Bächlin et al. 2010, IEEE Transactions on Information Technology in Biomedicine 14(2), 436-446.\n"

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import polars as pl
 
+from ambulo.core.recording import SCALARS
 from ambulo.io.columns import Columns
 from ambulo.io.dates import DateReader
 from ambulo.io.numbers import to_numbers
 from ambulo.io.raw import Raw
-from ambulo.recording import SCALARS
 
 
 def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:

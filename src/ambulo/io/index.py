@@ -6,11 +6,11 @@ from pathlib import Path
 
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import check_sites
 from ambulo.io.columns import plain, site_named
 from ambulo.io.formats.folder import PEOPLE_TABLES, find_table
 from ambulo.io.output import as_table, staged_files, write_csv
-from ambulo.recording import check_sites
 
 MAX_PLACEHOLDERS = 8
 

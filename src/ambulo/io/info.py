@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.progress import track
+from ambulo.core.study import ReadOptions
 from ambulo.io.output import jsonable
 from ambulo.io.quality import Quality
 from ambulo.io.read import format_name, read_blocks
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.progress import track
-from ambulo.study import ReadOptions
 
 
 def info(path: StudyLike, *, options: ReadOptions | None = None) -> dict[str, Any]:

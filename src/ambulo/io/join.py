@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording, concatenate, unmeasured
 from ambulo.io.clock import EPOCH_S
-from ambulo.recording import Recording, concatenate, unmeasured
 
 HOLD_STEPS = 1.5
 MAX_STAGGER_S = 2.0  # Sensors that are told to start together do so within this.

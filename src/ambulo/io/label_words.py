@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.io.columns import plain
 from ambulo.io.elan_export import OUR_TIER
 from ambulo.io.spelling import without_decimals

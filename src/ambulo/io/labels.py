@@ -8,17 +8,17 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import covered, merged
+from ambulo.core.recording import Recording
+from ambulo.core.study import Entry, Study
 from ambulo.io.elan_export import read_export, seconds
-from ambulo.io.guard import blaming
+from ambulo.io.file_errors import naming_file
 from ambulo.io.label_words import judge, label_column, rated, rows_that_count, verdict
 from ambulo.io.numbers import MISSING
 from ambulo.io.output import safe_name
 from ambulo.io.sheets import ALIASES, number_in, read_sheet, sheet_text
 from ambulo.io.spelling import meaning
-from ambulo.recording import Recording
-from ambulo.signal.intervals import covered, merged
-from ambulo.study import Entry, Study
 
 ABOUT = ("subject", "task", "visit", "condition")
 IN_MS = {
@@ -58,10 +58,10 @@ def with_labels(study: Study, path: Path, fog_word: str | None, *, strict: bool 
     files = _files_in(path) if path.is_dir() else [path]
     found: dict[int, dict[Path, list[Row]]] = defaultdict(dict)
     for file in files:
-        with blaming(file):
+        with naming_file(file):
             for number, rows in finder.share_out(_rows(file, fog_word), file, file == path, strict).items():
                 found[number][file] = rows
-    with blaming(path):
+    with naming_file(path):
         if path.is_dir() and not found:
             raise InputError("no file in it is named after a recording. Keep the names that ambulo gave them.")
         chosen = {number: _one_file(finder.entries[number], by_file) for number, by_file in found.items()}
@@ -88,7 +88,7 @@ def _files_in(folder: Path) -> list[Path]:
 
 
 def _as_we_write(file: Path) -> bool:
-    with blaming(file):
+    with naming_file(file):
         return file.name.endswith(".episodes.txt") and sheet_text(file).startswith("tier\tstart_s")
 
 

@@ -9,15 +9,15 @@ from time import monotonic, sleep
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import SCALARS, Recording
+from ambulo.core.study import Entry, ReadOptions
 from ambulo.io.clock import Clock
 from ambulo.io.columns import Columns, recognise, renamed, signal_named
 from ambulo.io.raw import Raw
 from ambulo.io.read import read_blocks
-from ambulo.io.settle import Settler
+from ambulo.io.standardise import Standardiser
 from ambulo.io.text import MAX_LINE_BYTES, SEPARATORS, split
-from ambulo.recording import SCALARS, Recording
-from ambulo.study import Entry, ReadOptions
 
 WAIT_S = 0.05
 SETTLING_S, MAX_SETTLING_SAMPLES = 2.0, 50_000
@@ -30,22 +30,22 @@ def to_raw(rows: np.ndarray, columns: Columns, rate_hz: float | None = None) -> 
     return Raw(channels, dict(columns.units), time, columns.time_unit, rate_hz)
 
 
-def settled_live(raws: Iterator[Raw | None], options: ReadOptions) -> Iterator[Recording | None]:
+def standardised_live(raws: Iterator[Raw | None], options: ReadOptions) -> Iterator[Recording | None]:
     """The first two seconds are held back, since they settle the rate and the units."""
-    first, settler = None, None
+    first, standardiser = None, None
     for raw in raws:
-        if raw is not None and settler is None:
+        if raw is not None and standardiser is None:
             if first is not None:
                 channels = {name: np.concatenate([first.channels[name], own]) for name, own in raw.channels.items()}
                 raw = replace(raw, channels=channels, time=None if raw.time is None else np.r_[first.time, raw.time])
             first = raw
             if len(raw) < 32 or len(raw) < min(SETTLING_S * Clock(raw, options.rate_hz).rate_hz, MAX_SETTLING_SAMPLES):
                 continue
-            settler = Settler(raw, options)
-        yield None if raw is None or settler is None else settler.settle(raw)
-    if settler is None:
+            standardiser = Standardiser(raw, options)
+        yield None if raw is None or standardiser is None else standardiser.convert(raw)
+    if standardiser is None:
         raise InputError(f"the stream ended before {SETTLING_S:g} s of samples had come.")
-    yield settler.finish()
+    yield standardiser.finish()
 
 
 def _lines(descriptor: int) -> Iterator[list[str] | None]:

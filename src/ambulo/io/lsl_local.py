@@ -16,7 +16,7 @@ from typing import Any
 from uuid import uuid4
 from xml.etree import ElementTree
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 
 LOOPBACK = "127.0.0.1"
 QUERY_PORT, STREAM_PORTS = 16571, range(16572, 16604)

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording, concatenate
+from ambulo.core.study import ReadOptions
 from ambulo.io.columns import recognise, renamed
+from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.headerless import AXES, NAMES
-from ambulo.io.guard import blaming
 from ambulo.io.join import joined
-from ambulo.io.series import Table, first_cells, sensors_in
-from ambulo.io.settle import settled
-from ambulo.recording import Recording, concatenate
-from ambulo.study import ReadOptions
+from ambulo.io.long_tables import Table, first_cells, sensors_in
+from ambulo.io.standardise import standardised
 
 
 def _series(data: Any) -> list[pl.Series]:
@@ -52,7 +52,7 @@ def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:
     `options` are those of `ReadOptions`: `as_recording(values, rate_hz=100, site="lower_back")`.
     """
     given = ReadOptions(**options)
-    with blaming("the data"):
+    with naming_file("the data"):
         columns = [*([] if time_s is None else [pl.Series("time_s", np.asarray(time_s, float))]), *_series(data)]
         frame = pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns)])
         names = renamed([column.name for column in columns], given.columns)
@@ -61,4 +61,4 @@ def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:
         )
         sensors = sensors_in(table, given)
         given = replace(given, site=None) if len(sensors) > 1 else given
-        return concatenate(list(joined([settled(raws, given) for raws in sensors])))
+        return concatenate(list(joined([standardised(raws, given) for raws in sensors])))

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 
 MISSING = ["", "-", "--", "NA", "N/A", "n/a", "na", "#N/A", "NaN", "nan", "NAN", "null", "NULL", "None", "?"]
 WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import Entry
 from ambulo.io.names import unique_name
 from ambulo.io.ownership import FOR_CORRECTING, RECORD, OutputFolder, write_record
 from ambulo.io.scratch import clear_abandoned, scratch_in
-from ambulo.study import Entry
 
 
 def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:

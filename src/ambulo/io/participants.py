@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.io.columns import plain
-from ambulo.io.guard import blaming
+from ambulo.io.file_errors import naming_file
 from ambulo.io.sheets import MEASURED_FACTS, number_in, read_sheet
 from ambulo.io.spelling import unify
 
@@ -31,7 +31,7 @@ def tidy_participants(rows: Iterable[dict[str, str]]) -> dict[str, dict[str, str
             if column in facts:
                 typed = plain(facts[column])
                 facts[column] = next((w for w, known in words.items() if re.fullmatch(known, typed)), facts[column])
-        with blaming(f"subject {row['subject']}"):
+        with naming_file(f"subject {row['subject']}"):
             for column in MEASURED_FACTS:
                 number_in(facts, column)
             if people.setdefault(row["subject"], facts) != facts:
@@ -44,5 +44,5 @@ def _decimal_point(cell: str) -> str:
 
 
 def read_participants(path: Path) -> dict[str, dict[str, str]]:
-    with blaming(path):
+    with naming_file(path):
         return tidy_participants(read_sheet(path, ["subject"]))

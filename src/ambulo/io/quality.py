@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.recording import GAP_S, GRAVITY_M_S2, SCALARS, Recording, kind_of, measured_rows, unplaced_reason
+from ambulo.core.recording import GAP_S, GRAVITY_M_S2, SCALARS, Recording, kind_of, measured_rows, unplaced_reason
 
 MAX_LISTED_GAPS = 1000
 FINGERPRINT_SAMPLES = 64

@@ -6,19 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import MOTION, Recording, concatenate, kind_of
+from ambulo.core.study import MARKER_SUFFIXES, Entry, Part, ReadOptions
 from ambulo.io import converted, formats
 from ambulo.io.chain import chained
-from ambulo.io.guard import blaming, reading
+from ambulo.io.file_errors import naming_file, reading
 from ambulo.io.join import joined
 from ambulo.io.labels import labelled
 from ambulo.io.raw import BLOCK_ROWS, Raw
-from ambulo.io.settle import Silence, settled
+from ambulo.io.standardise import Silence, standardised
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.io.text import TextFile
-from ambulo.recording import MOTION, Recording, concatenate, kind_of
 from ambulo.signal.mending import mended
-from ambulo.study import MARKER_SUFFIXES, Entry, Part, ReadOptions
 
 MAX_FILE_BYTES = 1 << 37
 MAX_STAMP = 1e19  # Beyond any date, even in nanoseconds.
@@ -78,7 +78,7 @@ def read_recording(source: StudyLike, options: ReadOptions | None = None) -> Rec
 def companions(path: Path) -> list[Path]:
     """The other files that reading this one may open."""
     try:
-        with blaming(path):
+        with naming_file(path):
             reader = formats.format_of(TextFile(path))
     except InputError:
         return []
@@ -105,7 +105,7 @@ def _without_warnings(raws: Iterator[Raw]) -> Iterator[Raw]:
 
 
 def _part_blocks(part: Part) -> Iterator[Recording]:
-    with blaming(part.path):
+    with naming_file(part.path):
         if not part.path.is_file():
             raise InputError("there is no such file. Check its path in recordings.csv.")
         if part.path.stat().st_size > MAX_FILE_BYTES:
@@ -114,4 +114,4 @@ def _part_blocks(part: Part) -> Iterator[Recording]:
         reader = formats.format_of(file)
         sensors = reader.sensors(file, options) if hasattr(reader, "sensors") else [reader.parse(file, options)]
         options = replace(options, site=None) if len(sensors) > 1 else options
-        yield from joined([settled(_without_warnings(raws), options) for raws in sensors])
+        yield from joined([standardised(_without_warnings(raws), options) for raws in sensors])

@@ -7,9 +7,9 @@ import unicodedata
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.io.columns import plain
-from ambulo.io.guard import blaming
+from ambulo.io.file_errors import naming_file
 from ambulo.io.numbers import MISSING
 from ambulo.io.spelling import without_decimals
 from ambulo.io.text import TextFile
@@ -57,7 +57,7 @@ def read_sheet(
 
     So are cells such as `NA` and `?`, unless `verbatim`.
     """
-    with blaming(path):
+    with naming_file(path):
         text = sheet_text(path)
         tables = [_below_header(text, separator, required, aliases) for separator in ",;\t|"]
         names, lines = max(tables, key=lambda table: len(table[0]))

@@ -3,16 +3,16 @@
 from dataclasses import replace
 from pathlib import Path
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io import formats
+from ambulo.io.formats.file_per_person import subjects_in
 from ambulo.io.formats.folder import find_table, people_in
-from ambulo.io.formats.loose import subjects_in
-from ambulo.io.held import held_with
 from ambulo.io.labels import with_labels
+from ambulo.io.memory_options import held_with
 from ambulo.io.spelling import meaning
 from ambulo.io.text import unpacked
-from ambulo.recording import Recording
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 StudyLike = Study | Entry | Recording | Path | str
 

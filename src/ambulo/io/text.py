@@ -15,7 +15,7 @@ from typing import IO, cast
 import charset_normalizer
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 from ambulo.io.archives import check_workbook
 from ambulo.io.numbers import MISSING, to_numbers
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import GRAVITY_M_S2, LIMBS, kind_of, sensor_of
 from ambulo.io.raw import BY_CONVENTION
-from ambulo.recording import GRAVITY_M_S2, LIMBS, kind_of, sensor_of
 
 ACC_TO_SI = {"m/s2": 1.0, "g": GRAVITY_M_S2, "mg": GRAVITY_M_S2 / 1000}
 GYR_TO_SI = {"rad/s": 1.0, "deg/s": np.pi / 180}
@@ -44,7 +44,7 @@ def as_stated(channel: str, unit: str) -> Verdict:
     return Verdict(channel, unit, (ACC_TO_SI | GYR_TO_SI).get(unit, 1.0))
 
 
-def settle(channel: str, values: np.ndarray, rate_hz: float, stated: str | None) -> Verdict:
+def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | None) -> Verdict:
     """Judge a channel from its first measured `values` and the unit that the user or the file states."""
     kind = kind_of(channel)
     if kind == "mag":

@@ -13,8 +13,8 @@ import jinja2
 from markupsafe import Markup, escape
 
 import ambulo
+from ambulo.core.study import Failure
 from ambulo.io.output import jsonable
-from ambulo.study import Failure
 
 ASSETS = Path(__file__).parent / "assets"
 MAX_ROWS = 3000

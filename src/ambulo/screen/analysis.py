@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import UnusableError
-from ambulo.evaluation.overlap import Roster
-from ambulo.evaluation.runner import Result
-from ambulo.learning.model import Model
-from ambulo.recording import Recording, concatenate
+from ambulo.core.errors import UnusableError
+from ambulo.core.recording import Recording, concatenate
+from ambulo.core.study import Entry, Study
+from ambulo.models.model import Model
+from ambulo.models.roster import Roster
 from ambulo.report import charts
-from ambulo.report.findings import Findings, Row, by_occasion, training_caution
 from ambulo.report.page import Block, Caution, Section, Text, shown, table
+from ambulo.run.runner import Result
 from ambulo.screen.data import assemble, extracted, task_of
 from ambulo.screen.prediction import module_of, scores_of, source_of
 from ambulo.screen.sources import MAX_TASK_S
-from ambulo.study import Entry, Study
+from ambulo.workflow.job import Findings, Row, by_occasion, training_caution
 
 MAX_CHARTED = 60
 

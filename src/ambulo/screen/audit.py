@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.runner import Result
-from ambulo.evaluation.splits import Fold
+from ambulo import stats
+from ambulo.core.study import Study
+from ambulo.run.runner import Result
 from ambulo.screen.data import Cohort
 from ambulo.screen.measures import scores
 from ambulo.screen.tokens import scaling, standardised
-from ambulo.study import Study
+from ambulo.workflow.splits import Fold
 
 CALIPERS_YEARS = (3, 5)
 MIN_MATCHED = 5

@@ -6,17 +6,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ambulo.errors import InputError
-from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.per_recording import map_recordings
-from ambulo.evaluation.runner import Result, Runner
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording
+from ambulo.core.study import Entry, Occasion, Study
 from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_recording
-from ambulo.recording import Recording
+from ambulo.run.runner import Result, Runner
 from ambulo.screen.features import by_extreme
 from ambulo.screen.mounting import turned
 from ambulo.screen.sources import Source
-from ambulo.study import Entry, Occasion, Study
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.per_recording import map_recordings
 
 GROUPS = ("control", "pd")
 

@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.arguments import as_names
-from ambulo.evaluation.loading import Ledger, survey
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import asked_sites
-from ambulo.evaluation.runner import Compute, Runner
+from ambulo.core.arguments import as_names
+from ambulo.core.study import ReadOptions
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.learning.methods import Context
+from ambulo.models.methods import Context
+from ambulo.run.runner import Compute, Runner
 from ambulo.screen.data import common_tasks, load_cohort
 from ambulo.screen.methods import METHODS
 from ambulo.screen.training import source_for
-from ambulo.study import ReadOptions
+from ambulo.workflow.experiment import asked_sites
+from ambulo.workflow.loading import Ledger, survey
+from ambulo.workflow.outcome import Outcome
 
 
 def embed(

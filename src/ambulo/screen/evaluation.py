@@ -10,18 +10,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.arguments import as_names
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
-from ambulo.evaluation.cohorts import unlike
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import Fold, person_folds
+from ambulo import stats
+from ambulo.core.arguments import as_names
+from ambulo.core.errors import InputError
+from ambulo.core.person import unlike
+from ambulo.core.recording import sensor_of
+from ambulo.core.study import ReadOptions, Study
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import Method, settings_of
-from ambulo.learning.model import ModelLike
-from ambulo.recording import sensor_of
+from ambulo.models.methods import Method, settings_of
+from ambulo.models.model import ModelLike
+from ambulo.run.runner import Compute, Result
 from ambulo.screen import audit, measures
 from ambulo.screen.data import Cohort, common_tasks, labelled, load_cohort
 from ambulo.screen.evaluation_report import evaluation_page, headline
@@ -29,7 +27,9 @@ from ambulo.screen.methods import METHODS
 from ambulo.screen.prediction import module_of, prediction_table, scores_of, source_of, without_unused
 from ambulo.screen.sources import Source
 from ambulo.screen.training import MIN_PER_GROUP, run_fold, smaller_group, source_for
-from ambulo.study import ReadOptions, Study
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import Fold, person_folds
 
 PAPER_TASKS = ("SelfPace", "TUG", "HurriedPace", "TandemGait", "Balance")
 REPEATS = 5

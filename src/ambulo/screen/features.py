@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ambulo.recording import kind_of, other_side, sensor_of
+from ambulo.core.recording import kind_of, other_side, sensor_of
 from ambulo.signal.resample import windows
 
 RATE_HZ = 100

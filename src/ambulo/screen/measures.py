@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.runner import Result
+from ambulo import stats
+from ambulo.run.runner import Result
 from ambulo.screen.data import Cohort
 
 METRICS = {"balanced_accuracy": "Balanced accuracy", "accuracy": "Accuracy", "macro_f1": "Macro-F1", "auroc": "AUROC"}

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ambulo.force.mounting import in_body_frame, stated_axes
-from ambulo.recording import Recording, sensor_of
-from ambulo.study import Entry, Study
+from ambulo.core.recording import Recording, sensor_of
+from ambulo.core.study import Entry, Study
+from ambulo.signal.mounting import in_body_frame, stated_axes
 
 Mounting = tuple[tuple[str, str], ...]
 """Sites, each with the directions of its axes, such as FLU."""

@@ -7,17 +7,17 @@ from types import ModuleType
 import numpy as np
 import polars as pl
 
-from ambulo.evaluation.loading import Ledger
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.runner import Compute, Runner
-from ambulo.io.guard import blaming, unexpected_content
+from ambulo.core.study import Occasion, ReadOptions
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.learning.model import Model, ModelLike, load_model
+from ambulo.models.model import Model, ModelLike, load_model
+from ambulo.run.runner import Compute, Runner
 from ambulo.screen.data import Cohort, load_cohort
 from ambulo.screen.methods import METHODS, Scores
 from ambulo.screen.sources import ENCODER_FILE, Source
-from ambulo.study import Occasion, ReadOptions
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.outcome import Outcome
 
 
 def module_of(model: Model) -> ModuleType:
@@ -25,7 +25,7 @@ def module_of(model: Model) -> ModuleType:
 
 
 def source_of(model: Model) -> Source:
-    with blaming(model.name), unexpected_content():
+    with naming_file(model.name), unexpected_content():
         tasks, threshold = model.parameters["tasks"], model.parameters["threshold"]
         if not (all(isinstance(task, str) for task in tasks) and 0 <= threshold <= 1):
             raise ValueError("tasks or threshold")
@@ -35,7 +35,7 @@ def source_of(model: Model) -> Source:
 
 
 def scores_of(model: Model, cohort: Cohort) -> Scores:
-    with blaming(model.name), unexpected_content():
+    with naming_file(model.name), unexpected_content():
         return module_of(model).predict(model, cohort)
 
 

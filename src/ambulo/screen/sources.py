@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError, UnusableError, require
-from ambulo.evaluation.loading import Survey
-from ambulo.learning.graph import session
-from ambulo.recording import SITES, Recording, kind_of, measured_rows, sensor_of
+from ambulo.core.errors import InputError, UnusableError, require
+from ambulo.core.recording import SITES, Recording, kind_of, measured_rows, sensor_of
+from ambulo.models.graph import session
 from ambulo.screen import features
 from ambulo.screen.encoder.skeleton import WIDTH, on_skeleton
 from ambulo.screen.features import RATE_HZ, WINDOW
 from ambulo.screen.mounting import Mounting
 from ambulo.signal.resample import check_rate, on_grid, windows
+from ambulo.workflow.loading import Survey
 
 MIN_RATE_HZ = 50
 MAX_TASK_S = 1800

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ambulo.evaluation.loading import Survey
-from ambulo.learning.methods import Context, setting
+from ambulo.models.methods import Context, setting
 from ambulo.screen import features
 from ambulo.screen.data import Cohort
 from ambulo.screen.sources import Source, feature_source, skeleton_channels, usual_channels
+from ambulo.workflow.loading import Survey
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ def source(found: Survey, sites: Sequence[str] | None, settings: TokenSettings, 
 
 @lru_cache(maxsize=2)
 def _encoder(checkpoint_or_seed: str | int, modified: int, as_graph: bool) -> bytes:
-    from ambulo.learning.loop import seeded
-    from ambulo.learning.weights import to_safetensors
+    from ambulo.models.loop import seeded
+    from ambulo.models.weights import to_safetensors
     from ambulo.screen.encoder.export import encoder_graph
     from ambulo.screen.encoder.network import Encoder, load_encoder
 

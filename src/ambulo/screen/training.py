@@ -8,18 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.arguments import as_names
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
-from ambulo.evaluation.loading import Survey, survey
-from ambulo.evaluation.run import asked_sites
-from ambulo.evaluation.runner import Compute, Result, Runner
-from ambulo.evaluation.splits import Fold, folds_by_id
+from ambulo import stats
+from ambulo.core.arguments import as_names
+from ambulo.core.errors import InputError
+from ambulo.core.recording import check_sites
+from ambulo.core.study import ReadOptions, Study
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import Context, Method, settings_of
-from ambulo.learning.model import Model, ModelLike
-from ambulo.learning.training import Training
-from ambulo.recording import check_sites
+from ambulo.models.methods import Context, Method, settings_of
+from ambulo.models.model import Model, ModelLike
+from ambulo.run.runner import Compute, Result, Runner
 from ambulo.screen.data import Cohort, common_tasks, labelled, load_cohort
 from ambulo.screen.features import RATE_HZ
 from ambulo.screen.measures import fold_scores
@@ -27,7 +24,10 @@ from ambulo.screen.methods import METHODS
 from ambulo.screen.mounting import usual_mounting
 from ambulo.screen.prediction import source_of
 from ambulo.screen.sources import ENCODER_FILE, Source
-from ambulo.study import ReadOptions, Study
+from ambulo.workflow.experiment import asked_sites
+from ambulo.workflow.loading import Survey, survey
+from ambulo.workflow.splits import Fold, folds_by_id
+from ambulo.workflow.training import Training
 
 MIN_PER_GROUP = 2
 Trial = tuple[Method, Cohort, Context]

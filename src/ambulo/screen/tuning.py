@@ -4,19 +4,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ambulo.evaluation.outcome import Outcome
-from ambulo.evaluation.run import Evaluation, asked_sites
-from ambulo.evaluation.runner import Compute, Result
-from ambulo.evaluation.splits import Fold, nested_folds
-from ambulo.evaluation.tuning import TUNING_FILES, Objective, search
+from ambulo.core.study import ReadOptions
 from ambulo.io.studies import StudyLike
-from ambulo.learning.methods import Context, Method
+from ambulo.models.methods import Context, Method
+from ambulo.run.runner import Compute, Result
 from ambulo.screen.data import Cohort
 from ambulo.screen.evaluation import Screening
 from ambulo.screen.measures import fold_scores
 from ambulo.screen.methods import METHODS
 from ambulo.screen.training import run_fold, source_for
-from ambulo.study import ReadOptions
+from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.splits import Fold, nested_folds
+from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 
 def _score(shared: tuple[Cohort, Context], task: tuple[Method, Fold]) -> Result:

@@ -1,1 +1,1 @@
-"""Intervals, resampling and features."""
+"""Resampling, filters, repairs, and virtual sensors from markers."""

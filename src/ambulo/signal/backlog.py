@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.recording import MOTION, kind_of, unmeasured
+from ambulo.core.recording import MOTION, kind_of, unmeasured
 
 
 class Rows(NamedTuple):

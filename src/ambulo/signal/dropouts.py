@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from ambulo.recording import kind_of, measured_rows, sensor_of, unmeasured
+from ambulo.core.intervals import stretches
+from ambulo.core.recording import kind_of, measured_rows, sensor_of, unmeasured
 from ambulo.signal.backlog import Backlog, Rows
-from ambulo.signal.intervals import stretches
 
 MIN_DROPOUT_S = 0.045  # A straight line serves for less, and the resamplers draw it.
 MAX_DROPOUT_S = 0.6

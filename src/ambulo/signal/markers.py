@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 from scipy import interpolate, signal
 
-from ambulo.errors import InputError
-from ambulo.signal.intervals import runs
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import runs
 
 LOW_PASS_HZ = 15.0
 LONGEST_GAP_S, SHORTEST_RUN_S = 0.1, 0.3

@@ -6,7 +6,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from ambulo.recording import Recording, joined_spans
+from ambulo.core.recording import Recording, joined_spans
 from ambulo.signal.backlog import Rows
 from ambulo.signal.dropouts import MAX_DROPOUT_S, Dropouts
 from ambulo.signal.spikes import Spikes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
-from ambulo.signal.intervals import merged, runs
+from ambulo.core.intervals import merged, runs
 from ambulo.signal.markers import Landmarks, unit
 
 LOADED_N, LEAST_PEAK_N = 20.0, 120.0

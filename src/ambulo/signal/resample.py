@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.errors import UnusableError
-from ambulo.recording import GAP_S, measured_rows
-from ambulo.signal.intervals import stretches
+from ambulo.core.errors import UnusableError
+from ambulo.core.intervals import stretches
+from ambulo.core.recording import GAP_S, measured_rows
 
 SLACK_S = 1e-6
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.recording import GRAVITY_M_S2, LIMBS, kind_of, sensor_of
+from ambulo.core.recording import GRAVITY_M_S2, LIMBS, kind_of, sensor_of
 from ambulo.signal.backlog import Backlog, Rows
 
 REACH = 5  # Neighbours on each side, and so the most samples in one spike.

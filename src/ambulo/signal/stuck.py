@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.recording import kind_of, measured_rows
+from ambulo.core.intervals import inside, merged
+from ambulo.core.recording import kind_of, measured_rows
 from ambulo.signal.backlog import Backlog, Rows
-from ambulo.signal.intervals import inside, merged
 
 TILE_S = 0.25  # The signal is judged whenever this much more of it has come.
 BRIEF_TILES, LONG_TILES = 2, 8  # Clipping at a heel strike lasts a tenth of a second.

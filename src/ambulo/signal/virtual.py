@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ambulo.recording import GRAVITY_M_S2
+from ambulo.core.recording import GRAVITY_M_S2
 from ambulo.signal.markers import Landmarks, unit
 
 EDGE_S = 0.02

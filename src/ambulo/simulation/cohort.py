@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.progress import track
+from ambulo.core.study import Study
 from ambulo.io.convert import write_recording, write_tables
 from ambulo.io.output import check_new_folder, staged_folder
 from ambulo.io.studies import read_study
-from ambulo.progress import track
 from ambulo.simulation import weargait
 from ambulo.simulation.walker import PACES, Walker
-from ambulo.study import Study
 
 MAX_SUBJECTS, MIN_MINUTES, MAX_MINUTES = 10_000, 0.5, 1440
 

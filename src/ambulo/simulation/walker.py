@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ambulo.recording import GRAVITY_M_S2, SITES, Recording
+from ambulo.core.recording import GRAVITY_M_S2, SITES, Recording
 
 RATE_HZ = 100
 STANCE = 0.62

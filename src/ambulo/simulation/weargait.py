@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from ambulo.core.recording import Recording
 from ambulo.io.formats.weargait import KINDS, SENSORS
-from ambulo.recording import Recording
 
 GROUPS = {"pd": ("PD", "PD PARTICIPANTS"), "control": ("CONTROLS", "CONTROL PARTICIPANTS")}
 UNUSED = (*(f"VelInc_{axis}" for axis in "XYZ"), *(f"OriInc_q{n}" for n in range(4)), "Roll", "Pitch", "Yaw")

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ambulo.learning.methods import Listed, Registry
+from ambulo.models.methods import Listed, Registry
 
 METHODS = Registry(
     __name__,

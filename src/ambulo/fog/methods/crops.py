@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ambulo.evaluation.splits import person_folds
+from ambulo.core.intervals import runs
 from ambulo.fog.data import HOP, PRE_FOG_S, RATE_HZ, STEP_S, Stretch
-from ambulo.signal.intervals import runs
+from ambulo.workflow.splits import person_folds
 
 CROP_HOPS = 64
 HINDSIGHT_S = 2.0

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ambulo.evaluation.stats import platt
 from ambulo.fog.data import HOP, PRE_FOG_S, RATE_HZ, Stretch
 from ambulo.fog.detector import Graph
 from ambulo.fog.methods import Fitted
-from ambulo.learning.graph import GRAPH_FILE, from_text
-from ambulo.learning.methods import Context, setting
+from ambulo.models.graph import GRAPH_FILE, from_text
+from ambulo.models.methods import Context, setting
+from ambulo.stats import platt
 
 GRAPH = """
 freeze_index (float[n, {columns}] samples, float[{state}] state)

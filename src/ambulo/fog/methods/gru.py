@@ -14,16 +14,16 @@ from scipy.special import expit
 from torch import nn
 from torch.nn import functional
 
-from ambulo.evaluation.stats import platt
+from ambulo.core.progress import track
 from ambulo.fog.data import STEP_S, Stretch
 from ambulo.fog.methods import Fitted, body_frame, crops
 from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
 from ambulo.fog.methods.streaming import Streaming
-from ambulo.learning.graph import GRAPH_FILE, WEIGHTS_FILE
-from ambulo.learning.loop import Plan, seeded, shuffled_batches, train_network
-from ambulo.learning.methods import Context, setting
-from ambulo.learning.weights import restore, to_safetensors, weights_of
-from ambulo.progress import track
+from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
+from ambulo.models.loop import Plan, seeded, shuffled_batches, train_network
+from ambulo.models.methods import Context, setting
+from ambulo.models.weights import restore, to_safetensors, weights_of
+from ambulo.stats import platt
 
 SHAPES = 16
 """Learned waveform filters in each direction."""

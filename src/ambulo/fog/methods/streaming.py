@@ -4,7 +4,7 @@ import torch
 from torch import nn
 
 from ambulo.fog.data import HOP
-from ambulo.learning.weights import to_onnx
+from ambulo.models.weights import to_onnx
 
 
 class Streaming(nn.Module):

@@ -10,9 +10,9 @@ from scipy.special import softmax
 from torch import nn
 from torch.nn import functional
 
-from ambulo.errors import InputError
-from ambulo.evaluation import stats
-from ambulo.evaluation.loading import Survey
+from ambulo import stats
+from ambulo.core.errors import InputError
+from ambulo.core.recording import sensor_of
 from ambulo.fog.data import HOP, RATE_HZ, STEP_S, Stretch, window_ends
 from ambulo.fog.methods import Fitted, crops
 from ambulo.fog.methods.augmentation import augmented
@@ -20,11 +20,11 @@ from ambulo.fog.methods.streaming import Streaming
 from ambulo.fog.methods.transformer_network import Transformer, self_paced_loss
 from ambulo.fog.sites import LEG, training_sites
 from ambulo.fog.window_scores import class_scores, confusion
-from ambulo.learning.graph import GRAPH_FILE, WEIGHTS_FILE
-from ambulo.learning.loop import Plan, apply_in_batches, batches_per_epoch, seeded, train_network
-from ambulo.learning.methods import Context, setting
-from ambulo.learning.weights import restore, to_safetensors, weights_of
-from ambulo.recording import sensor_of
+from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
+from ambulo.models.loop import Plan, apply_in_batches, batches_per_epoch, seeded, train_network
+from ambulo.models.methods import Context, setting
+from ambulo.models.weights import restore, to_safetensors, weights_of
+from ambulo.workflow.loading import Survey
 
 TAPS = 9
 VALIDATION_PARTS = 7

@@ -14,8 +14,8 @@ from ambulo.fog.data import STEP_S, Stretch
 from ambulo.fog.methods import Fitted, crops
 from ambulo.fog.methods.body_frame import BANDS, FIXED, HISTORY, MEMORY, BodyFrame
 from ambulo.fog.methods.streaming import Streaming
-from ambulo.learning.graph import GRAPH_FILE
-from ambulo.learning.methods import Context, setting
+from ambulo.models.graph import GRAPH_FILE
+from ambulo.models.methods import Context, setting
 
 AVERAGES_S, PAST_HOPS = (0.05, 1.0, 4.0, 16.0), 127
 TRAITS = 3 * BANDS // 2 + FIXED - 3 * BANDS

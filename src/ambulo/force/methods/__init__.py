@@ -6,7 +6,7 @@ Beside `Settings`, a module has `fit(walks, channels, settings, context) -> Fitt
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ambulo.learning.methods import Listed, Registry
+from ambulo.models.methods import Listed, Registry
 
 ARCHITECTURES = ("cnn-bilstm", "cnn", "bilstm", "tcn", "transformer", "mlp")
 METHODS = Registry(

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ambulo.core.recording import sensor_of
 from ambulo.force.data import Walk
-from ambulo.recording import sensor_of
 
 
 class Crops:

@@ -8,13 +8,13 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ambulo.force import mounting
 from ambulo.force.data import Walk, on_one_clock, with_mirrors
 from ambulo.force.methods import Fitted
 from ambulo.force.methods.crops import Crops, channel_scales, random_turns
 from ambulo.force.methods.networks import Scaled, carry_on, files_of, masked_error
-from ambulo.learning.loop import Plan, seeded, train_network
-from ambulo.learning.methods import Context, setting
+from ambulo.models.loop import Plan, seeded, train_network
+from ambulo.models.methods import Context, setting
+from ambulo.signal import mounting
 
 FRAMES = 48
 TURNS = 512

@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from ambulo.force.mounting import columns_of
-from ambulo.learning.graph import GRAPH_FILE, WEIGHTS_FILE
-from ambulo.learning.model import Model
-from ambulo.learning.weights import restore, to_onnx, to_safetensors, weights_of
+from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
+from ambulo.models.model import Model
+from ambulo.models.weights import restore, to_onnx, to_safetensors, weights_of
+from ambulo.signal.mounting import columns_of
 
 
 class Scaled(nn.Module):

@@ -8,8 +8,8 @@ import numpy as np
 from ambulo.force.data import Walk, on_one_clock, with_mirrors
 from ambulo.force.methods import Fitted
 from ambulo.force.methods.crops import Crops, channel_scales
-from ambulo.learning.graph import GRAPH_FILE, from_text
-from ambulo.learning.methods import Context, setting
+from ambulo.models.graph import GRAPH_FILE, from_text
+from ambulo.models.methods import Context, setting
 
 LAGS, LAG_STEP = 17, 3
 CONTEXT = LAGS // 2 * LAG_STEP

@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from ambulo.errors import InputError
-from ambulo.evaluation.splits import hold_out
+from ambulo.core.errors import InputError
 from ambulo.force.data import WINDOW, WINDOW_STEP, Walk
 from ambulo.force.methods import ARCHITECTURES, Fitted
 from ambulo.force.methods.networks import Scaled, carry_on, files_of, masked_error
-from ambulo.learning.loop import Plan, apply_in_batches, batches_per_epoch, seeded, shuffled_batches, train_network
-from ambulo.learning.methods import Context, setting
+from ambulo.models.loop import Plan, apply_in_batches, batches_per_epoch, seeded, shuffled_batches, train_network
+from ambulo.models.methods import Context, setting
 from ambulo.signal.resample import windows
+from ambulo.workflow.splits import hold_out
 
 LEAST_MEASURED = 0.25
 CONTINUES = True

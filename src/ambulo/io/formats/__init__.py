@@ -18,7 +18,7 @@ FILE_FORMATS = (
     *("geneactiv", "pads", "daphnet", "bxhc"),
     *("headerless", "table"),
 )
-LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "phone", "mocap", "loose")
+LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "phone", "mocap", "file_per_person")
 
 
 def module(name: str) -> ModuleType:

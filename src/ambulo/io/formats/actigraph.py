@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import ReadOptions
 from ambulo.io.columns import placed, recognise
 from ambulo.io.formats.table import find_signal_header, from_text
 from ambulo.io.raw import Raw
 from ambulo.io.text import Layout, TextFile
-from ambulo.study import ReadOptions
 
 NAME = "ActiGraph CSV"
 HEADER_LINES = 10

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError, require
+from ambulo.core.errors import InputError, require
+from ambulo.core.study import ReadOptions
 from ambulo.io.columns import MAX_CHANNELS, plain
-from ambulo.io.guard import blaming, unexpected_content
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
 from ambulo.io.text import TextFile
-from ambulo.study import ReadOptions
 
 NAME = "APDM HDF5"
 KINDS = {"acc": ("Accelerometer", "m/s2"), "gyr": ("Gyroscope", "rad/s")}
@@ -47,7 +47,7 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
 
 
 def _blocks(file: TextFile, place: str, sensor: str, inner: str) -> Iterator[Raw]:
-    with blaming(file.path), unexpected_content(), require("h5py", "devices").File(file.path, "r") as root:
+    with naming_file(file.path), unexpected_content(), require("h5py", "devices").File(file.path, "r") as root:
         time, paths = root[place]["Time"], {kind: inner.format(name) for kind, (name, _) in KINDS.items()}
         series = {f"{sensor}_{kind}": root[place][path] for kind, path in paths.items() if path in root[place]}
         if not series or time.size != len(time) or any(own.shape != (len(time), 3) for own in series.values()):

@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.columns import recognise
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.formats.folder import people_in
 from ambulo.io.formats.table import from_text
-from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.raw import Raw
 from ambulo.io.sheets import read_sheet
 from ambulo.io.text import Layout, TextFile
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "BIDS-Motion"
 ENDING = "_motion.tsv"
@@ -49,7 +49,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
             f"{row.get('tracked_point', '')} {kind}_{row.get('component')}{unit}" if kind else "time_s" * timed
         )
     if about:
-        with blaming(about), unexpected_content():
+        with naming_file(about), unexpected_content():
             facts = json.loads(about.read_bytes())
             rates = [facts.get(key) for key in ("SamplingFrequencyEffective", "SamplingFrequency")]
             rate_hz = next((float(rate) for rate in rates if isinstance(rate, int | float) and 0 < rate < 1e9), None)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.columns import Columns
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
 from ambulo.io.text import TextFile
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "BXHC"
 WIDTH = 61

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ambulo.core.study import ReadOptions
+from ambulo.io.file_errors import unexpected_content
 from ambulo.io.formats import mocap
 from ambulo.io.formats.c3d_layout import C3d
-from ambulo.io.guard import unexpected_content
 from ambulo.io.raw import Raw
 from ambulo.io.text import TextFile
-from ambulo.study import ReadOptions
 
 if TYPE_CHECKING:
     from ambulo.signal.plates import Plate

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
 
 BLOCK, MOST_IN_16_BITS = 512, 0xFFFF
 INTEL, DEC, MIPS = 84, 85, 86

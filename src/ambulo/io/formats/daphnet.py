@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.columns import Columns
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
 from ambulo.io.text import TextFile, unpacked
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "Daphnet"
 FILE_NAME = re.compile(r"(S\d\d)(R\d\d)\.txt", re.IGNORECASE)

@@ -7,13 +7,13 @@ from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-from ambulo.errors import InputError
-from ambulo.io.guard import blaming
+from ambulo.core.errors import InputError
+from ambulo.core.study import Entry, Part, ReadOptions, Study
+from ambulo.io.file_errors import naming_file
 from ambulo.io.participants import read_participants
 from ambulo.io.sheets import number_in, read_sheet
 from ambulo.io.spelling import meaning, unify, unpadded, without_decimals
 from ambulo.io.text import unpacked
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
 PEOPLE_TABLES = ("participants", "subjects", "patients", "demographics")
@@ -41,7 +41,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         return None
     participants, tables = people_in(folder, options)
     rows = read_sheet(listing, ["file", "subject"])
-    with blaming(listing):
+    with naming_file(listing):
         _unify_spellings(rows, list(participants))
         grouped = defaultdict(list)
         for number, row in enumerate(rows):

@@ -18,12 +18,12 @@ from typing import IO, Any
 
 import numpy as np
 
-from ambulo.errors import InputError, require
+from ambulo.core.errors import InputError, require
+from ambulo.core.study import ReadOptions
 from ambulo.io.archives import check_archive
-from ambulo.io.guard import unexpected_content
+from ambulo.io.file_errors import unexpected_content
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.text import TextFile
-from ambulo.study import ReadOptions
 
 NAME = "Axivity or ActiGraph logger"
 PIECE_BYTES = 1 << 20

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import runs
+from ambulo.core.recording import FORCES, GRAVITY_M_S2, kind_of
+from ambulo.core.study import MARKER_SUFFIXES, Entry, Part, ReadOptions, Study
 from ambulo.io.formats.folder import people_in
 from ambulo.io.raw import Raw
-from ambulo.recording import FORCES, GRAVITY_M_S2, kind_of
-from ambulo.signal.intervals import runs
-from ambulo.study import MARKER_SUFFIXES, Entry, Part, ReadOptions, Study
 
 if TYPE_CHECKING:
     from ambulo.signal.plates import Plate

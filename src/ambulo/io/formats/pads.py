@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import GAP_S
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.columns import recognise
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.frames import from_frames
-from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.participants import tidy_participants
 from ambulo.io.raw import Raw
 from ambulo.io.text import TextFile, unpacked
-from ambulo.recording import GAP_S
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "PADS"
 FILE_NAME = re.compile(r"(\d+)_\w+_(LeftWrist|RightWrist)\.txt")
@@ -31,7 +31,7 @@ def recognises(file: TextFile) -> bool:
 
 
 def _json(path: Path) -> Any:
-    with blaming(path), unexpected_content():
+    with naming_file(path), unexpected_content():
         return json.loads(path.read_bytes())
 
 
@@ -81,14 +81,14 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         return None
     entries, people = [], []
     for path in observations:
-        with blaming(path), unexpected_content():
+        with naming_file(path), unexpected_content():
             observation = _json(path)
             for session in observation["session"]:
                 subject, task = str(observation["subject_id"]), str(session["record_name"])
                 parts = tuple(Part(path.parent / record["file_name"], options) for record in session["records"])
                 entries.append(Entry(f"movement/timeseries/{subject}_{task}", parts, subject, task))
     for path in patients:
-        with blaming(path), unexpected_content():
+        with naming_file(path), unexpected_content():
             patient = _json(path)
             facts = {ours: str(patient[theirs]) for theirs, ours in FACTS.items() if patient.get(theirs) is not None}
             people.append({"subject": str(patient["id"]), **facts})

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.columns import Columns, plain
+from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.table import from_text
-from ambulo.io.guard import blaming
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.sheets import read_sheet
 from ambulo.io.text import Layout, TextFile, unpacked
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "Sensor Logger"
 KINDS = {"totalacceleration": ("acc", "m/s2"), "accelerometer": ("freeacc", "m/s2"), "gyroscope": ("gyr", "rad/s")}
@@ -44,7 +44,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def _blocks(file: TextFile, kind: str, unit: str) -> Iterator[Raw]:
-    with blaming(file.path):
+    with naming_file(file.path):
         if (layout := _header(file)) is None:
             raise InputError("it is not laid out as Sensor Logger's files are. Export it again.")
         names, channel = list(map(plain, layout.names)), f"{UNNAMED}_{kind}"

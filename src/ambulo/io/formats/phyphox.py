@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ambulo.core.recording import GAP_S
+from ambulo.core.study import ReadOptions
+from ambulo.io.file_errors import naming_file
 from ambulo.io.formats import table
-from ambulo.io.guard import blaming
 from ambulo.io.raw import Raw
 from ambulo.io.sheets import number_in, read_sheet
 from ambulo.io.text import TextFile
-from ambulo.recording import GAP_S
-from ambulo.study import ReadOptions
 
 NAME = "phyphox"
 
@@ -29,7 +29,7 @@ def _starts(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """The experiment time of each start, and how long it had been paused by then."""
     columns = ["experiment_time", "system_time"]
     rows = [row for row in read_sheet(path, ["event", *columns]) if row["event"].upper() == "START"]
-    with blaming(path):
+    with naming_file(path):
         start_s, wall_s = (np.array([number_in(row, column) for row in rows] or [0.0]) for column in columns)
     # A pause is a gap even if the phone's clock was set back meanwhile.
     return start_s, np.r_[0, np.cumsum(np.maximum(np.diff(wall_s) - np.diff(start_s), 2 * GAP_S))]

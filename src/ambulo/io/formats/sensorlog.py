@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import ReadOptions
 from ambulo.io.columns import Columns
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.text import TextFile
-from ambulo.study import ReadOptions
 
 NAME = "SensorLog"
 # Each clock, with the columns that add up to its acceleration.

@@ -7,16 +7,16 @@ from itertools import accumulate, zip_longest
 
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import KINDS
+from ambulo.core.study import ReadOptions
 from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, bare_axis, named_by_file, recognise, renamed, signal_named
 from ambulo.io.frames import from_frames
+from ambulo.io.long_tables import Table, sensors_in
 from ambulo.io.numbers import MISSING
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.series import Table, sensors_in
 from ambulo.io.text import Layout, TextFile, split
 from ambulo.io.units import spelled_unit
-from ambulo.recording import KINDS
-from ambulo.study import ReadOptions
 
 NAME = "table"
 MAX_ROWS_ABOVE = 8

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.study import ReadOptions
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.formats import mocap
-from ambulo.io.guard import blaming, unexpected_content
 from ambulo.io.raw import Raw
 from ambulo.io.text import Layout, TextFile, split
-from ambulo.study import ReadOptions
 
 if TYPE_CHECKING:
     from ambulo.signal.plates import Plate
@@ -94,7 +94,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     plates: list[Plate | str] = []
     for path in companions(file.path)[:1]:
         try:
-            with blaming(path.name):
+            with naming_file(path.name):
                 plates = list(_plates(path, time_s))
         except InputError as error:  # The markers still serve the jobs that need no force.
             plates = [str(error).replace(str(path), path.name).rstrip(".")]

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ambulo.errors import UnusableError
-from ambulo.signal.intervals import runs
+from ambulo.core.errors import UnusableError
+from ambulo.core.intervals import runs
 
 CELLS = ("walkwaypressurelevel", "walkwayfoot")
 TOTALS = ("l foot pressure", "r foot pressure")

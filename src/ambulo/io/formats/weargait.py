@@ -9,18 +9,18 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ambulo.errors import InputError
+from ambulo.core.errors import InputError
+from ambulo.core.recording import FORCES, GRAVITY_M_S2
+from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.columns import Columns, plain
 from ambulo.io.dates import DateReader
+from ambulo.io.file_errors import naming_file
 from ambulo.io.formats import walkway
 from ambulo.io.frames import to_raw
-from ambulo.io.guard import blaming
 from ambulo.io.participants import tidy_participants
 from ambulo.io.raw import Raw
 from ambulo.io.sheets import ALIASES, number_in, read_sheet
 from ambulo.io.text import Layout, TextFile
-from ambulo.recording import FORCES, GRAVITY_M_S2
-from ambulo.study import Entry, Part, ReadOptions, Study
 
 NAME = "WearGait-PD"
 LIMBS = {"Wrist": "wrist", "MidLatThigh": "thigh", "LatShank": "shank", "Ankle": "ankle", "DorsalFoot": "foot"}
@@ -72,7 +72,7 @@ def _walkway_dtypes(at: dict[str, int], names: Sequence[str]) -> dict[int, type[
 def _standing(path: Path, changed_ns: int, names: tuple[str, ...]) -> walkway.Calibration | None:
     """None if the file lacks these columns."""
     file = TextFile(path)
-    with blaming(path):
+    with naming_file(path):
         if (layout := header(file)) is None or not set(names) <= set(at := _positions(layout)):
             return None
         frames = list(file.blocks(layout, _walkway_dtypes(at, names)))
@@ -141,7 +141,7 @@ def _participants(path: Path) -> Iterator[dict[str, str]]:
     ):
         facts = {name: row[name] for name in row if name in ("age", "sex", "mass_kg") or name.startswith("mdsupdrs_3")}
         facts |= {ours: row[theirs] for theirs, ours in FACTS.items() if theirs in row}
-        with blaming(path):
+        with naming_file(path):
             if height_in := number_in(row, "height_in"):
                 facts["height_cm"] = f"{height_in * 2.54:.1f}"
         group = "pd" if path.name.upper().startswith("PD") else "control"

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ambulo.core.study import ReadOptions
 from ambulo.io.columns import placed, plain, recognise
 from ambulo.io.formats.table import find_signal_header, from_text
 from ambulo.io.raw import Raw
 from ambulo.io.text import TextFile, split
-from ambulo.study import ReadOptions
 
 NAME = "Xsens or Movella DOT"
 RATE = re.compile(r"(?:sample|update|output) ?rate:?\W*(\d+(?:[.,]\d+)?) ?hz", re.IGNORECASE)

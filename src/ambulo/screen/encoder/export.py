@@ -6,9 +6,9 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from ambulo.errors import InputError
-from ambulo.learning.loop import has_bfloat16, pick_device
-from ambulo.learning.weights import to_onnx
+from ambulo.core.errors import InputError
+from ambulo.models.loop import has_bfloat16, pick_device
+from ambulo.models.weights import to_onnx
 from ambulo.screen.encoder.folded import FoldedEncoder
 from ambulo.screen.encoder.network import Encoder
 from ambulo.screen.encoder.skeleton import JOINTS, PERIOD

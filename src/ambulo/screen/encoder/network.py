@@ -8,7 +8,7 @@ import safetensors.torch
 import torch
 from torch import nn
 
-from ambulo.errors import InputError, require
+from ambulo.core.errors import InputError, require
 from ambulo.screen.encoder.skeleton import FRAMES, JOINTS, PERIOD, adjacency
 
 WIDTHS = (64, 64, 64, 64, 128, 128, 128, 256, 256, 512)

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ambulo.recording import other_side
+from ambulo.core.recording import other_side
 
 JOINTS, FRAMES, PERIOD, WIDTH = 22, 200, 40, 512
 """A 2 s window at 20 Hz has PERIOD frames, and is repeated to fill FRAMES."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.learning.methods import Listed, Registry
+from ambulo.models.methods import Listed, Registry
 
 TORCH = ("torch",)
 METHODS = Registry(

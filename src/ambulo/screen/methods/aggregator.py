@@ -8,11 +8,11 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ambulo.evaluation.splits import hold_out
-from ambulo.learning.loop import Plan, batches_per_epoch, shuffled_batches, train_network
-from ambulo.learning.methods import Context
-from ambulo.learning.weights import to_onnx
+from ambulo.models.loop import Plan, batches_per_epoch, shuffled_batches, train_network
+from ambulo.models.methods import Context
+from ambulo.models.weights import to_onnx
 from ambulo.screen.data import Cohort
+from ambulo.workflow.splits import hold_out
 
 WIDTH, HEADS, LAYERS = 128, 4, 3
 VALIDATION_SHARE = 0.15

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from ambulo.evaluation.splits import person_folds
-from ambulo.evaluation.stats import platt
-from ambulo.learning.arrays import arrays_file, arrays_of
-from ambulo.learning.methods import Context, setting
-from ambulo.learning.model import Model
+from ambulo.models.arrays import arrays_file, arrays_of
+from ambulo.models.methods import Context, setting
+from ambulo.models.model import Model
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.tokens import TokenSettings, scaling, source, standardised, task_tokens
+from ambulo.stats import platt
+from ambulo.workflow.splits import person_folds
 
 __all__ = ["Settings", "fit", "predict", "source"]
 LEARNERS = ("logistic", "svm-linear", "svm-rbf", "random-forest", "gradient-boosting", "xgboost")

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ambulo.evaluation.loading import Survey
-from ambulo.learning.arrays import arrays_file, arrays_of
-from ambulo.learning.graph import GRAPH_FILE
-from ambulo.learning.methods import Context, setting
-from ambulo.learning.model import Model
+from ambulo.models.arrays import arrays_file, arrays_of
+from ambulo.models.graph import GRAPH_FILE
+from ambulo.models.methods import Context, setting
+from ambulo.models.model import Model
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.methods.task_transformer import Schedule, run_head, validity
 from ambulo.screen.sources import Source, run_encoder, skeleton_channels, usual_channels
 from ambulo.screen.tokens import scaling, standardised
+from ambulo.workflow.loading import Survey
 
 REPEATS = 3
 WINDOWS_FILE = "windows.onnx"
@@ -42,7 +42,7 @@ def _scaled(rows: np.ndarray, scale: dict[str, np.ndarray]) -> np.ndarray:
 
 
 def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
-    from ambulo.learning.loop import seeded
+    from ambulo.models.loop import seeded
     from ambulo.screen.methods.aggregator import head_graph, train_classifier
     from ambulo.screen.methods.window_networks import WindowClassifier
 

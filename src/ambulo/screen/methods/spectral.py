@@ -10,16 +10,16 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from ambulo.evaluation import stats
-from ambulo.evaluation.loading import Survey
-from ambulo.learning.arrays import arrays_file, arrays_of
-from ambulo.learning.methods import Context, setting
-from ambulo.learning.model import Model
+from ambulo import stats
+from ambulo.models.arrays import arrays_file, arrays_of
+from ambulo.models.methods import Context, setting
+from ambulo.models.model import Model
 from ambulo.screen.data import Cohort
 from ambulo.screen.features import by_extreme
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.sources import Source, feature_source
 from ambulo.screen.tokens import scaling, standardised
+from ambulo.workflow.loading import Survey
 
 READOUT = "log odds added"
 

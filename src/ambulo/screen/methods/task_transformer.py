@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 import numpy as np
 from scipy.special import softmax
 
-from ambulo.learning.arrays import arrays_file, arrays_of
-from ambulo.learning.graph import GRAPH_FILE, WEIGHTS_FILE, session
-from ambulo.learning.methods import Context, setting
-from ambulo.learning.model import Model
+from ambulo.models.arrays import arrays_file, arrays_of
+from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE, session
+from ambulo.models.methods import Context, setting
+from ambulo.models.model import Model
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.tokens import TokenSettings, scaling, source, standardised, task_tokens
@@ -39,8 +39,8 @@ def validity(tokens: np.ndarray) -> np.ndarray:
 
 
 def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
-    from ambulo.learning.loop import seeded
-    from ambulo.learning.weights import restore, to_safetensors, weights_of
+    from ambulo.models.loop import seeded
+    from ambulo.models.weights import restore, to_safetensors, weights_of
     from ambulo.screen.methods.aggregator import Aggregator, head_graph, train_classifier
 
     tokens = task_tokens(cohort, asdict(settings))

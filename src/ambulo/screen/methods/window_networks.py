@@ -3,7 +3,7 @@
 import torch
 from torch import nn
 
-from ambulo.learning.weights import to_onnx
+from ambulo.models.weights import to_onnx
 from ambulo.screen.encoder import skeleton
 from ambulo.screen.encoder.export import encoder_graph
 from ambulo.screen.encoder.network import Encoder

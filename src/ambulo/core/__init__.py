@@ -1,0 +1,1 @@
+"""Recordings, studies, people, measures, intervals and errors: what every other layer speaks of."""

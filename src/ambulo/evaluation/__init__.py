@@ -1,1 +1,0 @@
-"""Splits, statistics and the resumable runner."""

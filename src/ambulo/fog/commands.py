@@ -1,0 +1,108 @@
+"""The `fog` commands."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import ambulo
+from ambulo.workflow import options as common
+from ambulo.workflow.command import App
+from ambulo.workflow.options import Data, Out, compute, options, settings
+
+app = App("Freezing of gait: detect it, forecast it and cue in real time.")
+FogModel = Annotated[Path | None, Option(metavar="MODEL", help="By default, the shipped model for the site.")]
+FalseCues = Annotated[float | None, Option(help="Use the threshold that gave this many on the training people.")]
+MaxCue = Annotated[float | None, Option(help="The longest cue; by default, 30 s.")]
+
+
+@app.calling(settings, options, compute)
+def evaluate(
+    path: Data,
+    out: Out,
+    methods: common.Methods = None,
+    protocol: Annotated[str, Option(metavar="subject|personal|paper", help="How to split.")] = "subject",
+    folds: common.Folds = 5,
+    overlap: Annotated[float, Option(metavar="0|0.25|0.5|0.75", help="Of the scored windows.")] = 0.5,
+    seed: common.Seed = 0,
+    sites: common.Sites = None,
+    also_train: common.AlsoTrain = None,
+    model: common.TestedModel = None,
+    start: common.Start = None,
+    different_people: common.DifferentPeople = False,
+) -> None:
+    """Score methods, or a model, on held-out data."""
+
+
+@app.calling(settings, options, compute, writes="")
+def train(
+    paths: common.ManyData,
+    out: common.OutModel,
+    method: common.OneMethod = None,
+    sites: common.Sites = None,
+    start: common.Start = None,
+    seed: common.Seed = 0,
+) -> None:
+    """Train a model, or adapt one to a patient."""
+
+
+@app.calling(options, compute, writes="predictions.csv")
+def predict(
+    path: Data,
+    out: Out,
+    model: FogModel = None,
+    false_cues_per_h: FalseCues = None,
+    max_cue_s: MaxCue = None,
+) -> None:
+    """Four causal decisions a second for every recording."""
+
+
+@app.calling(settings, options, compute)
+def tune(
+    path: Data,
+    out: Out,
+    method: common.OneMethod = None,
+    protocol: Annotated[str, Option(metavar="subject|personal", help="How to split.")] = "subject",
+    trials: common.Trials = 30,
+    folds: common.Folds = 5,
+    seed: common.Seed = 0,
+    sites: common.Sites = None,
+) -> None:
+    """Search a method's settings on training data; those given with --set stay fixed."""
+
+
+@app.with_groups(options)
+def stream(
+    path: Annotated[
+        Path | None, Argument(metavar="[FILE]", help="A file to replay; by default, standard input.")
+    ] = None,
+    lsl: Annotated[str | None, Option(metavar="NAME", help="Read this Lab Streaming Layer stream.")] = None,
+    lsl_markers: Annotated[str | None, Option(metavar="NAME", help="Also send the events as LSL markers.")] = None,
+    lsl_network: Annotated[bool, Option("--lsl-network", help="Let LSL look beyond this machine.")] = False,
+    speed: Annotated[float, Option(help="Of a replay; 0 is as fast as possible.")] = 1.0,
+    model: FogModel = None,
+    false_cues_per_h: FalseCues = None,
+    max_cue_s: MaxCue = None,
+    stall_s: Annotated[float, Option(help="Without samples for this long, the cue goes off.")] = 0.5,
+    as_json: Annotated[bool, Option("--json", help="Print JSON lines on a terminal too.")] = False,
+    **shared: Any,
+) -> None:
+    """Decide and cue live, as JSON lines."""
+    from ambulo.fog.live_view import show, stop_on_signals
+
+    events = ambulo.fog.stream(
+        path,
+        lsl_name=lsl,
+        lsl_markers=lsl_markers,
+        lsl_network=lsl_network,
+        speed=speed,
+        model=model,
+        false_cues_per_h=false_cues_per_h,
+        max_cue_s=max_cue_s,
+        stall_s=stall_s,
+        stop=stop_on_signals(),
+        **shared,
+    )
+    with closing(events):
+        show(events, as_json)

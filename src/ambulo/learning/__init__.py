@@ -1,1 +1,0 @@
-"""Methods, their settings, the training loop and model folders."""

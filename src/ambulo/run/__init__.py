@@ -1,0 +1,1 @@
+"""The resumable runner, on cores or on a cluster."""

@@ -1,0 +1,156 @@
+"""The one runner for files, folds, trials and sensor sets. It keeps each finished result, so a killed run resumes."""
+
+import json
+import os
+import re
+import zipfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ambulo.core import progress
+from ambulo.core.errors import InputError
+from ambulo.core.provenance import code_digest
+from ambulo.io.scratch import naming_full_disk
+from ambulo.run import workers
+
+Result = dict[str, Any]
+"""NumPy arrays, bytes and JSON values by name. Nothing else is kept, so nothing needs unpickling."""
+Shared = TypeVar("Shared")
+Task = TypeVar("Task")
+RESUME_FOLDER = ".resume"
+PIECE = re.compile(r"[0-9a-f]{40}\.(npz|partial)")
+WORTH_WORKERS_S = 4.0
+
+
+@dataclass(frozen=True)
+class Compute:
+    """Where work runs. Results do not depend on the number of workers."""
+
+    jobs: int | None = None
+    """Local worker processes; by default one a core."""
+    device: str = "auto"
+    """For training networks: auto, cpu, cuda or mps."""
+    scheduler: str | None = None
+    """The address of a Dask scheduler, whose workers then take the place of the local ones."""
+
+    def __post_init__(self) -> None:
+        if self.jobs is not None and self.jobs < 1:
+            raise InputError("--jobs must be at least 1.")
+        if self.device.partition(":")[0] not in ("auto", "cpu", "cuda", "mps"):
+            raise InputError(f"--device must be auto, cpu, cuda or mps, not {self.device}.")
+
+
+class Runner:
+    def __init__(self, out: Path | None, compute: Compute | None = None) -> None:
+        self.compute = compute or Compute()
+        self._folder = out / RESUME_FOLDER if out else None
+        if self._folder and os.path.lexists(self._folder) and not self._folder.is_dir():
+            raise InputError(f"{self._folder} is in the way of the folder that lets a run resume. Move it away first.")
+
+    def map(
+        self,
+        function: Callable[[Shared, Task], Result],
+        shared: Shared,
+        tasks: Sequence[Task],
+        what: str,
+        *,
+        inputs: Callable[[Task], str] | None = None,
+        quick: bool = False,
+    ) -> list[Result]:
+        """`function(shared, task)` for each task, in order.
+
+        A kept result is used only if the code, `shared`, the task and the digest of its `inputs` are all unchanged.
+        `quick` tasks start in this process, and move to workers only if they turn out to be worth the start-up.
+        """
+        paths = self._paths(function, shared, tasks, inputs)
+        results = {number: kept for number, path in enumerate(paths) if (kept := _load(path)) is not None}
+        pending = [(number, task) for number, task in enumerate(tasks) if number not in results]
+        for number, result in progress.track(self._run(function, shared, pending, quick), what, len(pending)):
+            results[number] = _keep(result, paths[number] if paths else None)
+        return [results[number] for number in range(len(tasks))]
+
+    def forget(self) -> None:
+        """Drop the kept results, once nothing more can be gained from them."""
+        if self._folder:
+            with suppress(OSError):  # A folder that holds anything of the user's stays.
+                for piece in _pieces(self._folder):
+                    piece.unlink()
+                self._folder.rmdir()
+
+    def _paths(
+        self, function: Callable[..., Result], shared: Any, tasks: Sequence[Task], inputs: Callable[[Task], str] | None
+    ) -> list[Path]:
+        if self._folder is None:
+            return []
+        import joblib
+
+        _make_private(self._folder)
+        common = joblib.hash((code_digest(), function, shared), "sha1")
+        return [self._folder / f"{joblib.hash((common, task, inputs and inputs(task)), 'sha1')}.npz" for task in tasks]
+
+    def _run(
+        self, function: Callable[[Shared, Task], Result], shared: Shared, pending: list[tuple[int, Task]], quick: bool
+    ) -> Iterator[tuple[int, Result]]:
+        if self.compute.scheduler:
+            yield from workers.on_cluster(function, shared, pending, self.compute.scheduler) if pending else ()
+            return
+        began, done = monotonic(), 0
+        while quick and done < len(pending):
+            spent_s = monotonic() - began
+            if spent_s > 0.5 and spent_s / max(done, 1) * (len(pending) - done) > WORTH_WORKERS_S:
+                break
+            yield workers.call(function, shared, *pending[done])
+            done += 1
+        if pending[done:]:
+            yield from workers.on_cores(function, shared, pending[done:], self.compute.jobs)
+
+
+def _pieces(folder: Path) -> list[Path]:
+    return [path for path in folder.glob("*") if PIECE.fullmatch(path.name) and not path.is_symlink()]
+
+
+def _make_private(folder: Path) -> None:
+    """Earlier versions let everyone read the kept results."""
+    with suppress(OSError):  # Not there yet, or on a disk that has no permissions.
+        for piece in _pieces(folder):
+            piece.chmod(0o600)
+        if not folder.is_symlink():
+            folder.chmod(0o700)
+
+
+def _keep(result: Result, path: Path | None) -> Result:
+    """Writes the result, and returns it as a resumed run would read it."""
+    binary = {name: value for name, value in result.items() if isinstance(value, np.ndarray | bytes)}
+    text = json.dumps({k: v for k, v in result.items() if k not in binary}, default=lambda value: value.tolist())
+    if path:
+        arrays: dict[str, Any] = {
+            f"{name}.bytes" if isinstance(value, bytes) else name: np.frombuffer(value, np.uint8)
+            if isinstance(value, bytes)
+            else value
+            for name, value in {**binary, "json": text.encode()}.items()
+        }
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        partial = path.with_suffix(".partial")
+        try:
+            partial.touch(0o600)
+            with naming_full_disk(path.parents[1]), partial.open("wb") as file:
+                np.savez(file, **arrays)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    return binary | json.loads(text)
+
+
+def _load(path: Path) -> Result | None:
+    try:
+        with np.load(path, allow_pickle=False) as kept:
+            result = {n.removesuffix(".bytes"): kept[n].tobytes() if n.endswith(".bytes") else kept[n] for n in kept}
+        return json.loads(result.pop("json")) | result
+    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
+        return None  # Not there yet, or damaged by a power cut: either way it is computed.

@@ -1,0 +1,47 @@
+"""Turns sensors whose mounting is stated into one frame, forward-left-up, and mirrors them."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ambulo.core.errors import UnusableError
+from ambulo.core.recording import kind_of, other_side, sensor_of
+from ambulo.core.study import Entry
+
+DIRECTIONS = dict(zip("FLUBRD", np.r_[np.eye(3), -np.eye(3)]))
+
+
+def stated_axes(entry: Entry, site: str) -> str | None:
+    axes = entry.extra.get(f"axes_{site}", entry.extra.get("axes", "")).strip().upper()
+    if axes and (len(axes) != 3 or set(axes) - set(DIRECTIONS) or np.linalg.det(_directions(axes)) < 0.5):
+        raise UnusableError(
+            f"its axes '{axes}' are no right-handed frame. Give the directions of x, y and z, such as FLU, "
+            "from F, B, L, R, U and D"
+        )
+    return axes or None
+
+
+def _directions(axes: str) -> np.ndarray:
+    return np.array([DIRECTIONS[letter] for letter in axes], np.float32)
+
+
+def in_body_frame(values: np.ndarray, channels: Sequence[str], axes: Mapping[str, str | None]) -> np.ndarray:
+    """Sites with no stated axes stay as worn."""
+    frames = [axes.get(sensor_of(channel)) or "FLU" for channel in channels]
+    if set(frames) == {"FLU"}:
+        return values
+    return np.column_stack([values[:, 3 * n : 3 * n + 3] @ _directions(frame) for n, frame in enumerate(frames)])
+
+
+def twins(channels: Sequence[str]) -> list[str]:
+    """The same channels on the other side of the body."""
+    return [f"{other_side(sensor_of(channel))}_{kind_of(channel)}" for channel in channels]
+
+
+def mirror_signs(channels: Sequence[str]) -> np.ndarray:
+    """A mirror turns left into right, and reverses the turns about the two other axes."""
+    return np.array([(-1, 1, -1) if kind_of(channel) == "gyr" else (1, -1, 1) for channel in channels], "f4").ravel()
+
+
+def columns_of(chosen: Sequence[str], channels: Sequence[str]) -> list[int]:
+    return [3 * channels.index(channel) + axis for channel in chosen for axis in range(3)]

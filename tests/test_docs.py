@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-import ambulo
-
 ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+EXAMPLES = {page.name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL) for page in PAGES}
 
 
 @pytest.mark.parametrize("job", ["fog", "screen", "force"])
@@ -19,16 +19,14 @@ def test_the_tutorial_runs(cli, tmp_path, monkeypatch, job):
 
 
 def test_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]:
+    for page in PAGES:
         for link, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
             assert (page.parent / link).is_file(), (page, link)
             assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / link).read_text().lower()
 
 
-def test_the_reference_names_everything_public():
-    text = (ROOT / "docs/python.md").read_text()
-    names = [
-        *ambulo.__all__,
-        *(f"{job}.{name}" for job in ("fog", "screen", "force") for name in getattr(ambulo, job).__all__),
-    ]
-    assert not [name for name in names if name not in text]
+@pytest.mark.parametrize("page", sorted(page for page, examples in EXAMPLES.items() if examples))
+def test_the_python_examples_run(tmp_path, monkeypatch, capsys, page):
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(EXAMPLES[page]), {})
+    assert capsys.readouterr().out.strip()

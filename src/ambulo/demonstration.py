@@ -9,7 +9,18 @@ from ambulo.simulation.cohort import simulate
 
 
 def demo(out: Path | str = "ambulo-demo") -> Analysis:
-    """Train on one simulated cohort, analyse another, and write its report and tables to `out`."""
+    """Train on one simulated cohort, analyse another, and write its report and tables.
+
+    Parameters
+    ----------
+    out : path
+        The folder to write to.
+
+    Returns
+    -------
+    Analysis
+        What `analyze` gives for the second cohort. It says nothing about accuracy in real people.
+    """
     with tempfile.TemporaryDirectory() as scratch:
         training = simulate(Path(scratch) / "training cohort", subjects=16, minutes=0.75, seed=1)
         models = [screen.train(training, Path(scratch) / "demo-screen")]

@@ -12,7 +12,7 @@ import ambulo
 from ambulo import InputError, ReadOptions, read_recording
 from ambulo.core.recording import concatenate
 from ambulo.io.raw import Raw
-from ambulo.io.standardise import standardised
+from ambulo.io.standard.standardise import standardised
 
 TIME_S, ACC = at_rest(30)
 

@@ -9,8 +9,8 @@ from helpers import write_listing, write_table
 
 import ambulo
 from ambulo.core.errors import InputError
+from ambulo.io.folders.ownership import RECORD, OutputFolder
 from ambulo.io.output import check_model_folder, check_new_folder, staged_files, staged_folder
-from ambulo.io.ownership import RECORD, OutputFolder
 from ambulo.run.runner import Runner
 
 ELAN = "elan/a/a.episodes.txt"

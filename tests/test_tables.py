@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from ambulo import as_recording, read_recording
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.io import text
+from ambulo.io.tabular import text
 
 G = 9.80665
 TIME_S = np.arange(1000) / 100

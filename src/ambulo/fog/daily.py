@@ -7,7 +7,7 @@ import numpy as np
 from ambulo.core.intervals import count_in, inside, merged, runs
 from ambulo.core.study import Study
 from ambulo.fog.data import HOP, STEP_S
-from ambulo.io.clock import DAY_S, EPOCH_S, HOUR_S
+from ambulo.io.standard.clock import DAY_S, EPOCH_S, HOUR_S
 from ambulo.report import charts
 from ambulo.report.page import Caution, Gallery, Section, table
 from ambulo.run.runner import Result

@@ -17,7 +17,7 @@ from ambulo.fog.data import HOP, MIN_RATE_HZ, RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector, Graph
 from ambulo.fog.sites import SHIPPED
 from ambulo.io.output import check_new_folder, staged_folder, write_json
-from ambulo.io.standardise import STUCK_S
+from ambulo.io.standard.standardise import STUCK_S
 from ambulo.models.graph import GRAPH_FILE, from_text
 from ambulo.models.graph_cost import cost_of
 from ambulo.models.model import ModelLike, load_model

@@ -11,8 +11,8 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
 from ambulo.fog.data import MIN_RATE_HZ, STEP_S
 from ambulo.fog.detector import Detector
-from ambulo.io.clock import Steady
-from ambulo.io.standardise import Silence
+from ambulo.io.standard.clock import Steady
+from ambulo.io.standard.standardise import Silence
 from ambulo.models.model import ModelLike
 from ambulo.signal.mending import Mender
 from ambulo.signal.resample import check_rate

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.recording import SITES, Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
-from ambulo.io.columns import site_named
+from ambulo.io.tabular.columns import site_named
 from ambulo.models.model import Model, ModelLike, load_model
 from ambulo.workflow.loading import Survey
 

@@ -12,7 +12,7 @@ from ambulo.core.recording import FORCES, GRAVITY_M_S2, SITES, Recording, check_
 from ambulo.core.study import Entry, Study
 from ambulo.force import timing
 from ambulo.force.steps import CONTACT_BW, RATE_HZ
-from ambulo.io.columns import site_named
+from ambulo.io.tabular.columns import site_named
 from ambulo.signal import mounting
 from ambulo.signal.resample import Hops, Regridder, check_rate, interpolated
 from ambulo.workflow.loading import Ledger, Survey

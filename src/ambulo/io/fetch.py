@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
-from ambulo.io.archives import check_archive
+from ambulo.io.folders.scratch import naming_full_disk
 from ambulo.io.output import check_new_folder, staged_folder
-from ambulo.io.scratch import naming_full_disk
+from ambulo.io.tabular.archives import check_archive
 
 DAPHNET_URL = "https://archive.ics.uci.edu/static/public/245/daphnet+freezing+of+gait.zip"
 DAPHNET_CREDIT = "Bächlin et al. 2010, IEEE Transactions on Information Technology in Biomedicine 14(2), 436-446.\n"

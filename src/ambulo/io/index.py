@@ -8,9 +8,9 @@ import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import check_sites
-from ambulo.io.columns import plain, site_named
 from ambulo.io.formats.folder import PEOPLE_TABLES, find_table
 from ambulo.io.output import as_table, staged_files, write_csv
+from ambulo.io.tabular.columns import plain, site_named
 
 MAX_PLACEHOLDERS = 8
 

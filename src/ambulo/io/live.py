@@ -12,12 +12,12 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.recording import SCALARS, Recording
 from ambulo.core.study import Entry, ReadOptions
-from ambulo.io.clock import Clock
-from ambulo.io.columns import Columns, recognise, renamed, signal_named
 from ambulo.io.raw import Raw
 from ambulo.io.read import read_blocks
-from ambulo.io.standardise import Standardiser
-from ambulo.io.text import MAX_LINE_BYTES, SEPARATORS, split
+from ambulo.io.standard.clock import Clock
+from ambulo.io.standard.standardise import Standardiser
+from ambulo.io.tabular.columns import Columns, recognise, renamed, signal_named
+from ambulo.io.tabular.text import MAX_LINE_BYTES, SEPARATORS, split
 
 WAIT_S = 0.05
 SETTLING_S, MAX_SETTLING_SAMPLES = 2.0, 50_000

@@ -10,9 +10,9 @@ import numpy as np
 from ambulo.core.errors import InputError, require
 from ambulo.core.study import ReadOptions
 from ambulo.io import lsl_local
-from ambulo.io.columns import recognise, renamed
 from ambulo.io.live import PLAIN_NAMES, WAIT_S, to_raw
 from ambulo.io.raw import Raw
+from ambulo.io.tabular.columns import recognise, renamed
 
 FINDING_S = 6.0
 THIS_MACHINE = """

@@ -9,12 +9,12 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, concatenate
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import recognise, renamed
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.headerless import AXES, NAMES
-from ambulo.io.join import joined
-from ambulo.io.long_tables import Table, first_cells, sensors_in
-from ambulo.io.standardise import standardised
+from ambulo.io.standard.join import joined
+from ambulo.io.standard.standardise import standardised
+from ambulo.io.tabular.columns import recognise, renamed
+from ambulo.io.tabular.long_tables import Table, first_cells, sensors_in
 
 
 def _series(data: Any) -> list[pl.Series]:

@@ -7,8 +7,8 @@ from typing import TypeVar
 from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, kind_of
 from ambulo.core.study import ReadOptions
-from ambulo.io.standardise import _place
-from ambulo.io.units import spelled_unit
+from ambulo.io.standard.standardise import _place
+from ambulo.io.standard.units import spelled_unit
 
 T = TypeVar("T")
 

@@ -14,9 +14,9 @@ import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry
-from ambulo.io.names import unique_name
-from ambulo.io.ownership import FOR_CORRECTING, RECORD, OutputFolder, write_record
-from ambulo.io.scratch import clear_abandoned, scratch_in
+from ambulo.io.folders.names import unique_name
+from ambulo.io.folders.ownership import FOR_CORRECTING, RECORD, OutputFolder, write_record
+from ambulo.io.folders.scratch import clear_abandoned, scratch_in
 
 
 def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:

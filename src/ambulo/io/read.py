@@ -10,14 +10,14 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import MOTION, Recording, concatenate, kind_of
 from ambulo.core.study import MARKER_SUFFIXES, Entry, Part, ReadOptions
 from ambulo.io import converted, formats
-from ambulo.io.chain import chained
 from ambulo.io.file_errors import naming_file, reading
-from ambulo.io.join import joined
-from ambulo.io.labels import labelled
+from ambulo.io.metadata.labels import labelled
 from ambulo.io.raw import BLOCK_ROWS, Raw
-from ambulo.io.standardise import Silence, standardised
+from ambulo.io.standard.chain import chained
+from ambulo.io.standard.join import joined
+from ambulo.io.standard.standardise import Silence, standardised
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.text import TextFile
 from ambulo.signal.mending import mended
 
 MAX_FILE_BYTES = 1 << 37

@@ -9,10 +9,10 @@ from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io import formats
 from ambulo.io.formats.file_per_person import subjects_in
 from ambulo.io.formats.folder import find_table, people_in
-from ambulo.io.labels import with_labels
 from ambulo.io.memory_options import held_with
-from ambulo.io.spelling import meaning
-from ambulo.io.text import unpacked
+from ambulo.io.metadata.labels import with_labels
+from ambulo.io.metadata.spelling import meaning
+from ambulo.io.tabular.text import unpacked
 
 StudyLike = Study | Entry | Recording | Path | str
 

@@ -16,7 +16,7 @@ import numpy as np
 from ambulo.core import progress
 from ambulo.core.errors import InputError
 from ambulo.core.provenance import code_digest
-from ambulo.io.scratch import naming_full_disk
+from ambulo.io.folders.scratch import naming_full_disk
 from ambulo.run import workers
 
 Result = dict[str, Any]

@@ -9,7 +9,7 @@ A data set's layout has `open_study(folder, options)`, which returns None for a 
 from importlib import import_module
 from types import ModuleType
 
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.text import TextFile
 
 # Tried in order: those known by their suffix, then those known by their first lines, then any table.
 FILE_FORMATS = (

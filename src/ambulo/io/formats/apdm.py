@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import recognise
 from ambulo.io.formats import table
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile, split
+from ambulo.io.tabular.columns import recognise
+from ambulo.io.tabular.text import TextFile, split
 
 NAME = "APDM CSV"
 KINDS = {"accelerometer": "acc_{} (m/s2)", "gyroscope": "gyr_{} (rad/s)", "magnetometer": "mag_{} (uT)"}

@@ -7,10 +7,10 @@ import numpy as np
 
 from ambulo.core.errors import InputError, require
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import MAX_CHANNELS, plain
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.columns import MAX_CHANNELS, plain
+from ambulo.io.tabular.text import TextFile
 
 NAME = "APDM HDF5"
 KINDS = {"acc": ("Accelerometer", "m/s2"), "gyr": ("Gyroscope", "rad/s")}

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
-from ambulo.io.columns import recognise
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.formats.folder import people_in
 from ambulo.io.formats.table import from_text
+from ambulo.io.metadata.sheets import read_sheet
 from ambulo.io.raw import Raw
-from ambulo.io.sheets import read_sheet
-from ambulo.io.text import Layout, TextFile
+from ambulo.io.tabular.columns import recognise
+from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "BIDS-Motion"
 ENDING = "_motion.tsv"

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from ambulo.core.study import Entry, Part, ReadOptions, Study
-from ambulo.io.columns import Columns
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.columns import Columns
+from ambulo.io.tabular.text import TextFile
 
 NAME = "BXHC"
 WIDTH = 61

@@ -10,7 +10,7 @@ from ambulo.io.file_errors import unexpected_content
 from ambulo.io.formats import mocap
 from ambulo.io.formats.c3d_layout import C3d
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.text import TextFile
 
 if TYPE_CHECKING:
     from ambulo.signal.plates import Plate

@@ -7,7 +7,7 @@ from pathlib import Path
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.formats.folder import PEOPLE_TABLES, people_in
-from ambulo.io.text import unpacked
+from ambulo.io.tabular.text import unpacked
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".cwa", ".gt3x", ".h5")
 

@@ -10,10 +10,10 @@ from typing import Any
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file
-from ambulo.io.participants import read_participants
-from ambulo.io.sheets import number_in, read_sheet
-from ambulo.io.spelling import meaning, unify, unpadded, without_decimals
-from ambulo.io.text import unpacked
+from ambulo.io.metadata.participants import read_participants
+from ambulo.io.metadata.sheets import number_in, read_sheet
+from ambulo.io.metadata.spelling import meaning, unify, unpadded, without_decimals
+from ambulo.io.tabular.text import unpacked
 
 TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
 PEOPLE_TABLES = ("participants", "subjects", "patients", "demographics")

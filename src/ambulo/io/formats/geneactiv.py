@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import placed, recognise
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
-from ambulo.io.text import Layout, TextFile, split
+from ambulo.io.tabular.columns import placed, recognise
+from ambulo.io.tabular.text import Layout, TextFile, split
 
 NAME = "GENEActiv CSV"
 NAMES = ["time", "acc_x", "acc_y", "acc_z", "light", "button", "temperature"]

@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from ambulo.core.study import ReadOptions
-from ambulo.io.clock import EPOCH_S
-from ambulo.io.columns import named_by_file, renamed, signal_named
 from ambulo.io.formats.table import sensors_in_text
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.text import Layout, TextFile
+from ambulo.io.standard.clock import EPOCH_S
+from ambulo.io.tabular.columns import named_by_file, renamed, signal_named
+from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "Axivity CSV, or a table without a header"
 AXES = [f"{kind}_{axis}" for kind in ("acc", "gyr") for axis in "xyz"]

@@ -9,11 +9,11 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import GRAVITY_M_S2
 from ambulo.core.study import Entry, Part, ReadOptions, Study
-from ambulo.io.columns import plain
-from ambulo.io.participants import tidy_participants
+from ambulo.io.metadata.participants import tidy_participants
+from ambulo.io.metadata.sheets import read_sheet
 from ambulo.io.raw import Raw
-from ambulo.io.sheets import read_sheet
-from ambulo.io.text import Layout, TextFile
+from ambulo.io.tabular.columns import plain
+from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "Kaggle TLVMC"
 AXES, FLAGS, VALID = ("accv", "accml", "accap"), ("starthesitation", "turn", "walking"), ("valid", "task")

@@ -20,10 +20,10 @@ import numpy as np
 
 from ambulo.core.errors import InputError, require
 from ambulo.core.study import ReadOptions
-from ambulo.io.archives import check_archive
 from ambulo.io.file_errors import unexpected_content
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.archives import check_archive
+from ambulo.io.tabular.text import TextFile
 
 NAME = "Axivity or ActiGraph logger"
 PIECE_BYTES = 1 << 20

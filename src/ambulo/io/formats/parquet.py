@@ -7,10 +7,10 @@ import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import named_by_file, recognise, renamed
-from ambulo.io.long_tables import HEAD_ROWS, Table, first_cells, sensors_in
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
-from ambulo.io.text import MAX_COLUMNS, TextFile
+from ambulo.io.tabular.columns import named_by_file, recognise, renamed
+from ambulo.io.tabular.long_tables import HEAD_ROWS, Table, first_cells, sensors_in
+from ambulo.io.tabular.text import MAX_COLUMNS, TextFile
 
 NAME = "Parquet"
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
-from ambulo.io.columns import Columns, plain
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.table import from_text
+from ambulo.io.metadata.sheets import read_sheet
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.sheets import read_sheet
-from ambulo.io.text import Layout, TextFile, unpacked
+from ambulo.io.tabular.columns import Columns, plain
+from ambulo.io.tabular.text import Layout, TextFile, unpacked
 
 NAME = "Sensor Logger"
 KINDS = {"totalacceleration": ("acc", "m/s2"), "accelerometer": ("freeacc", "m/s2"), "gyroscope": ("gyr", "rad/s")}

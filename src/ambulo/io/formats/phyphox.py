@@ -10,9 +10,9 @@ from ambulo.core.recording import GAP_S
 from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats import table
+from ambulo.io.metadata.sheets import number_in, read_sheet
 from ambulo.io.raw import Raw
-from ambulo.io.sheets import number_in, read_sheet
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.text import TextFile
 
 NAME = "phyphox"
 

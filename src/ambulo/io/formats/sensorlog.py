@@ -7,10 +7,10 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import Columns
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.columns import Columns
+from ambulo.io.tabular.text import TextFile
 
 NAME = "SensorLog"
 # Each clock, with the columns that add up to its acceleration.

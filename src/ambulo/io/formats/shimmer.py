@@ -7,10 +7,10 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import recognise
 from ambulo.io.formats.table import from_text, with_units_row
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile
+from ambulo.io.tabular.columns import recognise
+from ambulo.io.tabular.text import TextFile
 
 NAME = "Shimmer"
 SIGNAL = re.compile(r"(.*?)_?(accel_wr|accel_ln|gyro|mag)_([xyz])_cal", re.IGNORECASE)

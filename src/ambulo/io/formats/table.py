@@ -10,13 +10,22 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import KINDS
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import NO_SIGNAL, TIME_UNITS, Columns, bare_axis, named_by_file, recognise, renamed, signal_named
-from ambulo.io.frames import from_frames
-from ambulo.io.long_tables import Table, sensors_in
-from ambulo.io.numbers import MISSING
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.text import Layout, TextFile, split
-from ambulo.io.units import spelled_unit
+from ambulo.io.standard.units import spelled_unit
+from ambulo.io.tabular.columns import (
+    NO_SIGNAL,
+    TIME_UNITS,
+    Columns,
+    bare_axis,
+    named_by_file,
+    recognise,
+    renamed,
+    signal_named,
+)
+from ambulo.io.tabular.frames import from_frames
+from ambulo.io.tabular.long_tables import Table, sensors_in
+from ambulo.io.tabular.numbers import MISSING
+from ambulo.io.tabular.text import Layout, TextFile, split
 
 NAME = "table"
 MAX_ROWS_ABOVE = 8

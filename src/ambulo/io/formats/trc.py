@@ -14,7 +14,7 @@ from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.formats import mocap
 from ambulo.io.raw import Raw
-from ambulo.io.text import Layout, TextFile, split
+from ambulo.io.tabular.text import Layout, TextFile, split
 
 if TYPE_CHECKING:
     from ambulo.signal.plates import Plate

@@ -12,15 +12,15 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import FORCES, GRAVITY_M_S2
 from ambulo.core.study import Entry, Part, ReadOptions, Study
-from ambulo.io.columns import Columns, plain
-from ambulo.io.dates import DateReader
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats import walkway
-from ambulo.io.frames import to_raw
-from ambulo.io.participants import tidy_participants
+from ambulo.io.metadata.participants import tidy_participants
+from ambulo.io.metadata.sheets import ALIASES, number_in, read_sheet
 from ambulo.io.raw import Raw
-from ambulo.io.sheets import ALIASES, number_in, read_sheet
-from ambulo.io.text import Layout, TextFile
+from ambulo.io.tabular.columns import Columns, plain
+from ambulo.io.tabular.dates import DateReader
+from ambulo.io.tabular.frames import to_raw
+from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "WearGait-PD"
 LIMBS = {"Wrist": "wrist", "MidLatThigh": "thigh", "LatShank": "shank", "Ankle": "ankle", "DorsalFoot": "foot"}

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import placed, plain, recognise
 from ambulo.io.formats.table import find_signal_header, from_text
 from ambulo.io.raw import Raw
-from ambulo.io.text import TextFile, split
+from ambulo.io.tabular.columns import placed, plain, recognise
+from ambulo.io.tabular.text import TextFile, split
 
 NAME = "Xsens or Movella DOT"
 RATE = re.compile(r"(?:sample|update|output) ?rate:?\W*(\d+(?:[.,]\d+)?) ?hz", re.IGNORECASE)

@@ -15,10 +15,10 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import SCALARS, check_sites, kind_of, sensor_of
 from ambulo.core.study import ReadOptions
-from ambulo.io.columns import KIND_WORDS, Columns, bare_axis, plain, site_named
-from ambulo.io.dates import DateReader
-from ambulo.io.frames import from_frames, to_raw
 from ambulo.io.raw import UNNAMED, Raw
+from ambulo.io.tabular.columns import KIND_WORDS, Columns, bare_axis, plain, site_named
+from ambulo.io.tabular.dates import DateReader
+from ambulo.io.tabular.frames import from_frames, to_raw
 
 _ID = r"_?(id|name|no|nr|num|number|idx|index|code)?"
 SENSOR = re.compile(

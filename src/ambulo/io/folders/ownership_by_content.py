@@ -9,7 +9,7 @@ from pathlib import Path
 
 import polars as pl
 
-from ambulo.io.names import unique_name
+from ambulo.io.folders.names import unique_name
 
 RECORDING = "subject,visit,condition,task,recording,"
 HEADERS = {

@@ -19,10 +19,10 @@ from ambulo.core.recording import (
     unmeasured,
 )
 from ambulo.core.study import ReadOptions
-from ambulo.io import units
-from ambulo.io.clock import Clock
-from ambulo.io.columns import plain, site_named
 from ambulo.io.raw import Raw
+from ambulo.io.standard import units
+from ambulo.io.standard.clock import Clock
+from ambulo.io.tabular.columns import plain, site_named
 from ambulo.signal.stuck import dead_axes, stuck_reason
 
 STUCK_S = 2.0  # A live sensor's noise changes some digit long before this, even on a table.

@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.recording import SCALARS
-from ambulo.io.columns import Columns
-from ambulo.io.dates import DateReader
-from ambulo.io.numbers import to_numbers
 from ambulo.io.raw import Raw
+from ambulo.io.tabular.columns import Columns
+from ambulo.io.tabular.dates import DateReader
+from ambulo.io.tabular.numbers import to_numbers
 
 
 def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:

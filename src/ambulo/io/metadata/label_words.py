@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from typing import Literal
 
 from ambulo.core.errors import InputError
-from ambulo.io.columns import plain
-from ambulo.io.elan_export import OUR_TIER
-from ambulo.io.spelling import without_decimals
+from ambulo.io.metadata.elan_export import OUR_TIER
+from ambulo.io.metadata.spelling import without_decimals
+from ambulo.io.tabular.columns import plain
 
 FREEZE = r"fog|freez(e|ing)(_of_gait)?|frozen|1|y|yes|true"
 NO_FREEZE = r"n|no(ne|rmal)?|(no[nt]?)_?(fog|freez(e|ing)|frozen)|0|false"

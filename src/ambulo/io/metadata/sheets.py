@@ -8,11 +8,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ambulo.core.errors import InputError
-from ambulo.io.columns import plain
 from ambulo.io.file_errors import naming_file
-from ambulo.io.numbers import MISSING
-from ambulo.io.spelling import without_decimals
-from ambulo.io.text import TextFile
+from ambulo.io.metadata.spelling import without_decimals
+from ambulo.io.tabular.columns import plain
+from ambulo.io.tabular.numbers import MISSING
+from ambulo.io.tabular.text import TextFile
 
 MAX_SHEET_BYTES = 1 << 27
 FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}  # As East Asian keyboards type ASCII.

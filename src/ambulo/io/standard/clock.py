@@ -3,9 +3,9 @@
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.io.bursts import MAX_TRIM, Pacer, find_bursts
-from ambulo.io.clock_faults import DAY_S, HOUR_S, Steady
 from ambulo.io.raw import Raw
+from ambulo.io.standard.bursts import MAX_TRIM, Pacer, find_bursts
+from ambulo.io.standard.clock_faults import DAY_S, HOUR_S, Steady
 from ambulo.signal.backlog import Rows
 
 __all__ = ["DAY_S", "EPOCH_S", "HOUR_S", "Clock", "Steady"]

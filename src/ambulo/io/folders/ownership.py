@@ -10,7 +10,7 @@ from hashlib import file_digest
 from itertools import count
 from pathlib import Path, PurePosixPath
 
-from ambulo.io.ownership_by_content import recognised
+from ambulo.io.folders.ownership_by_content import recognised
 
 RECORD = ".ambulo-files.json"
 FOR_CORRECTING = "elan/"

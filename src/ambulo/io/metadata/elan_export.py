@@ -12,7 +12,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from ambulo.core.errors import InputError
-from ambulo.io.columns import plain
+from ambulo.io.tabular.columns import plain
 
 OUR_TIER = "ambulo"
 TIME_FORMATS = {

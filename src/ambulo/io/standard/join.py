@@ -7,7 +7,7 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, concatenate, unmeasured
-from ambulo.io.clock import EPOCH_S
+from ambulo.io.standard.clock import EPOCH_S
 
 HOLD_STEPS = 1.5
 MAX_STAGGER_S = 2.0  # Sensors that are told to start together do so within this.

@@ -12,13 +12,13 @@ from ambulo.core.errors import InputError
 from ambulo.core.intervals import covered, merged
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Study
-from ambulo.io.elan_export import read_export, seconds
 from ambulo.io.file_errors import naming_file
-from ambulo.io.label_words import judge, label_column, rated, rows_that_count, verdict
-from ambulo.io.numbers import MISSING
+from ambulo.io.metadata.elan_export import read_export, seconds
+from ambulo.io.metadata.label_words import judge, label_column, rated, rows_that_count, verdict
+from ambulo.io.metadata.sheets import ALIASES, number_in, read_sheet, sheet_text
+from ambulo.io.metadata.spelling import meaning
 from ambulo.io.output import safe_name
-from ambulo.io.sheets import ALIASES, number_in, read_sheet, sheet_text
-from ambulo.io.spelling import meaning
+from ambulo.io.tabular.numbers import MISSING
 
 ABOUT = ("subject", "task", "visit", "condition")
 IN_MS = {

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ambulo.core.errors import InputError
-from ambulo.io.columns import plain
 from ambulo.io.file_errors import naming_file
-from ambulo.io.sheets import MEASURED_FACTS, number_in, read_sheet
-from ambulo.io.spelling import unify
+from ambulo.io.metadata.sheets import MEASURED_FACTS, number_in, read_sheet
+from ambulo.io.metadata.spelling import unify
+from ambulo.io.tabular.columns import plain
 
 WORDS = {
     "group": {

@@ -8,7 +8,7 @@ from functools import lru_cache
 from ambulo.core.errors import InputError
 from ambulo.core.recording import SCALARS, SITES, kind_of
 from ambulo.io.raw import BY_CONVENTION, UNNAMED
-from ambulo.io.units import GYR_TO_SI, spelled_unit
+from ambulo.io.standard.units import GYR_TO_SI, spelled_unit
 
 KIND_WORDS = {
     "freeacc": r"(?:free|linear|lin|user)_?acc(?:el(?:eration|erometer)?)?",

@@ -16,8 +16,8 @@ import charset_normalizer
 import polars as pl
 
 from ambulo.core.errors import InputError
-from ambulo.io.archives import check_workbook
-from ambulo.io.numbers import MISSING, to_numbers
+from ambulo.io.tabular.archives import check_workbook
+from ambulo.io.tabular.numbers import MISSING, to_numbers
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 128

@@ -1,0 +1,1 @@
+"""Tables of samples: text and workbooks, and what their columns, dates and numbers mean."""

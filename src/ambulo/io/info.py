@@ -1,36 +1,91 @@
 """Describes what would be read from a path."""
 
-from typing import Any
+from typing import TypedDict
 
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
-from ambulo.core.study import ReadOptions
-from ambulo.io.output import jsonable
-from ambulo.io.quality import Quality
+from ambulo.core.study import Entry, ReadOptions
+from ambulo.io.quality import Quality, QualitySummary
 from ambulo.io.read import format_name, read_blocks
 from ambulo.io.studies import StudyLike, read_study
 
 
-def info(path: StudyLike, *, options: ReadOptions | None = None) -> dict[str, Any]:
-    """What was read, in which units, and what is wrong with it. Raises InputError if nothing can be read."""
+class RecordingInfo(QualitySummary):
+    """Whose a recording is, and its format, beside its quality."""
+
+    subject: str
+    visit: str
+    condition: str
+    task: str
+    recording: str
+    format: str
+
+
+class Unread(TypedDict):
+    """A recording that cannot be read."""
+
+    recording: str
+    reason: str
+
+
+class StudyInfo(TypedDict):
+    """What `info` finds."""
+
+    study: str
+    people: int
+    recordings: list[RecordingInfo]
+    failures: list[Unread]
+
+
+def info(path: StudyLike, *, options: ReadOptions | None = None) -> StudyInfo:
+    """What was read, in which units, and what is wrong with it.
+
+    Parameters
+    ----------
+    path : path, Study, Entry or Recording
+        One recording, a study folder or a known data set's folder.
+    options : ReadOptions, optional
+        What the files do not say, such as sites and units.
+
+    Returns
+    -------
+    dict
+        Plain values, ready for JSON: the ``study``'s name, its number of ``people``, the channels, gaps and problems
+        of its ``recordings``, and the ``failures``, each with its reason.
+
+    Raises
+    ------
+    InputError
+        If no recording can be read.
+    """
     study = read_study(path, options)
     recordings, failures = [], []
     for entry in track(study.entries, "Reading", len(study.entries)):
-        quality = Quality()
         try:
-            for block in read_blocks(entry):
-                quality.add(block)
-            recordings.append({**entry.identity, "format": format_name(entry), **quality.summary()})
+            recordings.append(_described(entry))
         except InputError as error:
-            failures.append({"recording": entry.name, "reason": str(error)})
+            failures.append(Unread(recording=entry.name, reason=str(error)))
     if not recordings:
         raise InputError(failures[0]["reason"])
-    return jsonable(
-        {"study": study.name, "people": len(study.subjects), "recordings": recordings, "failures": failures}
-    )
+    return StudyInfo(study=study.name, people=len(study.subjects), recordings=recordings, failures=failures)
 
 
-def as_text(found: dict[str, Any], in_full: int = 3) -> str:
+def _described(entry: Entry) -> RecordingInfo:
+    quality = Quality()
+    for block in read_blocks(entry):
+        quality.add(block)
+    return {
+        "subject": entry.subject,
+        "visit": entry.visit,
+        "condition": entry.condition,
+        "task": entry.task,
+        "recording": entry.name,
+        "format": format_name(entry),
+        **quality.summary(),
+    }
+
+
+def as_text(found: StudyInfo, in_full: int = 3) -> str:
     """The first few recordings in full, and of the others just their problems."""
     recordings = found["recordings"]
     minutes = sum(recording["duration_s"] for recording in recordings) / 60

@@ -7,7 +7,7 @@ import shutil
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias, overload
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,10 @@ from ambulo.core.study import Entry
 from ambulo.io.folders.names import unique_name
 from ambulo.io.folders.ownership import FOR_CORRECTING, RECORD, OutputFolder, write_record
 from ambulo.io.folders.scratch import clear_abandoned, scratch_in
+
+Json: TypeAlias = bool | int | float | str | Sequence["Json"] | Mapping[str, "Json"] | None
+"""JSON whose keys are open-ended. Where they are known, a TypedDict says more."""
+JsonObject: TypeAlias = dict[str, Json]
 
 
 def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
@@ -90,7 +94,7 @@ def safe_name(entry: Entry, taken: set[str]) -> str:
     return unique_name(entry.subject, entry.name, taken)
 
 
-def as_table(rows: Sequence[Mapping[str, Any]], columns: Sequence[str] | None = None) -> pl.DataFrame:
+def as_table(rows: Sequence[Mapping[str, object]], columns: Sequence[str] | None = None) -> pl.DataFrame:
     names = columns or list(dict.fromkeys(name for row in rows for name in row))
     return pl.DataFrame({name: [jsonable(row.get(name)) for row in rows] for name in names}, strict=False)
 
@@ -110,8 +114,18 @@ def write_csv(table: pl.DataFrame, path: Path) -> None:
         spreadsheet_safe(table).write_csv(file)
 
 
-def jsonable(value: Any) -> Any:
-    """Plain Python values, with None for what could not be measured."""
+@overload
+def jsonable(value: Mapping[str, object]) -> JsonObject:
+    """A mapping or TypedDict stays a dictionary."""
+
+
+@overload
+def jsonable(value: object) -> Json:
+    """Anything else."""
+
+
+def jsonable(value: object) -> object:
+    """Plain Python values in place of NumPy's and of tuples, with None for what could not be measured."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):
@@ -123,5 +137,5 @@ def jsonable(value: Any) -> Any:
     return value
 
 
-def write_json(value: Any, path: Path) -> None:
+def write_json(value: object, path: Path) -> None:
     path.write_text(json.dumps(jsonable(value), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

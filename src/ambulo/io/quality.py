@@ -2,7 +2,7 @@
 
 from collections import Counter
 from hashlib import sha256
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -10,6 +10,35 @@ from ambulo.core.recording import GAP_S, GRAVITY_M_S2, SCALARS, Recording, kind_
 
 MAX_LISTED_GAPS = 1000
 FINGERPRINT_SAMPLES = 64
+
+
+class ChannelQuality(TypedDict):
+    """How one channel was read."""
+
+    unit_in_file: str | None
+    measured_pct: float
+    """Of the time outside gaps."""
+    gravity_m_s2: float | None
+    """The median length of the vector, for acceleration with gravity alone."""
+
+
+class QualitySummary(TypedDict):
+    """What a recording holds and what is wrong with it, in plain Python values."""
+
+    samples: int
+    rate_hz: float
+    start_s: float
+    end_s: float
+    duration_s: float
+    """Without the gaps."""
+    sites: list[str]
+    channels: dict[str, ChannelQuality]
+    gaps_s: list[list[float]]
+    """The times of the samples before and after each of the first `MAX_LISTED_GAPS` gaps."""
+    problems: list[str]
+    """What may change a result."""
+    notes: list[str]
+    """How it was read."""
 
 
 def fingerprints(recording: Recording) -> list[str]:
@@ -41,7 +70,7 @@ class Quality:
         if not self._samples:
             self._start_s, self.fingerprints = block.time_s[0], fingerprints(block)
         elif block.time_s[0] - self._end_s > max(GAP_S, 2.5 / block.rate_hz):
-            gaps.insert(0, [self._end_s, block.time_s[0]])
+            gaps.insert(0, [float(self._end_s), float(block.time_s[0])])
         self._gap_count += len(gaps)
         self._gap_s += sum(end_s - start_s - 1 / block.rate_hz for start_s, end_s in gaps)
         self._gaps += gaps[: MAX_LISTED_GAPS - len(self._gaps)]
@@ -53,15 +82,15 @@ class Quality:
                 some = values[np.flatnonzero(measured)[:: 1 + len(values) // 2000]]
                 self._gravity.setdefault(name, []).append(float(np.median(np.linalg.norm(some, axis=1))))
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> QualitySummary:
         last = self._last
         duration_s = self._end_s - self._start_s + 1 / last.rate_hz - self._gap_s
         expected = max(self._samples, duration_s * last.rate_hz)
-        channels: dict[str, dict[str, Any]] = {
+        channels: dict[str, ChannelQuality] = {
             name: {
                 "unit_in_file": last.source_units.get(name),
-                "measured_pct": round(100 * count / expected, 1),
-                "gravity_m_s2": round(np.median(self._gravity[name]), 2) if name in self._gravity else None,
+                "measured_pct": float(round(100 * count / expected, 1)),
+                "gravity_m_s2": float(np.median(self._gravity[name]).round(2)) if name in self._gravity else None,
             }
             for name, count in self._measured.items()
         }
@@ -76,10 +105,10 @@ class Quality:
                 problems.append(f"{name} reads gravity as {facts['gravity_m_s2']} m/s²: check its calibration")
         return {
             "samples": self._samples,
-            "rate_hz": round(last.rate_hz, 2),
-            "start_s": self._start_s,
-            "end_s": self._end_s,
-            "duration_s": round(duration_s, 3),
+            "rate_hz": float(round(last.rate_hz, 2)),
+            "start_s": float(self._start_s),
+            "end_s": float(self._end_s),
+            "duration_s": float(round(duration_s, 3)),
             "sites": list(last.sites),
             "channels": channels,
             "gaps_s": self._gaps,

@@ -10,7 +10,7 @@ from ambulo.core.study import Entry, Study, natural_order
 from ambulo.io.read import read_blocks
 from ambulo.run.runner import Result, Runner
 from ambulo.signal.backlog import Rows
-from ambulo.signal.dropouts import HISTORY_S, Dropouts
+from ambulo.signal.dropouts import AFTER_S, HISTORY_S, Dropouts
 
 MAX_SEAM_S = 1.0
 """How far from the end of one file the next may start."""
@@ -87,7 +87,7 @@ def _latest(before: Recording | None, block: Recording) -> Recording:
 
 def _lost_between(before: Recording, after: Recording) -> Recording:
     """Loggers lose samples as they start a file. These are filled like any other short dropout."""
-    both = concatenate([before, after.take(slice(1))])
+    both = concatenate([before, after.between(after.time_s[0], after.time_s[0] + AFTER_S)])
     rows = Dropouts().push(Rows(both.time_s, dict(both.channels)), last=True)
     rows = rows.take((rows.time_s > before.time_s[-1]) & (rows.time_s < after.time_s[0]))
     return replace(before, time_s=rows.time_s, channels=rows.channels)

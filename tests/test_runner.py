@@ -1,8 +1,11 @@
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 import pytest
 
 from ambulo.run import runner
@@ -26,7 +29,7 @@ def test_a_stopped_run_carries_on_and_changes_are_never_reused(tmp_path, monkeyp
     results = work.map(square, 0, [1, 2, 3], "")
     assert CALLS == [1, 2, 3, 3]
     assert [(r["array"][0], r["bytes"], r["plain"]) for r in results] == [
-        (n**2, b"\0\1", {"pair": [n, 0.5]}) for n in (1, 2, 3)
+        (n**2, b"\0\1", {"pair": (n, 0.5)}) for n in (1, 2, 3)
     ]
     CALLS.clear()
     assert work.map(square, 10, [1], "")[0]["array"] == 11
@@ -34,6 +37,40 @@ def test_a_stopped_run_carries_on_and_changes_are_never_reused(tmp_path, monkeyp
     monkeypatch.setattr(runner, "code_digest", lambda: "another version")
     work.map(square, 0, [1], "")
     assert CALLS == [1, 1, 1]
+
+
+class Part(NamedTuple):
+    values: np.ndarray
+    table: pl.DataFrame
+
+
+@dataclass(frozen=True)
+class Whole:
+    parts: dict[tuple[str, int], list[Part | None]]
+    raw: bytes
+
+
+def nested(shared, task) -> Whole | str:
+    CALLS.append(task)
+    part = Part(np.float32([1, np.nan]), pl.DataFrame({"n": [1, None]}, schema={"n": pl.Int8}))
+    return Whole({("left", 2): [part, None]}, b"\0") if task else "failed"
+
+
+def test_records_come_back_from_the_disk_with_their_types(tmp_path):
+    CALLS.clear()
+    for _ in range(2):
+        failed, whole = Runner(tmp_path, Compute(jobs=1)).map(nested, 0, [0, 1], "")
+        part, nothing = whole.parts["left", 2]
+        assert (failed, whole.raw, nothing, part.values.dtype) == ("failed", b"\0", None, np.float32)
+        assert part.table.schema == {"n": pl.Int8} and part.table["n"].to_list() == [1, None]
+    assert CALLS == [0, 1]
+
+
+def test_a_record_must_be_declared():
+    work = Runner(None, Compute(jobs=1))
+    with pytest.raises(TypeError, match="declare it"):
+        work.map(lambda shared, task: Whole({}, b""), 0, [1], "")
+    assert work.map(lambda shared, task: Whole({}, b""), 0, [1], "", returns=[Whole]) == [Whole({}, b"")]
 
 
 def test_a_damaged_result_is_computed_again(tmp_path):

@@ -1,9 +1,8 @@
 """The one runner for files, folds, trials and sensor sets. It keeps each finished result, so a killed run resumes."""
 
-import json
+import inspect
 import os
 import re
-import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,16 +10,13 @@ from pathlib import Path
 from time import monotonic
 from typing import Any, TypeVar
 
-import numpy as np
-
 from ambulo.core import progress
 from ambulo.core.errors import InputError
 from ambulo.core.provenance import code_digest
-from ambulo.io.folders.scratch import naming_full_disk
-from ambulo.run import workers
+from ambulo.run import pieces, workers
 
 Result = dict[str, Any]
-"""NumPy arrays, bytes and JSON values by name. Nothing else is kept, so nothing needs unpickling."""
+Kept = TypeVar("Kept")
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 RESUME_FOLDER = ".resume"
@@ -55,24 +51,28 @@ class Runner:
 
     def map(
         self,
-        function: Callable[[Shared, Task], Result],
+        function: Callable[[Shared, Task], Kept],
         shared: Shared,
         tasks: Sequence[Task],
         what: str,
         *,
         inputs: Callable[[Task], str] | None = None,
         quick: bool = False,
-    ) -> list[Result]:
+        returns: Sequence[object] = (),
+    ) -> list[Kept]:
         """`function(shared, task)` for each task, in order.
 
         A kept result is used only if the code, `shared`, the task and the digest of its `inputs` are all unchanged.
         `quick` tasks start in this process, and move to workers only if they turn out to be worth the start-up.
         """
+        records = pieces.records_in([return_type(function), *returns])
         paths = self._paths(function, shared, tasks, inputs)
-        results = {number: kept for number, path in enumerate(paths) if (kept := _load(path)) is not None}
+        results = {
+            number: kept for number, path in enumerate(paths) if (kept := pieces.load(path, records)) is not None
+        }
         pending = [(number, task) for number, task in enumerate(tasks) if number not in results]
         for number, result in progress.track(self._run(function, shared, pending, quick), what, len(pending)):
-            results[number] = _keep(result, paths[number] if paths else None)
+            results[number] = pieces.keep(result, records, paths[number] if paths else None)
         return [results[number] for number in range(len(tasks))]
 
     def forget(self) -> None:
@@ -84,7 +84,7 @@ class Runner:
                 self._folder.rmdir()
 
     def _paths(
-        self, function: Callable[..., Result], shared: Any, tasks: Sequence[Task], inputs: Callable[[Task], str] | None
+        self, function: object, shared: object, tasks: Sequence[Task], inputs: Callable[[Task], str] | None
     ) -> list[Path]:
         if self._folder is None:
             return []
@@ -95,8 +95,8 @@ class Runner:
         return [self._folder / f"{joblib.hash((common, task, inputs and inputs(task)), 'sha1')}.npz" for task in tasks]
 
     def _run(
-        self, function: Callable[[Shared, Task], Result], shared: Shared, pending: list[tuple[int, Task]], quick: bool
-    ) -> Iterator[tuple[int, Result]]:
+        self, function: Callable[[Shared, Task], Kept], shared: Shared, pending: list[tuple[int, Task]], quick: bool
+    ) -> Iterator[tuple[int, Kept]]:
         if self.compute.scheduler:
             yield from workers.on_cluster(function, shared, pending, self.compute.scheduler) if pending else ()
             return
@@ -111,6 +111,11 @@ class Runner:
             yield from workers.on_cores(function, shared, pending[done:], self.compute.jobs)
 
 
+def return_type(function: Callable[..., object]) -> object:
+    """What a function, or a `partial` of one, declares that it returns."""
+    return inspect.signature(function).return_annotation
+
+
 def _pieces(folder: Path) -> list[Path]:
     return [path for path in folder.glob("*") if PIECE.fullmatch(path.name) and not path.is_symlink()]
 
@@ -122,35 +127,3 @@ def _make_private(folder: Path) -> None:
             piece.chmod(0o600)
         if not folder.is_symlink():
             folder.chmod(0o700)
-
-
-def _keep(result: Result, path: Path | None) -> Result:
-    """Writes the result, and returns it as a resumed run would read it."""
-    binary = {name: value for name, value in result.items() if isinstance(value, np.ndarray | bytes)}
-    text = json.dumps({k: v for k, v in result.items() if k not in binary}, default=lambda value: value.tolist())
-    if path:
-        arrays: dict[str, Any] = {
-            f"{name}.bytes" if isinstance(value, bytes) else name: np.frombuffer(value, np.uint8)
-            if isinstance(value, bytes)
-            else value
-            for name, value in {**binary, "json": text.encode()}.items()
-        }
-        path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        partial = path.with_suffix(".partial")
-        try:
-            partial.touch(0o600)
-            with naming_full_disk(path.parents[1]), partial.open("wb") as file:
-                np.savez(file, **arrays)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    return binary | json.loads(text)
-
-
-def _load(path: Path) -> Result | None:
-    try:
-        with np.load(path, allow_pickle=False) as kept:
-            result = {n.removesuffix(".bytes"): kept[n].tobytes() if n.endswith(".bytes") else kept[n] for n in kept}
-        return json.loads(result.pop("json")) | result
-    except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
-        return None  # Not there yet, or damaged by a power cut: either way it is computed.

@@ -1,10 +1,10 @@
 """Runs a function over a study's recordings through the runner."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
 
 import polars as pl
 
@@ -13,28 +13,70 @@ from ambulo.core.provenance import files_digest
 from ambulo.core.study import Entry, Study
 from ambulo.io.output import check_outputs
 from ambulo.io.read import companions
-from ambulo.run.runner import Compute, Result, Runner
+from ambulo.run.runner import Compute, Kept, Result, Runner, Shared, return_type
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
 
 
-def map_recordings(
-    runner: Runner, function: Callable[[Any, Entry], Result], shared: Any, study: Study, ledger: Ledger, what: str
-) -> list[Result]:
-    """A recording that raises InputError is noted in the ledger, and gets the result `{"error": reason}`.
+class Failed(NamedTuple):
+    """In place of the result of a recording that raised InputError."""
 
-    Raises InputError if all do. A result's `fingerprints` go to the ledger's roster.
+    reason: str
+    was_read: bool
+    """Whether the file itself could be read, and just does not serve this job."""
+
+
+@runtime_checkable
+class Fingerprinted(Protocol):
+    """A result that lets the roster recognise its recording."""
+
+    @property
+    def fingerprints(self) -> Sequence[str]:
+        """As `io.quality.fingerprints` gives them."""
+
+
+@overload
+def map_recordings(  # type: ignore[overload-overlap]
+    runner: Runner, function: Callable[[Shared, Entry], Result], shared: Shared, study: Study, ledger: Ledger, what: str
+) -> list[Result]: ...
+@overload
+def map_recordings(
+    runner: Runner,
+    function: Callable[[Shared, Entry], Kept],
+    shared: Shared,
+    study: Study,
+    ledger: Ledger,
+    what: str,
+    returns: Sequence[object] = (),
+) -> list[Kept | Failed]: ...
+def map_recordings(
+    runner: Runner,
+    function: Callable[[Shared, Entry], Kept],
+    shared: Shared,
+    study: Study,
+    ledger: Ledger,
+    what: str,
+    returns: Sequence[object] = (),
+) -> list[Any]:
+    """`Runner.map` over a study's recordings. One that raises InputError is noted in the ledger, and gives `Failed`.
+
+    Raises InputError if all do. The people of the others go to the ledger's roster, with any fingerprints.
     """
     entries = [_from_anywhere(entry) for entry in study.entries] if runner.compute.scheduler else study.entries
-    results = runner.map(partial(_attempt, function), shared, entries, what, inputs=_contents, quick=True)
+    attempt, returns = partial(_attempt, function), [return_type(function), *returns]
+    results = runner.map(attempt, shared, entries, what, inputs=_contents, quick=True, returns=returns)
     for entry, result in zip(study.entries, results):
-        if "error" in result:
-            ledger.note(entry.name, result["error"], result["was_read"])
-        else:
+        if isinstance(result, Failed):
+            ledger.note(entry.name, result.reason, result.was_read)
+        elif isinstance(result, dict):
             ledger.roster.add(entry.subject, result.get("fingerprints", ()))
-    if all("error" in result for result in results):
+        else:
+            ledger.roster.add(entry.subject, result.fingerprints if isinstance(result, Fingerprinted) else ())
+    if all(isinstance(result, Failed) for result in results):
         runner.forget()
         raise ledger.nothing_usable(study)
+    if returns[0] == Result:
+        return [{"error": r.reason, "was_read": r.was_read} if isinstance(r, Failed) else r for r in results]
     return results
 
 
@@ -42,9 +84,9 @@ def predict_recordings(
     study: Study,
     out: Path | str | None,
     compute: Compute | None,
-    function: Callable[[Any, Entry], Result],
-    shared: Any,
-    table: Callable[[Entry, Result], pl.DataFrame],
+    function: Callable[[Shared, Entry], Kept],
+    shared: Shared,
+    table: Callable[[Entry, Kept], pl.DataFrame],
     headline: Callable[[pl.DataFrame], str],
 ) -> Outcome:
     """What `predict` does for a job whose model takes one recording at a time."""
@@ -53,7 +95,8 @@ def predict_recordings(
         check_outputs(folder, ["predictions.csv"], study.files)
     runner, ledger = Runner(folder, compute), Ledger()
     results = map_recordings(runner, function, shared, study, ledger, "Predicting")
-    rows = pl.concat(table(entry, result) for entry, result in zip(study.entries, results) if "error" not in result)
+    made = [(e, r) for e, r in zip(study.entries, results) if not (isinstance(r, dict) and "error" in r)]
+    rows = pl.concat(table(entry, result) for entry, result in made if not isinstance(result, Failed))
     outcome = Outcome({"predictions": rows}, {}, ledger.failures, ledger.skipped, [headline(rows)])
     if folder:
         outcome.write(folder)
@@ -70,8 +113,8 @@ def _contents(entry: Entry) -> str:
     return files_digest(path for part in entry.parts for path in (part.path, *companions(part.path)))
 
 
-def _attempt(function: Callable[[Any, Entry], Result], shared: Any, entry: Entry) -> Result:
+def _attempt(function: Callable[[Shared, Entry], Kept], shared: Shared, entry: Entry) -> Kept | Failed:
     try:
         return function(shared, entry)
     except InputError as error:
-        return {"error": str(error), "was_read": isinstance(error, UnusableError)}
+        return Failed(str(error), isinstance(error, UnusableError))

@@ -52,7 +52,7 @@ def test_step_measures_match_a_curve_whose_answers_are_known():
     stance = np.interp(np.arange(61), [0, 10, 30, 50, 60], [0, 1.2, 0.8, 1.0, 0])
     left = np.tile(np.r_[stance, np.zeros(39)], 5)
     found = steps.find_steps(np.column_stack([np.roll(left, 20), np.roll(left, 70)]))
-    first = dict(zip(steps.COLUMNS, found[0]))
+    first = found.row(0, named=True)
     assert first["foot"] == 0 and first["contact_row"] == pytest.approx(20 + 0.05 / 0.12)
     assert [first[name] for name in steps.MEASURES] == pytest.approx([0.591, 1, 0.18, 1.2, 1, 12, 0.49], abs=0.002)
 

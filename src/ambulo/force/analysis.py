@@ -12,8 +12,8 @@ from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Study
 from ambulo.force import analysis_report
 from ambulo.force.estimator import Estimator, Piece, usable
+from ambulo.force.marks import REASONS, in_words
 from ambulo.force.steps import CURVE_POINTS, MEASURES, RATE_HZ, find_steps, stance_curves
-from ambulo.force.training_range import REASONS
 from ambulo.models.model import Model
 from ambulo.models.roster import Roster
 from ambulo.report.page import Section
@@ -80,7 +80,7 @@ def _step_table(entry: Entry, result: Result) -> pl.DataFrame:
                 for name, measure in (("stance", "stance_s"), ("impulse", "impulse_bw_s"))
             },
             **{name: np.full(len(steps), summary[name]) for name in ("stride_cv_pct", "first_peak_cv_pct")},
-            "marked": pl.Series([reason or None for reason in REASONS]).gather(mark.astype(int)),
+            "marked": in_words(mark.astype(int)),
         }
     ).with_columns(pl.col(pl.Float64).fill_nan(None).round(3))
 
@@ -130,17 +130,15 @@ class ForceCollector:
 
     def _take(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
-            steps = find_steps(piece.force_bw)
-            steps = steps[(steps[:, 1] >= piece.core.start) & (steps[:, 1] < piece.core.stop)]
+            in_core = pl.col("first_row").is_between(piece.core.start, piece.core.stop, closed="left")
+            steps = find_steps(piece.force_bw).filter(in_core)
+            foot, first_row, contact_row = (steps[name].to_numpy() for name in ("foot", "first_row", "contact_row"))
             # The stride is judged too, since it is one of the step's measures.
-            spans = np.column_stack([steps[:, 1], steps[:, 1] + np.fmax(steps[:, 3], steps[:, 4]) * RATE_HZ]).astype(
-                int
-            )
-            mark = np.max(
-                [reason * (count_in(piece.marks == reason, spans) > 0) for reason in range(1, len(REASONS))], axis=0
-            )
-            contact_s = piece.time_s[0] + steps[:, 2] / RATE_HZ
-            self._steps.append(np.column_stack([steps[:, 0], mark, contact_s, steps[:, 3:]]))
-            for foot in (0, 1):
-                curves = stance_curves(piece.force_bw, steps[(steps[:, 0] == foot) & (mark == 0)])
-                self._curves[foot] += [(curves**power).sum(axis=0) for power in range(3)]
+            judged_s = np.fmax(steps["stance_s"].to_numpy(), steps["stride_s"].to_numpy())
+            spans = np.column_stack([first_row, first_row + judged_s * RATE_HZ]).astype(int)
+            mark = np.max([reason * (count_in(piece.marks == reason, spans) > 0) for reason in REASONS], axis=0)
+            contact_s = piece.time_s[0] + contact_row / RATE_HZ
+            self._steps.append(np.column_stack([foot, mark, contact_s, steps.select(MEASURES).to_numpy()]))
+            for side in (0, 1):
+                curves = stance_curves(piece.force_bw, steps.filter((foot == side) & (mark == 0)))
+                self._curves[side] += [(curves**power).sum(axis=0) for power in range(3)]

@@ -10,6 +10,7 @@ from ambulo.core.recording import Recording, measured_rows
 from ambulo.core.study import Entry
 from ambulo.force import references, training_range
 from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP, why_unmeasured
+from ambulo.force.marks import Mark
 from ambulo.force.remounting import Remounter
 from ambulo.force.signature import SPAN
 from ambulo.force.steps import RATE_HZ
@@ -20,7 +21,6 @@ from ambulo.signal.resample import Regridder, check_rate
 
 CHUNK, OVERLAP = 400 * WINDOW_STEP, 20 * WINDOW_STEP
 """The overlap holds a network's context and the longest stride. Both are whole steps, so windows stay in place."""
-UNKNOWN_MOUNTING = training_range.REASONS.index("mounting not known")
 BALANCE_BW = 0.12
 """Over a few strides, both feet together carry one body weight. An estimate must come this near."""
 
@@ -118,13 +118,13 @@ class Estimator:
             training_range.marks(signals, model.channels, model.parameters["familiar"]),
         )
         self._doubt = self._remounter.doubt or self._doubt
-        total_bw = force_bw[sure & (marks == 0)].sum(axis=1)
+        total_bw = force_bw[sure & (marks == Mark.NONE)].sum(axis=1)
         if self._remounter.by_gravity_alone and len(total_bw) >= SPAN and abs(total_bw.mean() - 1) > BALANCE_BW:
             sure[:] = False
             self._doubt = (
                 f"its feet would carry {total_bw.mean():.2f} body weights, as when a sensor is turned about its long "
                 "axis: train the model again, so that it can turn sensors back"
             )
-        force_bw[~sure], marks[~sure] = np.nan, UNKNOWN_MOUNTING
+        force_bw[~sure], marks[~sure] = np.nan, Mark.UNKNOWN_MOUNTING
         self._any |= bool(sure[core].any())
         return Piece(self._time_s[rows], force_bw, marks, core)

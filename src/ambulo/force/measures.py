@@ -87,11 +87,15 @@ def step_errors(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> list[
     """How far the measures of steps.csv are off, over whole measured contacts. Each person counts once."""
     pairs, contacts = defaultdict[str, list[Any]](list), 0
     for walk, estimate in zip(walks, estimates):
-        estimated = steps.find_steps(estimate)
-        for step in steps.find_steps(walk.force_bw):
-            contacts += 1
-            near = estimated[(estimated[:, 0] == step[0]) & (abs(estimated[:, 2] - step[2]) < 0.2 * steps.RATE_HZ)]
-            pairs[walk.subject] += [(step[3:], found[3:] - step[3:]) for found in near[:1]]
+        if (measured := steps.find_steps(walk.force_bw)).is_empty():
+            continue
+        contacts, own = contacts + measured.height, pairs[walk.subject]
+        estimated = steps.find_steps(estimate).rows(named=True)
+        for step in measured.rows(named=True):
+            for found in estimated:
+                if found["foot"] == step["foot"] and abs(found["contact_row"] - step["contact_row"]) < 20:
+                    own.append([[step[n] for n in steps.MEASURES], [found[n] - step[n] for n in steps.MEASURES]])
+                    break
     people = [np.array(own) for own in pairs.values() if own]
     return [
         {
@@ -110,7 +114,7 @@ def cycle_curves(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> dict
     cycles = []
     for walk, estimate in zip(walks, estimates):
         right = walk.force_bw[:, 1]
-        strides = stats.finite(steps.find_steps(estimate)[:, steps.COLUMNS.index("stride_s")]) * steps.RATE_HZ
+        strides = stats.finite(steps.find_steps(estimate)["stride_s"].to_numpy()) * steps.RATE_HZ
         onsets = np.flatnonzero((right[1:] > steps.CONTACT_BW) & (right[:-1] <= steps.CONTACT_BW))
         places = onsets[:, None] + 0.5 + CYCLE_PCT / 100 * (np.median(strides) if len(strides) else USUAL_STRIDE)
         both = np.column_stack([walk.force_bw, np.where(np.isnan(walk.force_bw), np.nan, estimate)])

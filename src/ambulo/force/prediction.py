@@ -9,7 +9,7 @@ import polars as pl
 
 from ambulo.core.study import Entry, ReadOptions
 from ambulo.force.estimator import Estimator, Piece, usable
-from ambulo.force.training_range import REASONS
+from ambulo.force.marks import in_words
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike
@@ -52,7 +52,7 @@ def predict(
     def table(entry: Entry, result: Result) -> pl.DataFrame:
         if result.get("notes"):
             notes.append(f"{entry.name}: {result['notes']}")
-        marked = pl.Series("marked", [reason or None for reason in REASONS]).gather(result["marks"])
+        marked = in_words(result["marks"])
         return force_table(entry.subject, entry.name, result["time_s"], result["force_bw"]).with_columns(marked)
 
     def headline(rows: pl.DataFrame) -> str:

@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from ambulo.activity.turning import TURNING_RAD_S
 from ambulo.core.recording import kind_of
 
 SPAN = 300
 """Samples in a window: two or three strides."""
 LAGS, STRIDE = (0, 4, 10), 55
 """In samples at half the rate."""
-TURNING_RAD_S = 0.5
 LEAST_SPREAD = 0.1
 """Added to the spread between windows, since other people and other straps differ by more than one cohort shows."""
 

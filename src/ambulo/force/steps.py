@@ -1,6 +1,7 @@
 """From force curves to steps and their measures."""
 
 import numpy as np
+import polars as pl
 
 from ambulo.core.intervals import count_in, merged, runs
 
@@ -13,15 +14,17 @@ MEASURES = (
     *("stance_s", "stride_s", "double_support_s"),
     *("first_peak_bw", "second_peak_bw", "loading_rate_bw_s", "impulse_bw_s"),
 )
-COLUMNS = ("foot", "first_row", "contact_row", *MEASURES)
-"""`foot` is 0 for left. `contact_row` lies between two samples."""
+FEET = LEFT, RIGHT = 0, 1
+"""The columns of an array of force."""
+STEP_TYPES = {"foot": np.int64, "first_row": np.int64} | dict.fromkeys(("contact_row", *MEASURES), np.float64)
 
 
-def contacts(force_bw: np.ndarray) -> np.ndarray:
-    """The rows of one foot's whole contacts: measured from the swing before to the swing after."""
+def _contacts(force_bw: np.ndarray) -> np.ndarray:
+    """The first and end row of one foot's whole contacts: measured from the swing before to the swing after."""
     found = merged(runs(force_bw > CONTACT_BW), 3)
     found = found[(found[:, 0] > 0) & (found[:, 1] < len(force_bw))]
-    length_s = (found[:, 1] - found[:, 0]) / RATE_HZ
+    first, end = found.T
+    length_s = (end - first) / RATE_HZ
     whole = count_in(np.isnan(force_bw), found + np.array([-1, 1])) == 0
     loaded = count_in(force_bw > LEAST_PEAK_BW, found) > 0
     return found[whole & loaded & (length_s >= STANCE_S[0]) & (length_s <= STANCE_S[1])]
@@ -35,37 +38,82 @@ def _crossing(curves: np.ndarray, level: np.ndarray | float) -> np.ndarray:
     return after - ((high - level) / np.maximum(high - low, 1e-9)).clip(0, 1)
 
 
-def find_steps(force_bw: np.ndarray) -> np.ndarray:
-    """One row of COLUMNS for each whole contact in an unbroken run of both feet's force, in the order of time."""
-    found = [np.empty((0, len(COLUMNS)))]
-    for foot in (0, 1):
-        own, other = force_bw[:, foot], force_bw[:, 1 - foot]
-        spans = contacts(own)
-        if not len(spans):
-            continue
-        first, end = spans.T
-        into = np.arange((end - first).max() + 2)
-        curves = own[np.minimum(first[:, None] - 1 + into, end[:, None])]
-        rise = first - 1 + _crossing(curves, CONTACT_BW)
-        fall = end - _crossing(own[end[:, None] - np.arange(2)], CONTACT_BW)
-        early = into <= (end - first)[:, None] / 2
-        first_peak, second_peak = (np.where(half, curves, 0).max(axis=1) for half in (early, ~early))
-        loading_s = (_crossing(curves, 0.8 * first_peak) - _crossing(curves, 0.2 * first_peak)) / RATE_HZ
-        stride_s = np.r_[np.diff(rise), np.nan] / RATE_HZ
-        # A contact that went unmeasured in between would make two strides look like one.
-        cycles = np.column_stack([end, np.r_[first[1:], end[-1]]])
-        stride_s[(stride_s > LONGEST_STRIDE_S) | (count_in(~(own <= LEAST_PEAK_BW), cycles) > 0)] = np.nan
-        both_s = np.where(count_in(np.isnan(other), spans), np.nan, count_in(other > CONTACT_BW, spans)) / RATE_HZ
-        impulse = np.where(into <= (end - first)[:, None], curves, 0)[:, 1:].sum(axis=1) / RATE_HZ
-        loading = 0.6 * first_peak / np.maximum(loading_s, 0.6 / RATE_HZ)
-        measures = (fall - rise) / RATE_HZ, stride_s, both_s, first_peak, second_peak, loading, impulse
-        found.append(np.column_stack([np.full(len(first), foot), first, rise, *measures]))
-    steps = np.concatenate(found)
-    return steps[np.argsort(steps[:, 2], kind="stable")]
+def _steps_of(foot: int, force_bw: np.ndarray, spans: np.ndarray) -> dict[str, np.ndarray]:
+    own, other, (first, end) = force_bw[:, foot], force_bw[:, 1 - foot], spans.T
+    into = np.arange((end - first).max() + 2)
+    curves = own[np.minimum(first[:, None] - 1 + into, end[:, None])]  # Each from the sample before its contact.
+    rise = first - 1 + _crossing(curves, CONTACT_BW)
+    fall = end - _crossing(own[end[:, None] - np.arange(2)], CONTACT_BW)
+    early = into <= (end - first)[:, None] / 2
+    first_peak, second_peak = (np.where(half, curves, 0).max(axis=1) for half in (early, ~early))
+    loading_s = (_crossing(curves, 0.8 * first_peak) - _crossing(curves, 0.2 * first_peak)) / RATE_HZ
+    stride_s = np.append(np.diff(rise), np.nan) / RATE_HZ
+    # A contact that went unmeasured in between would make two strides look like one.
+    swings = np.column_stack([end, np.append(first[1:], end[-1])])
+    stride_s[(stride_s > LONGEST_STRIDE_S) | (count_in(~(own <= LEAST_PEAK_BW), swings) > 0)] = np.nan
+    on_both_feet = np.where(count_in(np.isnan(other), spans), np.nan, count_in(other > CONTACT_BW, spans))
+    return {
+        "foot": np.full(len(first), foot),
+        "first_row": first,
+        "contact_row": rise,
+        "stance_s": (fall - rise) / RATE_HZ,
+        "stride_s": stride_s,
+        "double_support_s": on_both_feet / RATE_HZ,
+        "first_peak_bw": first_peak,
+        "second_peak_bw": second_peak,
+        "loading_rate_bw_s": 0.6 * first_peak / np.maximum(loading_s, 0.6 / RATE_HZ),
+        "impulse_bw_s": np.where(into <= (end - first)[:, None], curves, 0)[:, 1:].sum(axis=1) / RATE_HZ,
+    }
 
 
-def stance_curves(force_bw: np.ndarray, steps: np.ndarray) -> np.ndarray:
-    """Each step's own force from contact to toe-off, at CURVE_POINTS."""
-    places = steps[:, [2]] + steps[:, [3]] * RATE_HZ * np.linspace(0, 1, CURVE_POINTS)
-    left, right = (np.interp(places, np.arange(len(force_bw)), foot) for foot in force_bw.T)
-    return np.where(steps[:, [0]] == 0, left, right)
+def find_steps(force_bw: np.ndarray) -> pl.DataFrame:
+    """Finds and measures each whole contact of either foot.
+
+    Parameters
+    ----------
+    force_bw : ndarray, shape (samples, 2)
+        An unbroken run of the left and right foot's force at 100 Hz, in body weights; NaN where not known.
+
+    Returns
+    -------
+    DataFrame
+        A row for each step, in the order of time: `foot` (`LEFT` or `RIGHT`), `first_row` (the first sample in
+        contact), `contact_row` (the instant of contact, between two samples) and `MEASURES`, NaN where not known.
+
+    Notes
+    -----
+    1. A contact is a run above `CONTACT_BW`, with dips of up to three samples bridged.
+    2. It counts if the swing on both sides is known, it reaches `LEAST_PEAK_BW`, and it lasts within `STANCE_S`.
+    3. Contact and toe-off are interpolated between samples. The peaks are the highest force in each half of stance,
+       and the loading rate is the slope from 20% to 80% of the first.
+
+    References
+    ----------
+    ambulo's own design: the paper estimates the curves, and takes no measures from them.
+    """
+    feet = [_steps_of(foot, force_bw, spans) for foot in FEET if len(spans := _contacts(force_bw[:, foot]))]
+    # Joined and sorted in NumPy, which is several times faster on the few steps of a short walk.
+    columns = {
+        name: np.concatenate([np.empty(0, kind), *(own[name] for own in feet)]) for name, kind in STEP_TYPES.items()
+    }
+    order = np.argsort(columns["contact_row"], kind="stable")
+    return pl.DataFrame({name: values[order] for name, values in columns.items()})
+
+
+def stance_curves(force_bw: np.ndarray, steps: pl.DataFrame) -> np.ndarray:
+    """Each step's own force from contact to toe-off.
+
+    Parameters
+    ----------
+    force_bw : ndarray, shape (samples, 2)
+        What `find_steps` found the `steps` in.
+
+    Returns
+    -------
+    ndarray, shape (steps, CURVE_POINTS)
+        In body weights.
+    """
+    foot, contact_row, stance_s = (steps[name].to_numpy()[:, None] for name in ("foot", "contact_row", "stance_s"))
+    places = contact_row + stance_s * RATE_HZ * np.linspace(0, 1, CURVE_POINTS)
+    left, right = (np.interp(places, np.arange(len(force_bw)), own) for own in force_bw.T)
+    return np.where(foot == LEFT, left, right)

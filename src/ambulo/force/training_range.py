@@ -3,30 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
-from ambulo.core.recording import kind_of, sensor_of
+from ambulo.activity.turning import is_turning, stride_means
+from ambulo.core.recording import kind_of
 from ambulo.force.data import Walk, with_mirrors
-from ambulo.force.signature import TURNING_RAD_S
+from ambulo.force.marks import Mark
 
-REASONS = ("", "unlike the training data", "turning", "mounting not known")
-SPAN = 111
-"""Samples in each of the two moving means: about a stride, so that the limbs' swing cancels."""
 MEAN_SLACK, SIZE_SLACK = {"acc": 3.0, "gyr": 0.4}, 0.6
 """How far beyond the training range a mean may lie, in SI units, and a size, as its logarithm."""
 SIZE_FLOOR = {"acc": 0.3, "gyr": 0.1}
 
 
-def _smooth(values: np.ndarray) -> np.ndarray:
-    once = uniform_filter1d(np.ascontiguousarray(values.T, float), SPAN, mode="reflect")
-    return uniform_filter1d(once, SPAN, mode="reflect").T
-
-
 def _traits(signals: np.ndarray, channels: Sequence[str]) -> np.ndarray:
     """Around each sample: every axis's mean, and then the log size of every channel's movement."""
-    means = _smooth(signals)
+    means = stride_means(signals)
     by_channel = np.repeat(np.eye(len(channels), dtype=np.float32), 3, axis=0)
-    variance = _smooth(signals**2 @ by_channel) - means**2 @ by_channel
+    variance = stride_means(signals**2 @ by_channel) - means**2 @ by_channel
     floors = np.array([SIZE_FLOOR[kind_of(channel)] for channel in channels])
     return np.column_stack([means, np.log(variance.clip(0) + floors**2) / 2])
 
@@ -39,14 +31,22 @@ def range_of(walks: Sequence[Walk], channels: Sequence[str]) -> list[list[float]
 
 
 def marks(signals: np.ndarray, channels: Sequence[str], limits: Sequence[Sequence[float]]) -> np.ndarray:
-    """For each sample, its place in REASONS."""
-    traits = _traits(signals, channels)
-    marked = np.array(((traits < limits[0]) | (traits > limits[1])).any(axis=1), np.int8)
-    turns = []
-    for number, channel in enumerate(channels):
-        if channel.endswith("gyr") and (acc := f"{sensor_of(channel)}_acc") in channels:
-            up, turn = (traits[:, 3 * n : 3 * n + 3] for n in (channels.index(acc), number))
-            turns.append((up * turn).sum(axis=1) / (np.linalg.norm(up, axis=1) + 1e-9))
-    if turns:
-        marked[abs(np.mean(turns, axis=0)) > TURNING_RAD_S] = 2
+    """Marks each sample at which the person turns, or moves as nobody did in training.
+
+    Parameters
+    ----------
+    signals : ndarray, shape (samples, 3 * len(channels))
+        Unbroken, at 100 Hz, in m/s² and rad/s.
+    limits
+        From `range_of`.
+
+    Returns
+    -------
+    ndarray of int8, shape (samples,)
+        Each a `Mark`.
+    """
+    traits, (lowest, highest) = _traits(signals, channels), limits
+    marked = np.full(len(signals), Mark.NONE, np.int8)
+    marked[((traits < lowest) | (traits > highest)).any(axis=1)] = Mark.UNLIKE_TRAINING
+    marked[is_turning(traits[:, : signals.shape[1]], channels)] = Mark.TURNING
     return marked

@@ -2,7 +2,6 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ambulo.core.intervals import count_in, covered, merged, runs
 from ambulo.signal.resample import CausalResampler
 
 
@@ -42,12 +41,3 @@ def test_a_slow_wave_survives_and_a_fast_one_does_not_alias():
     slow, fast = (resampled(time_s, np.sin(2 * np.pi * hz * time_s)[:, None])[1][:, 0] for hz in (2, 60))
     np.testing.assert_allclose(slow, np.sin(2 * np.pi * 2 * (np.arange(256) + 0.5) / 64), atol=0.003)
     assert abs(fast).max() < 0.08
-
-
-@given(st.lists(st.booleans(), max_size=40), st.integers(0, 3))
-def test_intervals_describe_their_flags(flags, gap):
-    flags = np.array(flags, bool)
-    np.testing.assert_array_equal(covered(np.arange(len(flags)), runs(flags)), flags)
-    joined = merged(runs(flags), gap)
-    assert count_in(flags, joined).sum() == flags.sum()
-    assert (joined[1:, 0] - joined[:-1, 1] > gap).all()

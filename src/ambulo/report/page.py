@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import jinja2
 import polars as pl
@@ -33,7 +33,7 @@ class _Dataclass(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Field]]
 
 
-Record = Mapping[str, object] | NamedTuple | _Dataclass
+Record: TypeAlias = "Mapping[str, object] | NamedTuple | _Dataclass"
 """One row of a page's table: a dictionary, TypedDict, NamedTuple or dataclass. Fields not shown may hold anything."""
 
 

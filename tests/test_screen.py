@@ -11,6 +11,7 @@ from scipy import stats as scipy_stats
 from sklearn import metrics
 
 import ambulo
+from ambulo.io.formats.weargait import open_study
 from ambulo import InputError, ReadOptions, read_recording, read_study, screen
 from ambulo.screen import audit, measures
 from ambulo.screen.data import Cohort
@@ -99,7 +100,7 @@ def test_the_audit_sees_through_a_score_that_only_knows_the_centre():
 
 
 def test_the_centre_alone_gives_away_weargait(data):
-    study = ambulo.io.formats.module("weargait").open_study(data / "formats/weargait", ReadOptions())
+    study = open_study(data / "formats/weargait", ReadOptions())
     subjects = sorted(study.participants)
     has_pd = np.array([study.fact(subject, "group") == "pd" for subject in subjects])
     cohort = Cohort("", (), (), [(subject, "", "") for subject in subjects], has_pd, np.empty(0), [])

@@ -10,6 +10,8 @@ from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.recording import Recording, kind_of, measured_rows
 from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
+from ambulo.fog.parameters import parameters_of
+from ambulo.fog.probabilities import Probabilities
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import ModelLike, load_model
 from ambulo.signal.resample import CausalResampler, Hops, check_rate
@@ -19,12 +21,16 @@ LARGE_GRAPH_BYTES = 3 << 20
 
 
 class Decisions(NamedTuple):
+    """What a `Detector` decided, four times a second. Each field is an array of shape (decisions,)."""
+
     time_s: np.ndarray
     """The time of the last sample that each decision used."""
     p_fog: np.ndarray
+    """The chance that the person is frozen."""
     p_prefog: np.ndarray
     """The chance that the person is not frozen, and that a freeze starts within 5 s."""
     cue: np.ndarray
+    """Whether to cue, after the policy and the cap."""
     p_hindsight: np.ndarray
     """The chance that the person was frozen a model's `hindsight_s` earlier. Reports use it; cues do not."""
     fresh: np.ndarray
@@ -32,6 +38,7 @@ class Decisions(NamedTuple):
 
     @classmethod
     def joining(cls, parts: Iterable["Decisions"]) -> "Decisions":
+        """Consecutive decisions as one. There may be none."""
         return cls(*map(np.concatenate, zip(NO_DECISIONS, *parts)))
 
 
@@ -49,22 +56,63 @@ class Graph:
         self.start = np.zeros(shapes["state"], np.float32)
         self._most = HOP * (MAX_HOPS if len(graph) < LARGE_GRAPH_BYTES else MAX_HOPS // 64)
 
-    def step(self, state: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The next state, and for each hop p_fog, p_prefog and p_hindsight."""
+    def step(self, state: np.ndarray, samples: np.ndarray) -> tuple[np.ndarray, Probabilities]:
+        """Run the graph on from a state.
+
+        Parameters
+        ----------
+        state : ndarray of float32, shape (state floats,)
+            `start`, or what the last step returned.
+        samples : ndarray of float32, shape (decisions * HOP, 3 * channels)
+            At `RATE_HZ`, in m/s² and rad/s.
+
+        Returns
+        -------
+        next_state : ndarray, shape (state floats,)
+        probabilities : Probabilities
+        """
         parts = []
         for start in range(0, len(samples), self._most):
             part, state = self._session.run(None, {"samples": samples[start : start + self._most], "state": state})
             parts.append(part)
-        return state, np.concatenate(parts)
+        return state, Probabilities(*np.concatenate(parts).T)
 
     def whole(self, samples: np.ndarray) -> np.ndarray:
-        return self.step(self.start, samples)[1]
+        """Run the graph over an unbroken stretch.
+
+        Parameters
+        ----------
+        samples : ndarray of float32, shape (decisions * HOP, 3 * channels)
+            At `RATE_HZ`, in m/s² and rad/s.
+
+        Returns
+        -------
+        ndarray, shape (decisions, 3)
+            The columns of `Probabilities`.
+        """
+        return np.column_stack(self.step(self.start, samples)[1])
 
 
 class Detector:
     """Push samples in blocks of any size, and get the decisions that they complete: four a second.
 
-    `channels` names the columns of what is pushed, three each, in SI units; by default they are the model's own.
+    It mends no faults and watches for no stall. To cue a person, use `Stream`.
+
+    Parameters
+    ----------
+    model : Model, Path or str
+        A freezing model, its folder, or the name of a shipped one.
+    channels : str or sequence of str, optional
+        Names the columns of what is pushed, three each. By default the model's own.
+    false_cues_per_h : float, optional
+        Take the threshold that gave at most this many false cues on the training people, in place of the model's own.
+    max_cue_s : float, optional
+        The longest cue. 30 s by default.
+
+    Raises
+    ------
+    InputError
+        If the model is damaged, of another job or for other kinds of channel, or an option is out of range.
     """
 
     def __init__(
@@ -82,10 +130,13 @@ class Detector:
             raise InputError(f"The model cannot read {given}. Give channels like its own: {own}.")
         self.cap = Cap(max_cue_s)
         with checking_model(self.model.name):
-            self.policy = policy_of(self.model.parameters, false_cues_per_h)
+            parameters = parameters_of(self.model)
+            self.policy = policy_of(parameters, false_cues_per_h)
             self._graph = Graph(self.model.files[GRAPH_FILE])
-            self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32))[:, 2])
-            float(self.model.parameters["episode_threshold"] + self.model.parameters.get("hindsight_s", 0))
+            # A trial run, in which whatever is missing or no number raises.
+            _, trial = self._graph.step(self._graph.start, np.ones((HOP, 3 * len(self.channels)), np.float32))
+            self.policy.cues(trial.p_fog)
+            float(parameters["episode_threshold"] + parameters.get("hindsight_s", 0))
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._state, self._asking = self._graph.start, False
         self._stretch_hops = self._longest_hops = 0
@@ -93,27 +144,82 @@ class Detector:
         self._faults: list[str] = []
 
     def push(self, time_s: np.ndarray, values: np.ndarray) -> Decisions:
+        """Decide on the next samples: `resample`, then `decide`.
+
+        Parameters
+        ----------
+        time_s : ndarray, shape (samples,)
+            Rising, at any rate. A gap starts a new stretch.
+        values : ndarray, shape (samples, 3 * channels)
+            In m/s² with gravity, and rad/s. NaN where not measured.
+
+        Returns
+        -------
+        Decisions
+            Those that these samples complete, which may be none.
+        """
         return Decisions.joining(map(self.decide, self.resample(time_s, values)))
 
     def resample(self, time_s: np.ndarray, values: np.ndarray) -> list[Hops]:
+        """Bring the next samples to the model's rate.
+
+        Parameters
+        ----------
+        time_s : ndarray, shape (samples,)
+            Rising, at any rate. A gap starts a new stretch.
+        values : ndarray, shape (samples, 3 * channels)
+            In m/s² with gravity, and rad/s. NaN where not measured.
+
+        Returns
+        -------
+        list of Hops
+            The quarter seconds that they complete, in one item for each unbroken stretch.
+        """
         return list(self._resampler.push(time_s, values))
 
     def decide(self, hops: Hops) -> Decisions:
+        """Run the model, the policy and the cap. Just the cap remembers anything across a gap.
+
+        Parameters
+        ----------
+        hops : Hops
+            The next item from `resample` or `hops_in`.
+
+        Returns
+        -------
+        Decisions
+            One for each quarter second.
+        """
         if hops.fresh:
             if self._asking:
                 self.cap.interrupt()
             self._state, self._asking, self._stretch_hops = self._graph.start, False, 0
-        self._state, p = self._graph.step(self._state, hops.samples)
-        asked = self.policy.cues(p[:, 0], self._asking)
+        self._state, made = self._graph.step(self._state, hops.samples)
+        asked = self.policy.cues(made.p_fog, self._asking)
         cue, self._asking = self.cap.grant(asked), bool(asked[-1])
         self._stretch_hops += len(cue)
         self._longest_hops = max(self._longest_hops, self._stretch_hops)
         fresh = np.zeros(len(cue), bool)
         fresh[0] = hops.fresh
-        return Decisions(hops.time_s, p[:, 0], p[:, 1], cue, p[:, 2], fresh)
+        return Decisions(hops.time_s, made.p_fog, made.p_prefog, cue, made.p_hindsight, fresh)
 
     def hops_in(self, block: Recording) -> list[Hops]:
-        """Resamples a block of a recording. Raises UnusableError if its rate is too low."""
+        """`resample` for the next block of a recording, which also notes what `check_enough` needs.
+
+        Parameters
+        ----------
+        block : Recording
+
+        Returns
+        -------
+        list of Hops
+            Empty if the block lacks the channels.
+
+        Raises
+        ------
+        UnusableError
+            If its rate is too low for the model.
+        """
         self._faults = [block.faults[name] for name in self.channels if name in block.faults] or self._faults
         try:
             values = block.stack(self.channels)

@@ -82,7 +82,7 @@ def companions(path: Path) -> list[Path]:
             reader = formats.format_of(TextFile(path))
     except InputError:
         return []
-    return reader.companions(path) if hasattr(reader, "companions") else []
+    return reader.companions(path) if isinstance(reader, formats.WithCompanions) else []
 
 
 def format_name(entry: Entry) -> str:
@@ -112,6 +112,10 @@ def _part_blocks(part: Part) -> Iterator[Recording]:
             raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GB. Split it.")
         file, options = TextFile(part.path), part.options
         reader = formats.format_of(file)
-        sensors = reader.sensors(file, options) if hasattr(reader, "sensors") else [reader.parse(file, options)]
+        sensors = (
+            reader.sensors(file, options)
+            if isinstance(reader, formats.SeveralClocks)
+            else [reader.parse(file, options)]
+        )
         options = replace(options, site=None) if len(sensors) > 1 else options
         yield from joined([standardised(_without_warnings(raws), options) for raws in sensors])

@@ -123,8 +123,8 @@ def _open_file(path: Path, options: ReadOptions) -> Study:
 
 
 def _open_folder(path: Path, options: ReadOptions) -> Study:
-    for layout in formats.LAYOUTS:
-        if (study := formats.module(layout).open_study(path, options)) is not None:
+    for layout in formats.layouts():
+        if (study := layout.open_study(path, options)) is not None:
             if not study.entries:
                 raise InputError(f"{path}: it lists no recordings. Add a row for each file.")
             return study

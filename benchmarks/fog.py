@@ -53,7 +53,7 @@ def transformer_speed(data):
         ]
 
     runs = {f"eager, batches of {n}": lambda n=n: eager(n) for n in (1, 16, 64)} | {
-        "ambulo": lambda: graph.whole(samples.numpy())
+        "ambulo": lambda: np.column_stack(graph.whole(samples.numpy()))
     }
     for name, run in runs.items():
         seconds = []

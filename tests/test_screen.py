@@ -11,8 +11,8 @@ from scipy import stats as scipy_stats
 from sklearn import metrics
 
 import ambulo
-from ambulo.io.formats.weargait import open_study
 from ambulo import InputError, ReadOptions, read_recording, read_study, screen
+from ambulo.io.formats.weargait import open_study
 from ambulo.screen import audit, measures
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import classical

@@ -12,6 +12,7 @@ from ambulo.core.errors import InputError
 from ambulo.fog import cue, measures
 from ambulo.fog.data import STEP_S, Example, stretches_of
 from ambulo.fog.detector import Graph
+from ambulo.fog.parameters import parameters_of
 from ambulo.fog.protocols import GAP_DECISIONS, TEST, TRAIN, UNUSED, Holdout
 from ambulo.io.output import jsonable
 from ambulo.models.graph import GRAPH_FILE
@@ -104,10 +105,12 @@ def held_out_result(model: Model, examples: Sequence[Example], holdout: Holdout)
         whole = stretches_of([examples[number]])
         roles = np.split(holdout.roles[number], np.cumsum([len(stretch.time_s) for stretch in whole])[:-1])
         tested += [stretch.hiding(role != TEST) for stretch, role in zip(whole, roles) if TEST in role]
-    ticks = measures.ticks_on_stretches(tested, [graph.whole(stretch.samples) for stretch in tested])
-    cued = cue.policy_scores(ticks, cue.policy_of(model.parameters))
+    ticks = measures.ticks_on_stretches(tested, [np.column_stack(graph.whole(stretch.samples)) for stretch in tested])
+    cued = cue.policy_scores(ticks, cue.policy_of(parameters_of(model)))
     auroc = stats.auroc(ticks.frozen[ticks.judged], ticks.p_fog[ticks.judged])
-    return Result(auroc, **{name: cued[name] for name in Result._fields if name in cued})
+    return Result(
+        auroc, cued["episodes_cued"], cued["normal_time_asked"], cued["normal_time_cued"], cued["false_cues_per_h"]
+    )
 
 
 def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout: Holdout) -> Model:

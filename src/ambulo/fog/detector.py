@@ -77,7 +77,7 @@ class Graph:
             parts.append(part)
         return state, Probabilities(*np.concatenate(parts).T)
 
-    def whole(self, samples: np.ndarray) -> np.ndarray:
+    def whole(self, samples: np.ndarray) -> Probabilities:
         """Run the graph over an unbroken stretch.
 
         Parameters
@@ -87,10 +87,9 @@ class Graph:
 
         Returns
         -------
-        ndarray, shape (decisions, 3)
-            The columns of `Probabilities`.
+        Probabilities
         """
-        return np.column_stack(self.step(self.start, samples)[1])
+        return self.step(self.start, samples)[1]
 
 
 class Detector:
@@ -134,8 +133,7 @@ class Detector:
             self.policy = policy_of(parameters, false_cues_per_h)
             self._graph = Graph(self.model.files[GRAPH_FILE])
             # A trial run, in which whatever is missing or no number raises.
-            _, trial = self._graph.step(self._graph.start, np.ones((HOP, 3 * len(self.channels)), np.float32))
-            self.policy.cues(trial.p_fog)
+            self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32)).p_fog)
             float(parameters["episode_threshold"] + parameters.get("hindsight_s", 0))
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._state, self._asking = self._graph.start, False

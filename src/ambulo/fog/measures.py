@@ -10,6 +10,7 @@ import numpy as np
 from ambulo import stats
 from ambulo.core.intervals import count_in, runs, stretches
 from ambulo.fog.data import PRE_FOG_S, STEP_S, Example, Stretch
+from ambulo.fog.parameters import CueScores
 from ambulo.signal.resample import SLACK_S
 
 STALE_S = 1.0
@@ -88,7 +89,7 @@ def ticks_on_stretches(training: Sequence[Stretch], probabilities: Sequence[np.n
     return Ticks.joining(spans)
 
 
-def cue_scores(ticks: Ticks, cue: np.ndarray) -> dict[str, float]:
+def cue_scores(ticks: Ticks, cue: np.ndarray) -> CueScores:
     """A cue is false if it touches neither a freeze nor the 5 s before one."""
     starts, ends = ticks.episodes.T
     first_second = np.column_stack([starts, np.minimum(ends, starts + round(1 / STEP_S))])

@@ -58,7 +58,9 @@ def fit(method: Method, stretches: Sequence[Stretch], channels: Sequence[str], c
     by_final_model = None
     if fitted.held_out:
         graph, seen = Graph(fitted.files[GRAPH_FILE]), [stretch for stretch, _ in own]
-        by_final_model = measures.ticks_on_stretches(seen, [graph.whole(stretch.samples) for stretch in seen])
+        by_final_model = measures.ticks_on_stretches(
+            seen, [np.column_stack(graph.whole(stretch.samples)) for stretch in seen]
+        )
     policy = adaptation.cautious_policy(ticks) if context.start else fit_policy(ticks, by_final_model)
     parameters = {**fitted.parameters, **policy, "episode_threshold": fit_threshold(own, hindsight_s)}
     if "class_weights" not in parameters:

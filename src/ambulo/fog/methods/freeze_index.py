@@ -83,7 +83,7 @@ def _graph(sensors: int, settings: Settings, slopes: Sequence[float], intercepts
 
 def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
     unscaled = Graph(_graph(len(channels), settings, [1.0] * 3, [0.0] * 3))
-    share = np.concatenate([unscaled.whole(stretch.samples)[:, 0] for stretch in stretches]).astype(float)
+    share = np.concatenate([unscaled.whole(stretch.samples).p_fog for stretch in stretches]).astype(float)
     frozen = np.concatenate([stretch.frozen for stretch in stretches])
     soon = (np.concatenate([stretch.to_onset_s for stretch in stretches]) <= PRE_FOG_S) & (frozen == 0)
     used = np.isfinite(frozen) & (share > 0) & (share < 1)
@@ -92,5 +92,5 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     graph = _graph(len(channels), settings, *zip(detection, forecast, detection))
     # A window describes its middle, which is all the hindsight that the index has.
     hindsight_s = round(settings.window_s / 2 * RATE_HZ / HOP) * HOP / RATE_HZ
-    probabilities = [Graph(graph).whole(stretch.samples) for stretch in stretches]
+    probabilities = [np.column_stack(Graph(graph).whole(stretch.samples)) for stretch in stretches]
     return Fitted({GRAPH_FILE: graph}, probabilities, parameters={"hindsight_s": hindsight_s})

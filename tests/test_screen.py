@@ -64,7 +64,7 @@ def test_saved_arrays_decide_as_the_library_does(learner):
         expected = (
             fitted.predict_proba(inputs)[:, 1] if learner == "random-forest" else fitted.decision_function(inputs)
         )
-    np.testing.assert_allclose(classical.decision(classical.as_arrays(fitted, learner), inputs), expected, atol=1e-5)
+    np.testing.assert_allclose(classical.as_arrays(fitted, learner).decision(inputs), expected, atol=1e-5)
 
 
 def test_the_aggregator_has_the_papers_size_and_ignores_a_missing_task():

@@ -11,7 +11,7 @@ from ambulo.core.study import Study
 from ambulo.run.runner import Result
 from ambulo.screen.data import Cohort
 from ambulo.screen.measures import scores
-from ambulo.screen.tokens import scaling, standardised
+from ambulo.screen.scaling import Scale
 from ambulo.workflow.splits import Fold
 
 CALIPERS_YEARS = (3, 5)
@@ -69,7 +69,7 @@ def confounds_alone(study: Study, cohort: Cohort, folds: Sequence[Fold]) -> dict
         values, results[in_words(names)] = np.hstack([people.columns(name) for name in names]), []
         for fold in folds:
             train, test = (np.isin(cohort.subjects, side) for side in (fold.train, fold.test))
-            inputs = standardised(values, scaling(values[train]))
+            inputs = Scale.of(values[train]).standardised(values)
             fitted = LogisticRegression(class_weight="balanced").fit(
                 inputs[train], cohort.has_pd[train], weights[train]
             )

@@ -15,7 +15,7 @@ Mounting = tuple[tuple[str, str], ...]
 
 
 def usual_mounting(study: Study, channels: Sequence[str]) -> Mounting:
-    """The commonest of each site that states one."""
+    """The commonest axes of each site that states any."""
     stated = {
         site: Counter(filter(None, (stated_axes(entry, site) for entry in study.entries)))
         for site in map(sensor_of, channels)

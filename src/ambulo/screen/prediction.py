@@ -8,42 +8,58 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.study import Occasion, ReadOptions
+from ambulo.core.tables import OCCASION, Column, Schema
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike, load_model
 from ambulo.run.runner import Compute, Runner
 from ambulo.screen.data import Cohort, load_cohort
-from ambulo.screen.methods import METHODS, Scores
+from ambulo.screen.methods import METHODS, ExplainsByTask, Scores
+from ambulo.screen.parameters import Parameters
 from ambulo.screen.sources import ENCODER_FILE, Source
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
 
+P_PD = Column("p_pd", float, "", "From 0 to 1, how much the movement resembles that of the model's PD group.")
+PREDICTED = Column("predicted", str, "", "pd from the model's threshold on, and control below it.")
+PREDICTIONS = Schema("predictions", "a person, visit and condition", (*OCCASION, P_PD, PREDICTED))
+
 
 def module_of(model: Model) -> ModuleType:
+    """The module of a model's method."""
     return import_module(METHODS.module_name(model.method))
 
 
+def readout_of(module: ModuleType) -> str:
+    """What a method's `Scores.by_task` holds, in words. Empty for a method that has none."""
+    return module.READOUT if isinstance(module, ExplainsByTask) else ""
+
+
 def source_of(model: Model) -> Source:
-    with naming_file(model.name), unexpected_content():
-        tasks, threshold = model.parameters["tasks"], model.parameters["threshold"]
-        if not (all(isinstance(task, str) for task in tasks) and 0 <= threshold <= 1):
-            raise ValueError("tasks or threshold")
-        legs, per_sensor = model.settings.get("legs", "unimts"), model.settings.get("per_sensor", False)
-        encoder, mounting = model.files.get(ENCODER_FILE, b""), tuple(dict(model.parameters.get("axes", {})).items())
-        return Source(model.parameters["source"], model.channels, legs, per_sensor, encoder, mounting=mounting)
+    """What a model takes from each recording. Raises InputError if its parameters are damaged."""
+    parameters, encoder = Parameters.of(model), model.files.get(ENCODER_FILE, b"")
+    legs, per_sensor = model.settings.get("legs", "unimts"), model.settings.get("per_sensor", False)
+    return Source(parameters.source, model.channels, legs, per_sensor, encoder, mounting=tuple(parameters.axes.items()))
 
 
 def scores_of(model: Model, cohort: Cohort) -> Scores:
+    """A model's scores, with damaged settings or weights reported as InputError."""
     with naming_file(model.name), unexpected_content():
         return module_of(model).predict(model, cohort)
 
 
-def prediction_table(occasions: list[Occasion], p_pd: np.ndarray, threshold: float | np.ndarray) -> pl.DataFrame:
-    return pl.DataFrame(occasions, schema=["subject", "visit", "condition"], orient="row").with_columns(
-        p_pd=pl.Series(p_pd, dtype=pl.Float64, nan_to_null=True),
-        predicted=pl.Series(np.select([p_pd >= threshold, p_pd < threshold], ["pd", "control"], "")).replace("", None),
-    )
+def prediction_table(occasions: list[Occasion], p_pd: np.ndarray, threshold: float) -> pl.DataFrame:
+    """A table of `PREDICTIONS`.
+
+    Parameters
+    ----------
+    p_pd : ndarray, shape (occasions,)
+        NaN where there is no score, which leaves both columns empty.
+    """
+    subject, visit, condition = map(list, zip(*occasions))
+    predicted = pl.Series(np.select([p_pd >= threshold, p_pd < threshold], ["pd", "control"], "")).replace("", None)
+    return PREDICTIONS.frame(subject=subject, visit=visit, condition=condition, p_pd=p_pd, predicted=predicted)
 
 
 def without_unused(table: pl.DataFrame) -> pl.DataFrame:
@@ -59,17 +75,40 @@ def predict(
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """A research score for each person, visit and condition. It is empty where the model cannot be used."""
+    """Give each person, visit and condition a research score.
+
+    Parameters
+    ----------
+    path : path or Study
+        The recordings, with the tasks that the model was trained on. They need no groups.
+    out : path, optional
+        The folder for `predictions.csv`.
+    model : path or Model
+        From `train`.
+    options : ReadOptions, optional
+        How the files are read.
+    compute : Compute, optional
+        Where the work runs.
+
+    Returns
+    -------
+    Outcome
+        Its `predictions` have `p_pd` and `predicted`. Both are empty for someone with under half of the model's tasks
+        and sensors, and `skipped` says why.
+
+    Raises
+    ------
+    InputError
+        If the model is damaged or of another job, or nobody can be scored.
+    """
     study, model, folder = read_study(path, options), load_model(model, "screen"), Path(out) if out else None
     if folder:
         check_outputs(folder, ["predictions.csv"], study.files)
-    runner, ledger = Runner(folder, compute), Ledger()
-    cohort = load_cohort(study, source_of(model), model.parameters["tasks"], runner, ledger)
+    runner, ledger, parameters = Runner(folder, compute), Ledger(), Parameters.of(model)
+    cohort = load_cohort(study, source_of(model), parameters.tasks, runner, ledger)
     scored = dict(zip(cohort.occasions, scores_of(model, cohort).p_pd))
     occasions = sorted({entry.occasion for entry in study.entries})
-    table = prediction_table(
-        occasions, np.array([scored.get(o, np.nan) for o in occasions]), model.parameters["threshold"]
-    )
+    table = prediction_table(occasions, np.array([scored.get(o, np.nan) for o in occasions]), parameters.threshold)
     headline = [f"{len(scored)} of {len(occasions)} scored by {model.name}. These are research scores, not diagnoses."]
     outcome = Outcome({"predictions": without_unused(table)}, {}, ledger.failures, ledger.skipped, headline)
     if folder:

@@ -1,9 +1,8 @@
 """What a method takes from each recording. A token source gives one row; the others give one for each window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -22,23 +21,29 @@ MAX_TASK_S = 1800
 ENCODER_FILE = "encoder.onnx"
 ENCODER_BATCH = 4  # More windows than this outgrow the processor's cache.
 FRAME, FRAME_STEP, FREQUENCIES = 64, 32, 16
+"""A spectrogram's frames and steps, in samples, and how many frequencies it keeps."""
 
 
 @dataclass(frozen=True)
 class Source:
+    """A recipe that turns a recording into a method's input. It travels to workers, and keys their kept results."""
+
     kind: str
     """features, encoder, spectrogram or skeleton."""
     channels: tuple[str, ...]
     legs: str = "unimts"
     per_sensor: bool = False
+    """Whether the encoder sees each sensor on its own."""
     encoder: bytes = field(default=b"", repr=False)
     """An ONNX graph or, with `accelerated`, safetensors."""
     accelerated: tuple[str, str] | None = None
     """The precision and device, where the encoder runs in PyTorch."""
     mounting: Mounting = ()
+    """What sensors with other stated axes are turned to."""
 
     @property
     def pooled(self) -> bool:
+        """Whether a recording's windows are pooled into one row."""
         return self.kind in ("features", "encoder")
 
     @property
@@ -50,7 +55,15 @@ class Source:
         return [tuple(channel for channel in self.channels if kind_of(channel) == kind) for kind in kinds]
 
     def extract(self, recording: Recording) -> tuple[np.ndarray, np.ndarray]:
-        """The rows and, for a token source, how many windows went into each slot. A slot without any is NaN."""
+        """Take the input from one recording. Raises UnusableError if it has none to give.
+
+        Returns
+        -------
+        rows : ndarray, shape (1, slots, width) for tokens, and else (windows, ...)
+            A slot without any window is NaN.
+        counts : ndarray, shape (slots,) for tokens, and else (1,)
+            How many windows went into each.
+        """
         if len(recording) > MAX_TASK_S * recording.rate_hz:
             raise UnusableError(f"it is longer than the {MAX_TASK_S // 60} min that a clinical task may last")
         signals, reason = {}, "it has no unbroken 2 s of signal, which is the least that is needed"
@@ -85,7 +98,7 @@ class Source:
             columns = [self.channels.index(channel) for channel in channels]
             if (used := valid[:, columns].any(axis=1)).any():
                 frames = self._skeleton(cut[used][:, :, columns], channels)
-                row[0, slot], counts[slot] = self.embed(frames).mean(axis=0), used.sum()
+                row[0, slot], counts[slot] = self._embed(frames).mean(axis=0), used.sum()
         return row, counts
 
     def _cut(self, time_s: np.ndarray, signals: dict[str, np.ndarray]) -> np.ndarray:
@@ -104,19 +117,26 @@ class Source:
     def _skeleton(self, cut: np.ndarray, channels: Sequence[str]) -> np.ndarray:
         return on_skeleton(cut, [sensor_of(channel) for channel in channels], self.legs)
 
-    def embed(self, frames: np.ndarray) -> np.ndarray:
+    def _embed(self, frames: np.ndarray) -> np.ndarray:
         if self.accelerated:
             return _torch_encoder(self.encoder, *self.accelerated)(frames)
         return run_encoder(self.encoder, frames, ENCODER_BATCH)
 
 
 def run_encoder(graph: bytes, rows: np.ndarray, batch: int) -> np.ndarray:
+    """The embeddings that an ONNX graph gives, of shape (windows, width).
+
+    Parameters
+    ----------
+    rows : ndarray, shape (windows, ...)
+        Skeletons or spectrograms, which are run `batch` at a time.
+    """
     batches = (rows[start : start + batch].astype(np.float32) for start in range(0, len(rows), batch))
     return np.concatenate([session(graph).run(None, {"windows": part})[0] for part in batches])
 
 
 @lru_cache(maxsize=1)
-def _torch_encoder(weights: bytes, precision: str, device: str) -> Any:
+def _torch_encoder(weights: bytes, precision: str, device: str) -> Callable[[np.ndarray], np.ndarray]:
     from ambulo.screen.encoder.export import torch_runner
 
     return torch_runner(weights, precision, device)
@@ -160,6 +180,7 @@ def usual_channels(found: Survey, sites: Sequence[str] | None, kinds: Sequence[s
 
 
 def feature_source(found: Survey, sites: Sequence[str] | None) -> Source:
+    """Spectral features of the usual channels. Free acceleration serves only where there is no raw one."""
     channels = usual_channels(found, sites, ("acc", "freeacc", "gyr"))
     return Source(
         "features", tuple(c for c in channels if kind_of(c) != "freeacc" or f"{sensor_of(c)}_acc" not in channels)
@@ -167,6 +188,7 @@ def feature_source(found: Survey, sites: Sequence[str] | None) -> Source:
 
 
 def skeleton_channels(found: Survey, sites: Sequence[str] | None, kinds: str = "freeacc") -> tuple[str, ...]:
+    """The usual channels that the encoder can take. Raises InputError if there are none, or no PyTorch."""
     channels = usual_channels(found, sites, ("freeacc", "acc", "gyr") if kinds == "all" else ("freeacc",))
     if not channels:
         raise InputError("The encoder needs acceleration, and this study has none. Use --set tokens=bands.")

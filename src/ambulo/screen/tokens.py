@@ -1,6 +1,6 @@
 """Task tokens for the paper's aggregator and baselines. The pretrained encoder is one source among several."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -16,18 +16,23 @@ from ambulo.workflow.loading import Survey
 
 @dataclass(frozen=True)
 class TokenSettings:
+    """Where the tokens come from. Every method that takes tokens has these settings."""
+
     tokens: str = setting("auto", choices=("auto", "encoder", "random-encoder", "bands", "features"))
     """`auto` is the encoder where the study has acceleration, and band powers where it has none."""
     encoder: str = ""
     """The path of the UniMTS checkpoint; by default it comes from the Hugging Face hub."""
     legs: str = setting("unimts", choices=("unimts", "paper"))
+    """Whose mapping of legs to joints is followed."""
     kinds: str = setting("freeacc", choices=("freeacc", "all"))
     """`all` also encodes raw acceleration and angular velocity."""
     per_sensor: bool = False
+    """One token for each task and sensor, not one for each task."""
     precision: str = setting("float32", choices=("float32", "bfloat16"))
 
 
 def source(found: Survey, sites: Sequence[str] | None, settings: TokenSettings, context: Context) -> Source:
+    """What to take from each recording for these tokens: features, or the encoder's embeddings."""
     no_acceleration = settings.tokens == "auto" and not usual_channels(found, None, ["freeacc"])
     if settings.tokens in ("bands", "features") or no_acceleration:
         return feature_source(found, sites)
@@ -41,7 +46,8 @@ def source(found: Survey, sites: Sequence[str] | None, settings: TokenSettings, 
 
 
 @lru_cache(maxsize=2)
-def _encoder(checkpoint_or_seed: str | int, modified: int, as_graph: bool) -> bytes:
+def _encoder(checkpoint_or_seed: str | int, modified_ns: int, as_graph: bool) -> bytes:
+    """A seed gives random weights. `modified_ns` only keeps a changed checkpoint out of the cache."""
     from ambulo.models.loop import seeded
     from ambulo.models.weights import to_safetensors
     from ambulo.screen.encoder.export import encoder_graph
@@ -52,25 +58,16 @@ def _encoder(checkpoint_or_seed: str | int, modified: int, as_graph: bool) -> by
     return encoder_graph(encoder) if as_graph else to_safetensors(encoder)
 
 
-def task_tokens(cohort: Cohort, settings: Mapping[str, object]) -> np.ndarray:
-    """Of shape (occasions, tokens, width), with NaN for what is missing. A task's tokens are next to each other."""
+def task_tokens(cohort: Cohort, settings: TokenSettings) -> np.ndarray:
+    """Arrange the loaded values as the settings ask.
+
+    Returns
+    -------
+    ndarray, shape (occasions, tokens, width)
+        NaN for what is missing. A task's tokens are next to each other.
+    """
     values = cohort.tokens
     if cohort.kind == "features":
-        values = values if settings["tokens"] == "features" else values[..., : features.LEADING]
-        values = values if settings["per_sensor"] else features.by_extreme(values, cohort.channels)
-    return values.reshape(len(values), values.shape[1] * (values.shape[2] if settings["per_sensor"] else 1), -1)
-
-
-def scaling(values: np.ndarray) -> dict[str, np.ndarray]:
-    """The mean and standard deviation of each last-axis feature, over the values that are present."""
-    present = np.isfinite(flat := values.reshape(-1, values.shape[-1]))
-    count = np.maximum(present.sum(axis=0), 1)
-    mean = np.where(present, flat, 0).sum(axis=0, dtype=float) / count
-    sd = np.sqrt((np.where(present, flat - mean, 0) ** 2).sum(axis=0) / count)
-    return {"mean": mean.astype(np.float32), "sd": np.where(sd > 1e-6, sd, 1).astype(np.float32)}
-
-
-def standardised(values: np.ndarray, scale: Mapping[str, np.ndarray]) -> np.ndarray:
-    """What is missing stays exactly 0."""
-    scaled = (values - scale["mean"]) / scale["sd"]
-    return np.where(np.isnan(scaled), np.float32(0), scaled)
+        values = values if settings.tokens == "features" else values[..., : features.BAND_LEVELS]
+        values = values if settings.per_sensor else features.by_extreme(values, cohort.channels)
+    return values.reshape(len(values), values.shape[1] * (values.shape[2] if settings.per_sensor else 1), -1)

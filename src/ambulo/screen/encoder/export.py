@@ -13,21 +13,33 @@ from ambulo.screen.encoder.folded import FoldedEncoder
 from ambulo.screen.encoder.network import Encoder
 from ambulo.screen.encoder.skeleton import JOINTS, PERIOD
 
+PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
 
-def encoder_graph(encoder: Encoder) -> bytes:
-    example = {"windows": torch.zeros(2, PERIOD, JOINTS, 3)}
-    return to_onnx(FoldedEncoder(encoder), example, ["embeddings"], {"windows": [0], "embeddings": [0]})
+
+def encoder_graph(encoder: torch.nn.Module, window_shape: tuple[int, ...] = (PERIOD, JOINTS, 3)) -> bytes:
+    """The ONNX graph of a network from `windows` to `embeddings`, for any batch size. The ST-GCN is folded first."""
+    network = FoldedEncoder(encoder) if isinstance(encoder, Encoder) else encoder
+    example = {"windows": torch.zeros(2, *window_shape)}
+    return to_onnx(network, example, ["embeddings"], {"windows": [0], "embeddings": [0]})
 
 
 def plain_encoder(weights: bytes) -> Encoder:
+    """The unfolded encoder with these weights, which are safetensors."""
     encoder = Encoder().eval()
     encoder.load_state_dict(safetensors.torch.load(weights))
     return encoder
 
 
 def torch_runner(weights: bytes, precision: str, device_name: str) -> Callable[[np.ndarray], np.ndarray]:
+    """The folded encoder in PyTorch, as a function of arrays.
+
+    Returns
+    -------
+    callable
+        From shape (windows, PERIOD, JOINTS, 3), in m/s², to shape (windows, 512).
+    """
     device = pick_device(device_name)
-    folded = FoldedEncoder(plain_encoder(weights)).ready(getattr(torch, precision), device)
+    folded = FoldedEncoder(plain_encoder(weights)).for_torch(PRECISIONS[precision], device)
     batch = 8 if device.type == "cpu" else 256
 
     @torch.inference_mode()
@@ -38,7 +50,7 @@ def torch_runner(weights: bytes, precision: str, device_name: str) -> Callable[[
 
 
 def acceleration(precision: str, device_name: str) -> tuple[str, str] | None:
-    """None where ONNX Runtime is the faster."""
+    """The precision and device for `torch_runner`, or None where ONNX Runtime is the faster."""
     device = pick_device(device_name)
     if precision == "bfloat16" and not has_bfloat16(device):
         raise InputError("This processor has no bfloat16 arithmetic. Use --set precision=float32.")

@@ -19,6 +19,7 @@ REACH = KERNEL // 2
 
 
 def _affine(norm: nn.Module) -> tuple[torch.Tensor, torch.Tensor]:
+    """The scale and shift that a frozen batch norm comes to."""
     assert isinstance(norm, nn.BatchNorm1d | nn.BatchNorm2d)
     assert norm.running_var is not None and norm.running_mean is not None
     scale = norm.weight / torch.sqrt(norm.running_var + norm.eps)
@@ -26,6 +27,7 @@ def _affine(norm: nn.Module) -> tuple[torch.Tensor, torch.Tensor]:
 
 
 def _neighbourhoods(frames: np.ndarray, stride: int) -> list[tuple[int, ...]]:
+    """The frames that the kernel covers at each output, with -1 for padding."""
     padded = np.pad(frames, REACH, constant_values=-1)
     return [tuple(padded[start : start + KERNEL]) for start in range(0, len(frames), stride)]
 
@@ -51,6 +53,7 @@ def _fourier(length: int, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     size = length + REACH + length % 2
     into, taps, back = [], [], []
     for frequency in range(size // 2 + 1):
+        # The waves that analyse the signal (x) and the kernel (w), and that build the output (y).
         x, w, y = (
             np.exp(2j * np.pi * frequency * times / size)
             for times in (-np.arange(length), np.arange(KERNEL) - REACH, centres)
@@ -70,7 +73,9 @@ def _fourier(length: int, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, 
     return np.array(into), np.array(taps), np.array(back).T
 
 
-class FoldedBlock(nn.Module):
+class _FoldedBlock(nn.Module):
+    """A `Block` on distinct frames alone. `frames` says which of them stands at each time of its output."""
+
     centres: torch.Tensor
 
     def __init__(self, block: Block, links: torch.Tensor, frames: np.ndarray) -> None:
@@ -80,8 +85,8 @@ class FoldedBlock(nn.Module):
         (scale, shift), (late_scale, late_shift) = _affine(block.tcn[0]), _affine(block.tcn[3])
         mixing, over_time = block.gcn.conv, block.tcn[2]
         assert isinstance(over_time, nn.Conv2d) and over_time.bias is not None and mixing.bias is not None
-        self.before, self.width, self.has_residual = mixing.in_channels, len(scale), block.residual is not None
-        weights = mixing.weight.view(3, self.width, self.before).transpose(1, 2) * scale
+        self.in_width, self.width, self.has_residual = mixing.in_channels, len(scale), block.residual is not None
+        weights = mixing.weight.view(3, self.width, self.in_width).transpose(1, 2) * scale
         reached = links[2].any(0).nonzero()[:, 0]
         bias, shortcut = late_scale * over_time.bias + late_shift, torch.empty(0)
         if block.residual:
@@ -116,22 +121,35 @@ class FoldedBlock(nn.Module):
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         fixed, count, width = self.fixed, int(values.shape[0]), self.width
         by_joint, rare_joints, terms = values.view(count, JOINTS, -1), len(fixed["rare_links"]), len(fixed["into"])
-        linked = (fixed["links"] @ by_joint).view(-1, self.before) @ fixed["weights"]
-        mixed = torch.addmm(linked, (values * fixed["own_links"]).view(-1, self.before), fixed["own_weights"])
-        rare = (fixed["rare_links"] @ by_joint).view(-1, self.before) @ fixed["rare_weights"]
+        # The graph convolution, one group of links after another.
+        linked = (fixed["links"] @ by_joint).view(-1, self.in_width) @ fixed["weights"]
+        mixed = torch.addmm(linked, (values * fixed["own_links"]).view(-1, self.in_width), fixed["own_weights"])
+        rare = (fixed["rare_links"] @ by_joint).view(-1, self.in_width) @ fixed["rare_weights"]
         mixed = mixed.view(count, JOINTS, -1).add_(fixed["placing"] @ rare.view(count, rare_joints, -1))
         mixed = mixed.view(count, JOINTS, -1, width).add_(fixed["early_bias"]).relu_()
+        # The convolution over time, as a product of spectra.
         spectrum = self.kernel_spectrum() if self.spectrum is None else self.spectrum
         products = (fixed["into"] @ mixed.view(count, -1)).view(terms, -1, width) @ spectrum
         output = (fixed["back"] @ products.view(terms, -1)).view(-1, width)
         if self.has_residual:
-            passed = values.index_select(0, self.centres).view(-1, self.before)
-            output = output.add_(passed) if self.before == width else torch.addmm(output, passed, fixed["shortcut"])
+            passed = values.index_select(0, self.centres).view(-1, self.in_width)
+            output = output.add_(passed) if self.in_width == width else torch.addmm(output, passed, fixed["shortcut"])
         return output.add_(fixed["bias"]).relu_().view(len(fixed["back"]), JOINTS, -1, width)
 
 
 class FoldedEncoder(nn.Module):
-    """Takes and gives what `Encoder` does."""
+    """Takes and gives what `Encoder` does, and cannot be trained.
+
+    Notes
+    -----
+    1. Fold each batch norm into the weights beside it.
+    2. Block by block, find the distinct frames, and the Fourier matrices that give just those.
+    3. Average the last block's distinct frames, each as often as it occurs.
+
+    References
+    ----------
+    ambulo's own design, since the plain encoder takes most of the time of an evaluation.
+    """
 
     @torch.no_grad()
     def __init__(self, encoder: Encoder) -> None:
@@ -140,22 +158,32 @@ class FoldedEncoder(nn.Module):
         self.blocks, frames = nn.Sequential(), np.arange(FRAMES) % PERIOD
         for block, importance in zip(encoder.st_gcn_networks, encoder.edge_importance):
             assert isinstance(block, Block)
-            self.blocks.append(folded := FoldedBlock(block, encoder.A * importance, frames))
+            self.blocks.append(folded := _FoldedBlock(block, encoder.A * importance, frames))
             frames = folded.frames
-        self.counts = nn.Parameter(
-            torch.tensor(np.bincount(frames), dtype=torch.float32).repeat_interleave(JOINTS)[None]
-        )
+        occurrences = torch.tensor(np.bincount(frames), dtype=torch.float32)
+        self.counts = nn.Parameter(occurrences.repeat_interleave(JOINTS)[None])
         self.cells = len(frames) * JOINTS
         self.requires_grad_(False)
 
-    def ready(self, dtype: torch.dtype, device: torch.device) -> "FoldedEncoder":
-        """For running in PyTorch."""
+    def for_torch(self, dtype: torch.dtype, device: torch.device) -> "FoldedEncoder":
+        """Move to a device and precision, and work out the kernels' spectra once. A graph is exported without this."""
         for block in self.blocks:
-            assert isinstance(block, FoldedBlock)
+            assert isinstance(block, _FoldedBlock)
             block.spectrum = block.kernel_spectrum().to(device, dtype)
         return self.to(device, dtype)
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        """One embedding for each window.
+
+        Parameters
+        ----------
+        windows : Tensor, shape (windows, PERIOD, JOINTS, 3)
+            In m/s².
+
+        Returns
+        -------
+        Tensor, shape (windows, 512)
+        """
         values = (windows * self.scale + self.shift).to(self.scale.dtype).permute(1, 2, 0, 3).contiguous()
         values = self.blocks(values)
         total = self.counts @ values.view(self.counts.shape[1], -1)

@@ -1,7 +1,6 @@
 """The paper's Transformer over task tokens (its equations 4 to 13), and how its deep models train."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import torch
@@ -12,20 +11,19 @@ from ambulo.models.loop import Plan, batches_per_epoch, shuffled_batches, train_
 from ambulo.models.methods import Context
 from ambulo.models.weights import to_onnx
 from ambulo.screen.data import Cohort
+from ambulo.screen.methods.task_transformer import Schedule
 from ambulo.workflow.splits import hold_out
 
 WIDTH, HEADS, LAYERS = 128, 4, 3
 VALIDATION_SHARE = 0.15
 
 
-class Layer(nn.Module):
+class _Layer(nn.Module):
     def __init__(self, dropout: float) -> None:
         super().__init__()
-        self.norm, self.queries_keys_values, self.out = (
-            nn.LayerNorm(WIDTH),
-            nn.Linear(WIDTH, 3 * WIDTH),
-            nn.Linear(WIDTH, WIDTH),
-        )
+        self.norm = nn.LayerNorm(WIDTH)
+        self.queries_keys_values = nn.Linear(WIDTH, 3 * WIDTH)
+        self.out = nn.Linear(WIDTH, WIDTH)
         wide = nn.Linear(WIDTH, 4 * WIDTH), nn.GELU(), nn.Dropout(dropout), nn.Linear(4 * WIDTH, WIDTH)
         self.feed_forward = nn.Sequential(nn.LayerNorm(WIDTH), *wide, nn.Dropout(dropout))
 
@@ -41,27 +39,54 @@ class Layer(nn.Module):
 
 
 class Aggregator(nn.Module):
-    """From tokens and their validity to two logits, and each token's share of the attention."""
+    """Classifies a person from `count` tokens of `size` values each.
+
+    Notes
+    -----
+    1. Project each token, add its position, and weight it by its share of the valid tokens.
+    2. Put a class token in front, and run three pre-norm Transformer layers that cannot see missing tokens.
+    3. Classify the class token. Its attention, averaged over heads and layers, is the readout.
+
+    The last layer computes the class token alone, which gives the same logits.
+
+    References
+    ----------
+    The screening paper (docs/papers/screening.md), equations 4 to 13.
+    """
 
     def __init__(self, count: int, size: int, dropout: float, positions: bool = True, attention: bool = True) -> None:
         super().__init__()
         self.project = nn.Sequential(nn.LayerNorm(size), nn.Linear(size, WIDTH), nn.GELU(), nn.Dropout(dropout))
         self.positions, self.summary = (nn.Parameter(0.02 * torch.randn(1, n, WIDTH)) for n in (count, 1))
-        self.layers = nn.ModuleList(Layer(dropout) for _ in range(LAYERS))
+        self.layers = nn.ModuleList(_Layer(dropout) for _ in range(LAYERS))
         narrow = nn.Linear(WIDTH, WIDTH // 2), nn.GELU(), nn.Dropout(dropout), nn.Linear(WIDTH // 2, 2)
         self.head = nn.Sequential(nn.LayerNorm(WIDTH), *narrow)
         self.use_positions, self.use_attention = float(positions), attention
 
     def forward(self, tokens: torch.Tensor, valid: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The logits, and each token's share of the attention.
+
+        Parameters
+        ----------
+        tokens : Tensor, shape (occasions, tokens, width)
+        valid : Tensor, shape (occasions, tokens)
+            1 where a token was measured, and else 0.
+
+        Returns
+        -------
+        logits : Tensor, shape (occasions, 2)
+            For control and PD.
+        shares : Tensor, shape (occasions, tokens)
+            Each row sums to 1.
+        """
         shares = valid / valid.sum(1, keepdim=True).clamp_min(1)
         states = (self.project(tokens) + self.use_positions * self.positions) * shares[..., None]
         if not self.use_attention:
             return self.head(states.sum(1)), shares
+        # The class token, `summary`, goes first. A missing token is barred by a large negative attention score.
         barred = (torch.cat([torch.ones_like(valid[:, :1]), valid], 1)[:, None, None] - 1) * 1e4
-        states, attended = (
-            torch.cat([self.summary + torch.zeros_like(states[:, :1]), states], 1),
-            torch.zeros_like(valid),
-        )
+        states = torch.cat([self.summary + torch.zeros_like(states[:, :1]), states], 1)
+        attended = torch.zeros_like(valid)
         for number, layer in enumerate(self.layers):
             states, attention = layer(states, barred, number == LAYERS - 1)
             attended = attended + attention
@@ -69,6 +94,7 @@ class Aggregator(nn.Module):
 
 
 def head_graph(head: nn.Module, count: int, size: int) -> bytes:
+    """The ONNX graph of a network that takes and gives what `Aggregator` does, for any batch size."""
     inputs = {"tokens": torch.randn(2, count, size), "valid": torch.ones(2, count)}
     return to_onnx(head, inputs, ["logits", "attention"], {name: [0] for name in (*inputs, "logits", "attention")})
 
@@ -77,13 +103,28 @@ def train_classifier(
     network: nn.Module,
     inputs: Callable[[np.ndarray], tuple[np.ndarray, ...]],
     cohort: Cohort,
-    settings: Any,
+    settings: Schedule,
     context: Context,
     rng: np.random.Generator,
 ) -> None:
-    """Class-weighted cross-entropy, stopped on the balanced accuracy of an inner split by person.
+    """Train a network in place.
 
-    The network takes `inputs(rows)` and gives logits first.
+    Parameters
+    ----------
+    network : Module
+        Takes what `inputs` gives, and gives logits first.
+    inputs : callable, on an array of shape (batch,)
+        From row numbers of the table to the network's arguments.
+
+    Notes
+    -----
+    1. Hold out a stratified part of the people: one in seven, for the paper's 15%.
+    2. Minimise the cross-entropy on the others, with both groups weighing alike.
+    3. Stop when the held-out balanced accuracy no longer rises, and keep the best weights.
+
+    References
+    ----------
+    The screening paper (docs/papers/screening.md), section 3.8.
     """
     held = np.isin(cohort.subjects, hold_out(cohort.groups, VALIDATION_SHARE, context.seed).test)
     training, validation = np.flatnonzero(~held), np.flatnonzero(held)
@@ -95,8 +136,10 @@ def train_classifier(
 
     def balanced_accuracy() -> float:
         device = next(network.parameters()).device
-        said = torch.cat([network(*(torch.tensor(x, device=device) for x in batch))[0].argmax(1) for batch in checked])
-        right = said.cpu().numpy() == truth[validation]
+        predicted = torch.cat(
+            [network(*(torch.tensor(x, device=device) for x in batch))[0].argmax(1) for batch in checked]
+        )
+        right = predicted.cpu().numpy() == truth[validation]
         return float(np.mean([right[truth[validation] == group].mean() for group in np.unique(truth[validation])]))
 
     steps = batches_per_epoch(len(training), settings.batch_size)

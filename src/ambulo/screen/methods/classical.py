@@ -4,9 +4,9 @@ What the libraries fit is kept as plain arrays, because their own formats are pi
 """
 
 import json
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.special import expit
@@ -16,24 +16,98 @@ from ambulo.models.methods import Context, setting
 from ambulo.models.model import Model
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import Fitted, Scores
-from ambulo.screen.tokens import TokenSettings, scaling, source, standardised, task_tokens
+from ambulo.screen.parameters import stored
+from ambulo.screen.scaling import Scale
+from ambulo.screen.tokens import TokenSettings, source, task_tokens
 from ambulo.stats import platt
 from ambulo.workflow.splits import person_folds
 
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
 __all__ = ["Settings", "fit", "predict", "source"]
-LEARNERS = ("logistic", "svm-linear", "svm-rbf", "random-forest", "gradient-boosting", "xgboost")
-TREE_COLUMNS = ("left", "right", "feature", "threshold", "value")
-Arrays = dict[str, Any]
+
+
+class Linear(NamedTuple):
+    """A linear classifier: `coefficients` of shape (features,), and an `intercept` of shape (1,)."""
+
+    coefficients: np.ndarray
+    intercept: np.ndarray
+
+    def decision(self, inputs: np.ndarray) -> np.ndarray:
+        """The margin of each row, of shape (rows,).
+
+        Parameters
+        ----------
+        inputs : ndarray, shape (rows, features)
+        """
+        return inputs @ self.coefficients + self.intercept
+
+
+class RadialBasis(NamedTuple):
+    """Support `vectors` of shape (vectors, features), their `dual` weights, and two arrays of shape (1,)."""
+
+    vectors: np.ndarray
+    dual: np.ndarray
+    gamma: np.ndarray
+    intercept: np.ndarray
+
+    def decision(self, inputs: np.ndarray) -> np.ndarray:
+        """The margin of each row, of shape (rows,).
+
+        Parameters
+        ----------
+        inputs : ndarray, shape (rows, features)
+        """
+        from scipy.spatial.distance import cdist
+
+        return np.exp(-self.gamma * cdist(inputs, self.vectors, "sqeuclidean")) @ self.dual + self.intercept
+
+
+class Forest(NamedTuple):
+    """Trees whose leaves add up. Their nodes follow each other in arrays of shape (nodes,)."""
+
+    roots: np.ndarray
+    """Where each tree begins, of shape (trees,)."""
+    left: np.ndarray
+    """The child for a `feature` at or below `threshold`, counted from the root. It is negative at a leaf."""
+    right: np.ndarray
+    feature: np.ndarray
+    threshold: np.ndarray
+    value: np.ndarray
+
+    def decision(self, inputs: np.ndarray) -> np.ndarray:
+        """The margin of each row, of shape (rows,).
+
+        Parameters
+        ----------
+        inputs : ndarray, shape (rows, features)
+        """
+        nodes = np.tile(self.roots, (len(inputs), 1))
+        for _ in self.left:  # No path is longer than this, even in a damaged file.
+            if not (inner := self.left[nodes] >= 0).any():
+                break
+            values = np.take_along_axis(inputs, np.maximum(self.feature[nodes], 0), axis=1)
+            child = np.where(values <= self.threshold[nodes], self.left[nodes], self.right[nodes])
+            nodes = np.where(inner, self.roots + child, nodes)
+        return self.value[nodes].sum(axis=1)
+
+
+LEARNERS: dict[str, type[Linear | RadialBasis | Forest]] = {"logistic": Linear, "svm-linear": Linear}
+LEARNERS |= {"svm-rbf": RadialBasis, "random-forest": Forest, "gradient-boosting": Forest, "xgboost": Forest}
 
 
 @dataclass(frozen=True)
 class Settings(TokenSettings):
-    learner: str = setting("logistic", choices=LEARNERS)
+    """The tokens, the learner, and its size."""
+
+    learner: str = setting("logistic", choices=tuple(LEARNERS))
     capacity: float = setting(1.0, 1e-3, search=(0.1, 4.0))
     """Multiplies the paper's C, or its number of trees."""
 
 
-def estimator(settings: Settings, seed: int, gamma: float) -> Any:
+def estimator(settings: Settings, seed: int, gamma: float) -> "BaseEstimator":
+    """The unfitted learner with the paper's hyperparameters. `gamma` is the width of the RBF kernel."""
     from sklearn import ensemble, linear_model, svm
 
     def trees(count: int) -> int:
@@ -60,13 +134,12 @@ def estimator(settings: Settings, seed: int, gamma: float) -> Any:
     )
 
 
-def as_arrays(fitted: Any, learner: str) -> Arrays:
+def as_arrays(fitted: "BaseEstimator", learner: str) -> Linear | RadialBasis | Forest:
+    """What a fitted estimator of this `learner` decides by."""
     if learner == "svm-rbf":
-        return {"vectors": fitted.support_vectors_, "dual": fitted.dual_coef_[0], "gamma": fitted.gamma} | {
-            "intercept": fitted.intercept_
-        }
+        return RadialBasis(fitted.support_vectors_, fitted.dual_coef_[0], np.array([fitted.gamma]), fitted.intercept_)
     if learner in ("logistic", "svm-linear"):
-        return {"coefficients": fitted.coef_[0], "intercept": fitted.intercept_}
+        return Linear(fitted.coef_[0], fitted.intercept_)
     if learner == "xgboost":
         dump = json.loads(fitted.get_booster().save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
         # XGBoost goes left below a split's value, and keeps a leaf's value in the same list.
@@ -82,62 +155,49 @@ def as_arrays(fitted: Any, learner: str) -> Arrays:
     )
 
 
-def _forest(trees: Any) -> Arrays:
+def _forest(trees: Iterable[tuple[np.ndarray, ...]]) -> Forest:
+    """Each tree gives the fields of `Forest` that follow `roots`."""
     columns = list(zip(*trees))
-    arrays = {name: np.concatenate(parts) for name, parts in zip(TREE_COLUMNS, columns)}
-    return arrays | {"roots": np.cumsum([0, *map(len, columns[0][:-1])])}
-
-
-def decision(arrays: Arrays, inputs: np.ndarray) -> np.ndarray:
-    if "coefficients" in arrays:
-        return inputs @ arrays["coefficients"] + arrays["intercept"]
-    if "vectors" in arrays:
-        from scipy.spatial.distance import cdist
-
-        return (
-            np.exp(-arrays["gamma"] * cdist(inputs, arrays["vectors"], "sqeuclidean")) @ arrays["dual"]
-            + arrays["intercept"]
-        )
-    nodes = np.tile(arrays["roots"], (len(inputs), 1))
-    for _ in arrays["left"]:  # No path is longer than this, even in a damaged file.
-        if not (inner := arrays["left"][nodes] >= 0).any():
-            break
-        values = np.take_along_axis(inputs, np.maximum(arrays["feature"][nodes], 0), axis=1)
-        child = np.where(values <= arrays["threshold"][nodes], arrays["left"][nodes], arrays["right"][nodes])
-        nodes = np.where(inner, arrays["roots"] + child, nodes)
-    return arrays["value"][nodes].sum(axis=1)
-
-
-def _inputs(tokens: np.ndarray, scale: Arrays) -> np.ndarray:
-    return standardised(tokens, scale).reshape(len(tokens), -1)
+    return Forest(np.cumsum([0, *map(len, columns[0][:-1])]), *map(np.concatenate, columns))
 
 
 def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
-    tokens = task_tokens(cohort, asdict(settings))
-    scale = scaling(tokens)
-    inputs, truth, weights = _inputs(tokens, scale), cohort.has_pd, cohort.balanced_weights
+    """Fit one of the six learners, with both groups weighing alike.
 
-    def fitted(people: Sequence[str]) -> Arrays:
+    Notes
+    -----
+    1. Standardise the tokens, put 0 for missing ones, and join each occasion's into one row.
+    2. For a support vector machine, fit Platt's sigmoid to its margins on five inner folds by person.
+    3. Fit the learner on everyone, and keep it as arrays.
+
+    References
+    ----------
+    The screening paper (docs/papers/screening.md), section 3.7 and Table 5.
+    """
+    tokens = task_tokens(cohort, settings)
+    scale = Scale.of(tokens)
+    inputs, truth, weights = scale.standardised(tokens).reshape(len(tokens), -1), cohort.has_pd, cohort.balanced_weights
+
+    def fitted(people: Sequence[str]) -> Linear | RadialBasis | Forest:
         rows = np.isin(cohort.subjects, people)
         learner = estimator(settings, context.seed, 1 / (inputs.shape[1] * float(inputs.var()) + 1e-12))
-        return as_arrays(
-            learner.fit(inputs[rows], truth[rows].astype(int), sample_weight=weights[rows]), settings.learner
-        )
+        learner.fit(inputs[rows], truth[rows].astype(int), sample_weight=weights[rows])
+        return as_arrays(learner, settings.learner)
 
     link = (1.0, 0.0)
     if settings.learner.startswith("svm"):
         margins = np.zeros(len(truth))
         for fold in person_folds(cohort.groups, 5, context.seed):
             rows = np.isin(cohort.subjects, fold.test)
-            margins[rows] = decision(fitted(fold.train), inputs[rows])
+            margins[rows] = fitted(fold.train).decision(inputs[rows])
         link = platt(margins, truth, weights)
-    return Fitted(arrays_file({**fitted(list(cohort.groups)), **scale, "link": np.array(link)}))
+    return Fitted(arrays_file({**fitted(list(cohort.groups))._asdict(), **scale._asdict(), "link": np.array(link)}))
 
 
 def predict(model: Model, cohort: Cohort) -> Scores:
-    arrays = arrays_of(model)
-    margin = decision(arrays, _inputs(task_tokens(cohort, model.settings), arrays))
+    """The forest's share of votes, or the sigmoid of any other learner's margin."""
+    arrays, settings = arrays_of(model), stored(Settings, model.settings)
+    tokens = stored(Scale, arrays).standardised(task_tokens(cohort, settings))
+    margin = stored(LEARNERS[settings.learner], arrays).decision(tokens.reshape(len(tokens), -1))
     slope, intercept = arrays["link"]
-    return Scores(
-        margin.clip(0, 1) if model.settings["learner"] == "random-forest" else expit(slope * margin + intercept)
-    )
+    return Scores(margin.clip(0, 1) if settings.learner == "random-forest" else expit(slope * margin + intercept))

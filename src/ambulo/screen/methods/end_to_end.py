@@ -16,8 +16,9 @@ from ambulo.models.model import Model
 from ambulo.screen.data import Cohort
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.methods.task_transformer import Schedule, run_head, validity
+from ambulo.screen.parameters import stored
+from ambulo.screen.scaling import Scale
 from ambulo.screen.sources import Source, run_encoder, skeleton_channels, usual_channels
-from ambulo.screen.tokens import scaling, standardised
 from ambulo.workflow.loading import Survey
 
 REPEATS = 3
@@ -26,23 +27,42 @@ WINDOWS_FILE = "windows.onnx"
 
 @dataclass(frozen=True)
 class Settings(Schedule):
+    """Which network learns from the windows, and on what schedule."""
+
     network: str = setting("spectrogram", choices=("spectrogram", "st-gcn"))
     windows_per_task: int = setting(1, 1)
+    """How many windows a training step draws from each task."""
     legs: str = setting("unimts", choices=("unimts", "paper"))
 
 
 def source(found: Survey, sites: Sequence[str] | None, settings: Settings, context: Context) -> Source:
+    """Every window of each recording, on the skeleton or as a spectrogram."""
     if settings.network == "st-gcn":
         return Source("skeleton", skeleton_channels(found, sites), settings.legs)
     return Source("spectrogram", usual_channels(found, sites, ("freeacc", "acc", "gyr")))
 
 
-def _scaled(rows: np.ndarray, scale: dict[str, np.ndarray]) -> np.ndarray:
-    return standardised(rows.reshape(len(rows), -1).astype(np.float32), scale).reshape(rows.shape)
+def _scaled(rows: np.ndarray, scale: Scale) -> np.ndarray:
+    return scale.standardised(rows.reshape(len(rows), -1).astype(np.float32)).reshape(rows.shape)
 
 
 def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
+    """Train a window encoder together with its head.
+
+    Notes
+    -----
+    1. Standardise spectrograms by the middle window of each task. Skeletons stay as they are.
+    2. At each step, draw `windows_per_task` windows from each task, and take their mean embedding as its token.
+    3. Train by `train_classifier`, and export the encoder and the head as two graphs.
+
+    The paper gives neither the CNN's layers nor how windows are fed, so both are ambulo's own.
+
+    References
+    ----------
+    The screening paper (docs/papers/screening.md), sections 3.6 and 3.7.
+    """
     from ambulo.models.loop import seeded
+    from ambulo.screen.encoder.export import encoder_graph
     from ambulo.screen.methods.aggregator import head_graph, train_classifier
     from ambulo.screen.methods.window_networks import WindowClassifier
 
@@ -50,7 +70,7 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     shape = cells[0].shape[1:]
     # The ST-GCN begins with a batch norm of its own.
     sample = np.stack([cell[len(cell) // 2].ravel() for cell in cells]).astype(np.float32)
-    scale = scaling(sample if settings.network == "spectrogram" else np.zeros((1, 1)))
+    scale = Scale.of(sample if settings.network == "spectrogram" else np.zeros((1, 1)))
     with seeded(context.seed) as rng:
 
         def inputs(rows: np.ndarray) -> tuple[np.ndarray, ...]:
@@ -61,15 +81,13 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
 
         network = WindowClassifier(settings.network, shape, len(cohort.tasks), settings.dropout)
         train_classifier(network, inputs, cohort, settings, context, rng)
-    graphs = {
-        WINDOWS_FILE: network.encoder_graph(),
-        GRAPH_FILE: head_graph(network.head, len(cohort.tasks), network.size),
-    }
-    return Fitted(graphs | arrays_file(scale))
+    encoder, head = encoder_graph(network.encoder, shape), head_graph(network.head, len(cohort.tasks), network.size)
+    return Fitted({WINDOWS_FILE: encoder, GRAPH_FILE: head} | arrays_file(scale._asdict()))
 
 
 def predict(model: Model, cohort: Cohort) -> Scores:
-    scale, batch = arrays_of(model), 4 if cohort.kind == "skeleton" else 256
+    """The uncalibrated probability, from the mean embedding of all windows of each task."""
+    scale, batch = stored(Scale, arrays_of(model)), 4 if cohort.kind == "skeleton" else 256
     means = {
         (row, task): run_encoder(model.files[WINDOWS_FILE], _scaled(cell, scale), batch).mean(axis=0)
         for row, cells in enumerate(cohort.windows)

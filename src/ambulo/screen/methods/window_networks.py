@@ -3,16 +3,14 @@
 import torch
 from torch import nn
 
-from ambulo.models.weights import to_onnx
 from ambulo.screen.encoder import skeleton
-from ambulo.screen.encoder.export import encoder_graph
 from ambulo.screen.encoder.network import Encoder
 from ambulo.screen.methods.aggregator import Aggregator
 
 CNN_SIZE = 64
 
 
-def spectrogram_cnn(channels: int, frequencies: int) -> nn.Module:
+def _spectrogram_cnn(channels: int, frequencies: int) -> nn.Module:
     """Two convolutions, pooled over time but not over frequency, since a tremor's frequency matters."""
     layers = [
         layer
@@ -23,7 +21,7 @@ def spectrogram_cnn(channels: int, frequencies: int) -> nn.Module:
     return nn.Sequential(*layers, *pooling, nn.Linear(32 * frequencies // 2, CNN_SIZE), nn.ReLU())
 
 
-class MeanHead(nn.Module):
+class _MeanHead(nn.Module):
     def __init__(self, dropout: float) -> None:
         super().__init__()
         self.classify = nn.Sequential(nn.Dropout(dropout), nn.Linear(CNN_SIZE, 2))
@@ -34,22 +32,29 @@ class MeanHead(nn.Module):
 
 
 class WindowClassifier(nn.Module):
+    """An `encoder` of windows of one `shape`, and a `head` over the mean embedding of each task."""
+
     def __init__(self, kind: str, shape: tuple[int, ...], tasks: int, dropout: float) -> None:
         super().__init__()
-        self.shape, self.size = shape, skeleton.WIDTH if kind == "st-gcn" else CNN_SIZE
-        self.encoder = Encoder() if kind == "st-gcn" else spectrogram_cnn(shape[0], shape[2])
-        self.head = Aggregator(tasks, self.size, dropout) if kind == "st-gcn" else MeanHead(dropout)
+        self.size = skeleton.WIDTH if kind == "st-gcn" else CNN_SIZE
+        self.encoder = Encoder() if kind == "st-gcn" else _spectrogram_cnn(shape[0], shape[2])
+        self.head = Aggregator(tasks, self.size, dropout) if kind == "st-gcn" else _MeanHead(dropout)
 
     def forward(self, windows: torch.Tensor, valid: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """`windows` holds equally many for each valid task, in order."""
+        """The logits, and each task's share in them.
+
+        Parameters
+        ----------
+        windows : Tensor, shape (windows, *shape)
+            Equally many for each valid task, in order.
+        valid : Tensor of bool, shape (occasions, tasks)
+
+        Returns
+        -------
+        logits : Tensor, shape (occasions, 2)
+        shares : Tensor, shape (occasions, tasks)
+        """
         means = self.encoder(windows).view(int(valid.sum()), -1, self.size).mean(1)
         tokens = means.new_zeros(*valid.shape, self.size)
         tokens[valid] = means
         return self.head(tokens, valid.float())
-
-    def encoder_graph(self) -> bytes:
-        if isinstance(self.encoder, Encoder):
-            return encoder_graph(self.encoder)
-        return to_onnx(
-            self.encoder, {"windows": torch.zeros(2, *self.shape)}, ["embeddings"], {"windows": [0], "embeddings": [0]}
-        )

@@ -11,8 +11,9 @@ from ambulo.core.study import Entry
 from ambulo.force import references, training_range
 from ambulo.force.data import LONGEST_GAP_S, MIN_RATE_HZ, TOO_SHORT, WINDOW, WINDOW_STEP, why_unmeasured
 from ambulo.force.marks import Mark
+from ambulo.force.parameters import Parameters
 from ambulo.force.remounting import Remounter
-from ambulo.force.signature import SPAN
+from ambulo.force.signature import WINDOW_SAMPLES
 from ambulo.force.steps import RATE_HZ
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import Model, ModelLike, load_model
@@ -26,8 +27,19 @@ BALANCE_BW = 0.12
 
 
 def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
-    """Both feet's force in body weights, for an unbroken run of samples in the model's frame."""
-    graph, context = session(model.files[GRAPH_FILE]), model.parameters.get("context")
+    """Runs the model's graph, and gives no force below zero.
+
+    Parameters
+    ----------
+    signals : ndarray, shape (samples, 3 * len(model.channels))
+        An unbroken run of at least `WINDOW` samples at 100 Hz, mounted as in training, in m/s² and rad/s.
+
+    Returns
+    -------
+    ndarray, shape (samples, 2)
+        The left and right foot's force in body weights.
+    """
+    graph, context = session(model.files[GRAPH_FILE]), Parameters.of(model).context
     if context is not None:
         padded = np.pad(signals, ((context, context + len(signals) % 2), (0, 0)), "edge")
         return graph.run(None, {"signals": padded[None]})[0][0, : len(signals)].clip(0)
@@ -41,20 +53,31 @@ def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
 
 
 def usable(model: ModelLike) -> Model:
+    """Opens a force model and tries each of its parts, so that a damaged one raises InputError before any work."""
     model = load_model(model, "force")
     with checking_model(model.name):
-        signals = mounting.in_body_frame(
-            np.ones((WINDOW, 3 * len(model.channels)), "f4"), model.channels, model.parameters["axes"]
-        )
-        if not 0 <= (model.parameters["context"] or 0) <= OVERLAP or estimate(model, signals).shape != (WINDOW, 2):
+        parameters, still = Parameters.of(model), np.ones((WINDOW, 3 * len(model.channels)), "f4")
+        signals = mounting.in_body_frame(still, model.channels, parameters.axes)
+        if not 0 <= (parameters.context or 0) <= OVERLAP or estimate(model, signals).shape != (WINDOW, 2):
             raise ValueError
-        training_range.marks(signals, model.channels, model.parameters["familiar"])
+        training_range.marks(signals, model.channels, parameters.training_range)
         Remounter(model.channels, references.of_model(model)).apply(signals)
     return model
 
 
 class Piece(NamedTuple):
-    """A chunk with its overlap. Just its `core` is new, and free of the chunk's edges."""
+    """A chunk of a recording at 100 Hz, with its overlap.
+
+    Attributes
+    ----------
+    time_s : ndarray, shape (samples,)
+    force_bw : ndarray, shape (samples, 2)
+        Left and right; NaN where the mounting is not known.
+    marks : ndarray of int8, shape (samples,)
+        Each a `Mark`.
+    core : slice
+        The rows that are new, and free of the chunk's edges.
+    """
 
     time_s: np.ndarray
     force_bw: np.ndarray
@@ -69,62 +92,63 @@ class Estimator:
         self._model, self._grid = model, Regridder(RATE_HZ, LONGEST_GAP_S)
         self._entry, self._remounter = entry, Remounter(model.channels, references.of_model(model))
         self._time_s, self._signals = np.empty(0), np.empty((0, 3 * len(model.channels)), np.float32)
-        self._done, self._any, self._absent = 0, False, ""
+        self._core_start, self._gave_force, self._why_absent = 0, False, ""
         self._faults, self._doubt = "", ""
 
     @property
     def notes(self) -> str:
         """What was put right so far, and why any time has no force."""
-        return "; ".join(filter(None, [*self._remounter.mended, self._doubt, self._faults]))
+        return "; ".join(filter(None, [*self._remounter.corrections, self._doubt, self._faults]))
 
     def push(self, block: Recording) -> Iterator[Piece]:
+        """Takes the next block, and gives the pieces that it completes."""
         if not len(block := block.as_measured()):
             return
-        assumed = self._model.parameters.get("axes", {})
+        assumed = Parameters.of(self._model).axes
         axes = {site: mounting.stated_axes(self._entry, site) or usual for site, usual in assumed.items()}
         self._faults = why_unmeasured(block, self._model.channels) or self._faults
         try:
             values = mounting.in_body_frame(block.stack(self._model.channels), self._model.channels, axes)
         except UnusableError as error:
-            self._absent = str(error)
+            self._why_absent = str(error)
             return
-        if not self._any:
+        if not self._gave_force:
             check_rate(block.time_s[measured_rows(values)], MIN_RATE_HZ)
         for fresh, time_s, signals in self._grid.push(block.time_s, values, block.rate_hz):
             if fresh:
                 yield from self._end_stretch()
             self._time_s, self._signals = np.r_[self._time_s, time_s], np.concatenate([self._signals, signals])
-            while len(self._time_s) >= self._done + CHUNK + OVERLAP:
-                end = self._done + CHUNK
-                yield self._piece(slice(self._done, end))
+            while len(self._time_s) >= self._core_start + CHUNK + OVERLAP:
+                end = self._core_start + CHUNK
+                yield self._piece(slice(self._core_start, end))
                 self._time_s, self._signals = self._time_s[end - OVERLAP :], self._signals[end - OVERLAP :]
-                self._done = OVERLAP
+                self._core_start = OVERLAP
 
     def finish(self) -> Iterator[Piece]:
+        """Gives the last piece. Raises UnusableError, with the reason, if no sample got a force."""
         yield from self._end_stretch()
-        if not self._any:
-            raise UnusableError(self._doubt or self._faults or self._absent or TOO_SHORT)
+        if not self._gave_force:
+            raise UnusableError(self._doubt or self._faults or self._why_absent or TOO_SHORT)
 
     def _end_stretch(self) -> Iterator[Piece]:
         if len(self._time_s) >= WINDOW:
-            yield self._piece(slice(self._done, len(self._time_s)))
-        self._time_s, self._signals, self._done = self._time_s[:0], self._signals[:0], 0
+            yield self._piece(slice(self._core_start, len(self._time_s)))
+        self._time_s, self._signals, self._core_start = self._time_s[:0], self._signals[:0], 0
 
     def _piece(self, core: slice) -> Piece:
         model, rows = self._model, slice(core.stop + OVERLAP)
         signals, sure = self._remounter.apply(self._signals[rows])
-        force_bw, marks = (
-            estimate(model, signals),
-            training_range.marks(signals, model.channels, model.parameters["familiar"]),
-        )
+        force_bw = estimate(model, signals)
+        marks = training_range.marks(signals, model.channels, Parameters.of(model).training_range)
         self._doubt = self._remounter.doubt or self._doubt
         total_bw = force_bw[sure & (marks == Mark.NONE)].sum(axis=1)
-        if self._remounter.by_gravity_alone and len(total_bw) >= SPAN and abs(total_bw.mean() - 1) > BALANCE_BW:
+        unbalanced = len(total_bw) >= WINDOW_SAMPLES and abs(total_bw.mean() - 1) > BALANCE_BW
+        if unbalanced and self._remounter.by_gravity_alone:
             sure[:] = False
             self._doubt = (
                 f"its feet would carry {total_bw.mean():.2f} body weights, as when a sensor is turned about its long "
                 "axis: train the model again, so that it can turn sensors back"
             )
         force_bw[~sure], marks[~sure] = np.nan, Mark.UNKNOWN_MOUNTING
-        self._any |= bool(sure[core].any())
+        self._gave_force |= bool(sure[core].any())
         return Piece(self._time_s[rows], force_bw, marks, core)

@@ -5,21 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from ambulo.core.tables import headings
 from ambulo.force.measures import CYCLE_PCT
+from ambulo.force.steps import STEP_COLUMNS
 from ambulo.report import charts
 from ambulo.report.page import Caution, Figure, Section, Table, Text, shown, table, with_interval, with_sd
 
 POSITION = "position in the file"
 LABELS = {"mae_pct_bw": ("MAE, % body weight", ".2f"), "rrmse_pct": ("rRMSE, %", ".1f"), "r2": ("R²", ".3f")}
-STEP_LABELS = {
-    "stance_s": ("Stance, s", ".3f"),
-    "stride_s": ("Stride, s", ".3f"),
-    "double_support_s": ("Double support, s", ".3f"),
-    "first_peak_bw": ("First peak, BW", ".2f"),
-    "second_peak_bw": ("Second peak, BW", ".2f"),
-    "loading_rate_bw_s": ("Loading rate, BW/s", ".1f"),
-    "impulse_bw_s": ("Impulse, BW·s", ".3f"),
-}
+STEP_LABELS = headings(STEP_COLUMNS)
 FEET = ("left", "right")
 
 

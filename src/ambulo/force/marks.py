@@ -5,6 +5,8 @@ from enum import IntEnum
 import numpy as np
 import polars as pl
 
+from ambulo.core.tables import Column
+
 
 class Mark(IntEnum):
     """Kept as one byte for each sample. Where several apply, the highest is given."""
@@ -20,6 +22,7 @@ REASONS = {
     Mark.TURNING: "turning",
     Mark.UNKNOWN_MOUNTING: "mounting not known",
 }
+MARKED = Column("marked", str, "", f"Empty, or why the estimate cannot be trusted: {'; '.join(REASONS.values())}.")
 
 
 def in_words(marks: np.ndarray) -> pl.Series:
@@ -30,4 +33,4 @@ def in_words(marks: np.ndarray) -> pl.Series:
     marks : ndarray of int, shape (rows,)
         Each a `Mark`.
     """
-    return pl.Series("marked", [REASONS.get(mark) for mark in Mark]).gather(marks)
+    return pl.Series(MARKED.name, [REASONS.get(mark) for mark in Mark]).gather(marks)

@@ -3,26 +3,53 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.study import Entry, ReadOptions
+from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
 from ambulo.force.estimator import Estimator, Piece, usable
-from ambulo.force.marks import in_words
+from ambulo.force.marks import MARKED, in_words
+from ambulo.force.steps import LEFT, RIGHT
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike
-from ambulo.run.runner import Compute, Result
+from ambulo.run.runner import Compute
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.per_recording import predict_recordings
 
+FORCE_COLUMNS = (
+    SUBJECT,
+    RECORDING,
+    Column("time_s", float, "s", "On the recording's own clock, at 100 Hz."),
+    Column("vgrf_l_bw", pl.Float32, "BW", "The estimated vertical force under the left foot."),
+    Column("vgrf_r_bw", pl.Float32, "BW", "The estimated vertical force under the right foot."),
+)
+PREDICTIONS = Schema("predictions", "a sample", (*FORCE_COLUMNS, MARKED))
+
+
+class Predicted(NamedTuple):
+    """One recording's force: the cores of its `Piece`s, joined, and the `Estimator`'s notes."""
+
+    time_s: np.ndarray
+    force_bw: np.ndarray
+    marks: np.ndarray
+    notes: str
+
 
 def force_table(subject: str, recording: str, time_s: np.ndarray, force_bw: np.ndarray) -> pl.DataFrame:
-    columns = {"time_s": time_s, "vgrf_l_bw": force_bw[:, 0], "vgrf_r_bw": force_bw[:, 1]}
-    return pl.DataFrame(columns, nan_to_null=True).select(
-        pl.lit(subject).alias("subject"), pl.lit(recording).alias("recording"), pl.all()
-    )
+    """The `FORCE_COLUMNS` of one recording.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+    force_bw : ndarray, shape (samples, 2)
+    """
+    columns = {"time_s": time_s, "vgrf_l_bw": force_bw[:, LEFT], "vgrf_r_bw": force_bw[:, RIGHT]}
+    rows = pl.DataFrame(columns, nan_to_null=True)
+    return rows.select(pl.lit(subject).alias("subject"), pl.lit(recording).alias("recording"), pl.all())
 
 
 def _pieces(estimator: Estimator, entry: Entry) -> Iterator[Piece]:
@@ -31,10 +58,11 @@ def _pieces(estimator: Estimator, entry: Entry) -> Iterator[Piece]:
     yield from estimator.finish()
 
 
-def _predict_one(model: Model, entry: Entry) -> Result:
+def _predict_one(model: Model, entry: Entry) -> Predicted:
     estimator = Estimator(model, entry)
-    cores = [[values[piece.core] for values in piece[:3]] for piece in _pieces(estimator, entry)]
-    return dict(zip(("time_s", "force_bw", "marks"), map(np.concatenate, zip(*cores)))) | {"notes": estimator.notes}
+    cores = [(p.time_s[p.core], p.force_bw[p.core], p.marks[p.core]) for p in _pieces(estimator, entry)]
+    time_s, force_bw, marks = map(np.concatenate, zip(*cores))
+    return Predicted(time_s, force_bw, marks, estimator.notes)
 
 
 def predict(
@@ -45,15 +73,39 @@ def predict(
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """Both feet's vertical force at 100 Hz, in body weights. `marked` says where it cannot be trusted, and why."""
+    """Estimates both feet's vertical force at 100 Hz, in body weights.
+
+    Parameters
+    ----------
+    path : path, Study or Recording
+        A recording or a study.
+    out : path, optional
+        The folder for predictions.csv. Without it nothing is written.
+    model : Model or path
+        A force model, from `train`.
+    options : ReadOptions, optional
+        What the files do not say themselves, such as units.
+    compute : Compute, optional
+        Where the work runs.
+
+    Returns
+    -------
+    Outcome
+        Its `predictions` have a row for each sample. `marked` says where the force cannot be trusted, and why.
+
+    Raises
+    ------
+    InputError
+        If the model is damaged or of another job, or no recording can be used.
+    """
     study, model = read_study(path, options), usable(model)
     notes = list[str]()
 
-    def table(entry: Entry, result: Result) -> pl.DataFrame:
-        if result.get("notes"):
-            notes.append(f"{entry.name}: {result['notes']}")
-        marked = in_words(result["marks"])
-        return force_table(entry.subject, entry.name, result["time_s"], result["force_bw"]).with_columns(marked)
+    def table(entry: Entry, predicted: Predicted) -> pl.DataFrame:
+        if predicted.notes:
+            notes.append(f"{entry.name}: {predicted.notes}")
+        rows = force_table(entry.subject, entry.name, predicted.time_s, predicted.force_bw)
+        return PREDICTIONS.conform(rows.with_columns(in_words(predicted.marks)))
 
     def headline(rows: pl.DataFrame) -> str:
         return f"{rows.height} samples by {model.name}; {rows['marked'].count() / rows.height:.0%} are marked as unsure"

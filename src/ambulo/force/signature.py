@@ -13,7 +13,7 @@ from scipy.ndimage import uniform_filter1d
 from ambulo.activity.turning import TURNING_RAD_S
 from ambulo.core.recording import kind_of
 
-SPAN = 300
+WINDOW_SAMPLES = 300
 """Samples in a window: two or three strides."""
 LAGS, STRIDE = (0, 4, 10), 55
 """In samples at half the rate."""
@@ -22,38 +22,72 @@ LEAST_SPREAD = 0.1
 
 
 class Windows(NamedTuple):
+    """One sensor's movement, in the windows that `window_edges` gives."""
+
     traits: np.ndarray
-    """One row for each window."""
+    """Of shape (windows, traits), without a unit."""
     sizes: np.ndarray
-    """The root mean square of each channel's movement, in SI units."""
+    """Of shape (windows, channels): the root mean square of the movement, in SI units."""
     turning: np.ndarray
-    """Whether the person turns, which is no walking to judge by."""
+    """Of shape (windows,): whether the person turns, which is no walking to judge by."""
 
     def touching(self, chosen: np.ndarray) -> "Windows":
-        """Those that hold one of the chosen samples."""
-        kept = np.logical_or.reduceat(chosen, edges(len(chosen))[:-1])
+        """The windows that hold one of the chosen samples.
+
+        Parameters
+        ----------
+        chosen : ndarray of bool, shape (samples,)
+        """
+        kept = np.logical_or.reduceat(chosen, window_edges(len(chosen))[:-1])
         return Windows(*(part[kept] for part in self))
 
 
 class Signature(NamedTuple):
-    """Of one sensor, over many walks."""
+    """How one sensor moves in walking, over many walks.
+
+    Attributes
+    ----------
+    traits, spread : ndarray, shape (traits,)
+        The median of `Windows.traits`, and their robust SD. It is infinite for a trait that is not known.
+    sizes : ndarray, shape (channels,)
+        The median of `Windows.sizes`, in SI units.
+    """
 
     traits: np.ndarray
     spread: np.ndarray
     sizes: np.ndarray
 
     def stored(self) -> list[list[float]]:
+        """The three fields as a model keeps them, to two decimals."""
         return [part.astype(float).round(2).tolist() for part in self]
 
 
-def edges(samples: int) -> np.ndarray:
-    """Of equal windows that cover the samples."""
-    return np.linspace(0, samples, max(round(samples / SPAN), 1) + 1).astype(int)
+def window_edges(samples: int) -> np.ndarray:
+    """The rows, of shape (windows + 1,), that cut the samples into equal windows of about `WINDOW_SAMPLES`."""
+    return np.linspace(0, samples, max(round(samples / WINDOW_SAMPLES), 1) + 1).astype(int)
 
 
 def windows_of(values: np.ndarray, channels: Sequence[str]) -> Windows:
-    """`values` are the `channels` of one sensor, with acceleration first."""
-    bounds, count = edges(len(values)), len(channels)
+    """Describes each window of one sensor's movement.
+
+    Parameters
+    ----------
+    values : ndarray, shape (samples, 3 * len(channels))
+        The `channels` of one sensor, with acceleration first; unbroken, at 100 Hz, in m/s² and rad/s.
+
+    Notes
+    -----
+    1. Smooth over seven samples, keep every second one, and cut into windows.
+    2. Take each channel's mean off, and divide by the size of what is left.
+    3. The traits are the direction of gravity; each axis's product with each channel's power, which shows which way
+       the fast movements go; and the product of every two axes at each of `LAGS`.
+    4. A window is turning if its mean rate about gravity exceeds `TURNING_RAD_S`.
+
+    References
+    ----------
+    ambulo's own design: every trait turns with the sensor, so a mounting is tried by one matrix product.
+    """
+    bounds, count = window_edges(len(values)), len(channels)
     # Smoothed, since the ringing after a heel strike belongs to the strap and not to the gait.
     cut = uniform_filter1d(values, 7, axis=0)[bounds[:-1, None] + np.arange(0, np.diff(bounds).min(), 2)]
     cut = cut.reshape(len(cut), -1, count, 3)
@@ -75,8 +109,18 @@ def _with_gravity(channels: Sequence[str]) -> list[int]:
     return [number for number, channel in enumerate(channels) if kind_of(channel) == "acc"]
 
 
-def moved(turn: np.ndarray, channels: Sequence[str]) -> np.ndarray:
-    """The matrix that does to traits what `values @ turn` does to a sensor. `turn` may be a mirror."""
+def turn_of_traits(turn: np.ndarray, channels: Sequence[str]) -> np.ndarray:
+    """The matrix that does to traits what `values @ turn` does to a sensor.
+
+    Parameters
+    ----------
+    turn : ndarray, shape (3, 3)
+        A rotation or a mirror.
+
+    Returns
+    -------
+    ndarray, shape (traits, traits)
+    """
     from scipy.linalg import block_diag
 
     whole = block_diag(*(turn * (np.linalg.det(turn) if kind_of(name) == "gyr" else 1) for name in channels))
@@ -94,12 +138,19 @@ def signature_of(windows: Sequence[Windows]) -> Signature:
 
 def mirrored(signature: Signature, channels: Sequence[str]) -> Signature:
     """Of the other leg, for a sensor whose axes are forward, left and up."""
-    return signature._replace(traits=signature.traits @ moved(np.diag([1.0, -1.0, 1.0]), channels))
+    return signature._replace(traits=signature.traits @ turn_of_traits(np.diag([1.0, -1.0, 1.0]), channels))
 
 
 def gravity_alone(means: np.ndarray, sizes: np.ndarray, channels: Sequence[str]) -> Signature:
-    """Where nothing is known of the walking but each axis's mean."""
-    count = len(moved(np.eye(3), channels))
+    """The signature where nothing is known of the walking but its means and sizes.
+
+    Parameters
+    ----------
+    means : ndarray, shape (3 * len(channels),)
+    sizes : ndarray, shape (len(channels),)
+        Both in SI units.
+    """
+    count = len(turn_of_traits(np.eye(3), channels))
     traits, spread = np.zeros(count), np.full(count, np.inf)
     if _with_gravity(channels):
         traits[:3], spread[:3] = means[:3] / (np.linalg.norm(means[:3]) + 1e-6), 0.3

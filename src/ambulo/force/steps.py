@@ -4,19 +4,41 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.intervals import count_in, merged, runs
+from ambulo.core.tables import Column
 
 RATE_HZ = 100
 CONTACT_BW = 0.05
 LEAST_PEAK_BW = 0.5
 STANCE_S, LONGEST_STRIDE_S = (0.2, 2.5), 4.0
 CURVE_POINTS = 51
-MEASURES = (
-    *("stance_s", "stride_s", "double_support_s"),
-    *("first_peak_bw", "second_peak_bw", "loading_rate_bw_s", "impulse_bw_s"),
+STEP_COLUMNS = (
+    Column("stance_s", float, "s", "From contact to toe-off, where the force crosses 5% BW.", "Stance, s", ".3f"),
+    Column("stride_s", float, "s", "From this contact to the same foot's next.", "Stride, s", ".3f"),
+    Column("double_support_s", float, "s", "The part of stance with both feet loaded.", "Double support, s", ".3f"),
+    Column("first_peak_bw", float, "BW", "The highest force in the first half of stance.", "First peak, BW", ".2f"),
+    Column("second_peak_bw", float, "BW", "The highest force in the second half of stance.", "Second peak, BW", ".2f"),
+    Column("loading_rate_bw_s", float, "BW/s", "From 20% to 80% of the first peak.", "Loading rate, BW/s", ".1f"),
+    Column("impulse_bw_s", float, "BW·s", "The force summed over the stance.", "Impulse, BW·s", ".3f"),
 )
+MEASURES = tuple(column.name for column in STEP_COLUMNS)
 FEET = LEFT, RIGHT = 0, 1
 """The columns of an array of force."""
-STEP_TYPES = {"foot": np.int64, "first_row": np.int64} | dict.fromkeys(("contact_row", *MEASURES), np.float64)
+_STEP_TYPES = {"foot": np.int64, "first_row": np.int64} | dict.fromkeys(("contact_row", *MEASURES), np.float64)
+
+
+def onsets(force_bw: np.ndarray) -> np.ndarray:
+    """Where a foot comes down, whether or not the contact is then measured to its end.
+
+    Parameters
+    ----------
+    force_bw : ndarray, shape (samples,) or (samples, feet)
+
+    Returns
+    -------
+    ndarray of int, shape (contacts,)
+        The last row before each contact, in the order of time.
+    """
+    return np.nonzero((force_bw[1:] > CONTACT_BW) & (force_bw[:-1] <= CONTACT_BW))[0]
 
 
 def _contacts(force_bw: np.ndarray) -> np.ndarray:
@@ -94,7 +116,7 @@ def find_steps(force_bw: np.ndarray) -> pl.DataFrame:
     feet = [_steps_of(foot, force_bw, spans) for foot in FEET if len(spans := _contacts(force_bw[:, foot]))]
     # Joined and sorted in NumPy, which is several times faster on the few steps of a short walk.
     columns = {
-        name: np.concatenate([np.empty(0, kind), *(own[name] for own in feet)]) for name, kind in STEP_TYPES.items()
+        name: np.concatenate([np.empty(0, kind), *(own[name] for own in feet)]) for name, kind in _STEP_TYPES.items()
     }
     order = np.argsort(columns["contact_row"], kind="stable")
     return pl.DataFrame({name: values[order] for name, values in columns.items()})

@@ -12,6 +12,7 @@ from ambulo.force.marks import Mark
 MEAN_SLACK, SIZE_SLACK = {"acc": 3.0, "gyr": 0.4}, 0.6
 """How far beyond the training range a mean may lie, in SI units, and a size, as its logarithm."""
 SIZE_FLOOR = {"acc": 0.3, "gyr": 0.1}
+"""In SI units. Movement smaller than this all counts alike."""
 
 
 def _traits(signals: np.ndarray, channels: Sequence[str]) -> np.ndarray:
@@ -24,7 +25,18 @@ def _traits(signals: np.ndarray, channels: Sequence[str]) -> np.ndarray:
 
 
 def range_of(walks: Sequence[Walk], channels: Sequence[str]) -> list[list[float]]:
-    """The lowest and highest traits that count as like those where force was measured."""
+    """The lowest and the highest traits that count as like those where force was measured.
+
+    Notes
+    -----
+    1. Around each measured sample, of the walks and their mirror images, take each axis's mean over about a stride,
+       which shows posture, and the log size of each channel's movement.
+    2. Take the 0.5th and 99.5th percentile of each, and widen them by `MEAN_SLACK` and `SIZE_SLACK`.
+
+    References
+    ----------
+    ambulo's own design: a network gives a plausible curve for any input, and the paper sees nothing but walking.
+    """
     seen = np.concatenate([_traits(walk.signals, channels)[walk.measured][::5] for walk in with_mirrors(walks)])
     slack = np.r_[np.repeat([MEAN_SLACK[kind_of(channel)] for channel in channels], 3), [SIZE_SLACK] * len(channels)]
     return (np.percentile(seen, [0.5, 99.5], axis=0) + np.array([[-1], [1]]) * slack).round(3).tolist()

@@ -20,6 +20,8 @@ METHODS = Registry(
 
 
 class Fitted(NamedTuple):
+    """What a method's `fit` gives: the files of a model, and how its graph is to be fed."""
+
     files: Mapping[str, bytes]
     """With a graph from `signals` of (batch, frames, columns) to force of (batch, frames, 2)."""
     context: int | None

@@ -10,6 +10,8 @@ from ambulo.force.data import Walk
 
 
 class Crops:
+    """Crops of `frames` samples, each centred on measured force, with `context` more samples of signal at each end."""
+
     def __init__(self, walks: Sequence[Walk], frames: int, context: int) -> None:
         pad = ((frames + context,) * 2, (0, 0))
         self._signals = np.concatenate([np.pad(walk.signals, pad, "edge") for walk in walks])
@@ -23,21 +25,41 @@ class Crops:
         self._shares = np.cumsum(np.repeat([1 / max(totals[walk.subject], 1) for walk in walks], counts))
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """Signals with their context, and force."""
+        """Draws crops at random, with replacement.
+
+        Returns
+        -------
+        signals : ndarray, shape (count, frames + 2 * context, columns)
+            In m/s² and rad/s.
+        force_bw : ndarray, shape (count, frames, 2)
+            NaN where not measured.
+        """
         centres = self._centres[np.searchsorted(self._shares, rng.uniform(0, self._shares[-1], count))]
         rows = centres[:, None] + self._offsets
         return self._signals[rows], self._force_bw[rows[:, self._core]]
 
 
 def channel_scales(walks: Sequence[Walk]) -> tuple[np.ndarray, np.ndarray]:
-    """Each column's mean, and one spread for the three axes of a channel, so that a quiet axis is not blown up."""
+    """What standardises the signals where force was measured.
+
+    Returns
+    -------
+    mean, spread : ndarray, shape (columns,)
+        In SI units. The three axes of a channel share one spread, so that a quiet axis is not blown up.
+    """
     seen = np.concatenate([walk.signals[walk.measured] for walk in walks])
     spread = np.sqrt(seen.var(axis=0, dtype=float).reshape(-1, 3).mean(axis=1)).repeat(3)
     return seen.mean(axis=0, dtype=float).astype(np.float32), (spread + 1e-3).astype(np.float32)
 
 
 def random_turns(count: int, channels: Sequence[str], degrees: Sequence[float], rng: np.random.Generator) -> np.ndarray:
-    """Matrices that turn each sensor a little, as another strapping would."""
+    """Matrices that turn each sensor a little, as another strapping would: by up to `degrees` about each axis.
+
+    Returns
+    -------
+    ndarray, shape (count, 3 * len(channels), 3 * len(channels))
+        To be applied as `signals @ turn`.
+    """
     from scipy.spatial.transform import Rotation
 
     turns, by_site = np.zeros((count, 3 * len(channels), 3 * len(channels)), np.float32), {}

@@ -11,19 +11,23 @@ from torch.nn import functional
 from ambulo.force.data import Walk, on_one_clock, with_mirrors
 from ambulo.force.methods import Fitted
 from ambulo.force.methods.crops import Crops, channel_scales, random_turns
-from ambulo.force.methods.networks import Scaled, carry_on, files_of, masked_error
+from ambulo.force.methods.networks import Scaled, masked_error, model_files, take_weights
 from ambulo.models.loop import Plan, seeded, train_network
 from ambulo.models.methods import Context, setting
 from ambulo.signal import mounting
 
 FRAMES = 48
+"""Of force in a training crop."""
 TURNS = 512
+"""Random turns of the sensors, made once and drawn from."""
 MAX_STEPS = 6000
 CONTINUES = True
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Each of `members` networks has `blocks` residual blocks of `width` channels. Each block doubles the context."""
+
     width: int = setting(48, 2, 512, search=(24, 96))
     blocks: int = setting(4, 1, 6, search=(3, 5))
     members: int = setting(1, 1, 16)
@@ -38,6 +42,8 @@ class Settings:
 
 
 class Member(nn.Module):
+    """One network: a stem that halves the rate, residual blocks, and a head that gives two frames at a time."""
+
     def __init__(self, columns: int, settings: Settings) -> None:
         super().__init__()
         width, self.dilations = settings.width, [2**block for block in range(settings.blocks)]
@@ -51,9 +57,29 @@ class Member(nn.Module):
         self.head = nn.Conv1d(width, 4, 1)
 
     def forward(self, series: torch.Tensor) -> torch.Tensor:
+        """From standardised signals to force in body weights.
+
+        Parameters
+        ----------
+        series : Tensor, shape (batch, columns, frames + 2 * context)
+
+        Returns
+        -------
+        Tensor, shape (batch, frames, 2)
+        """
         return self.after_stem(self.stem(series))
 
     def after_stem(self, hidden: torch.Tensor) -> torch.Tensor:
+        """From the stem's output to force in body weights.
+
+        Parameters
+        ----------
+        hidden : Tensor, shape (batch, width, frames / 2 + context - 2)
+
+        Returns
+        -------
+        Tensor, shape (batch, frames, 2)
+        """
         for dilation, block in zip(self.dilations, self.blocks):
             hidden = hidden[..., dilation:-dilation] + block(hidden)
         two_frames = self.head(functional.gelu(hidden)).transpose(1, 2)
@@ -61,16 +87,29 @@ class Member(nn.Module):
 
 
 def context_of(settings: Settings) -> int:
+    """The frames that the network uses up at each end."""
     return 2 ** (settings.blocks + 1)
 
 
 class Network(nn.Module):
+    """The members, behind one standardisation by the scales of `walks`."""
+
     def __init__(self, walks: Sequence[Walk], settings: Settings) -> None:
         super().__init__()
         self.scaled = Scaled(*channel_scales(walks))
         self.members = nn.ModuleList(Member(walks[0].signals.shape[1], settings) for _ in range(settings.members))
 
     def forward(self, signals: torch.Tensor) -> torch.Tensor:
+        """From signals in SI units to the members' mean force in body weights.
+
+        Parameters
+        ----------
+        signals : Tensor, shape (batch, frames + 2 * context, columns)
+
+        Returns
+        -------
+        Tensor, shape (batch, frames, 2)
+        """
         series = self.scaled(signals)
         return torch.stack([member(series) for member in self.members]).mean(0)
 
@@ -84,16 +123,34 @@ class BothWays(nn.Module):
         self.signs = torch.tensor(mounting.mirror_signs(channels))
 
     def forward(self, signals: torch.Tensor) -> torch.Tensor:
+        """From signals in SI units to force in body weights.
+
+        Parameters
+        ----------
+        signals : Tensor, shape (batch, frames + 2 * context, columns)
+
+        Returns
+        -------
+        Tensor, shape (batch, frames, 2)
+        """
         return (self.network(signals) + self.network(signals[..., self.columns] * self.signs)[..., [1, 0]]) / 2
 
 
 def prepared(walks: Sequence[Walk], settings: Settings) -> list[Walk]:
+    """The training walks with offset clocks put right, and their mirror images."""
     return with_mirrors(on_one_clock(walks) if settings.align_clocks else walks)
 
 
 def batches(
     walks: Sequence[Walk], channels: Sequence[str], settings: Settings, rng: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Endless crops, with each sensor turned a little at random.
+
+    Yields
+    ------
+    signals : ndarray, shape (batch_size, FRAMES + 2 * context, columns)
+    force_bw : ndarray, shape (batch_size, FRAMES, 2)
+    """
     degrees = settings.turn_degrees * np.array([1, 1, 2 if all(walks[0].axes) else 1])
     crops, turns = Crops(walks, FRAMES, context_of(settings)), random_turns(TURNS, channels, degrees.tolist(), rng)
     while True:
@@ -102,6 +159,7 @@ def batches(
 
 
 def plan_for(walks: Sequence[Walk], settings: Settings, longer: float = 1.0, slower: float = 1.0) -> Plan:
+    """The training plan, with the steps multiplied by `longer` and the learning rate divided by `slower`."""
     measured = sum(int(walk.measured.sum()) for walk in walks)
     steps = round(longer * (settings.steps or np.clip(5 * np.sqrt(measured), 1500, MAX_STEPS)))
     epochs = min(steps, 10)
@@ -109,15 +167,30 @@ def plan_for(walks: Sequence[Walk], settings: Settings, longer: float = 1.0, slo
 
 
 def fit(walks: Sequence[Walk], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    """Trains the network, or fine-tunes `context.start` at half the learning rate.
+
+    Notes
+    -----
+    1. Put offset clocks right, and add the mirror image of each walk where the axes are known.
+    2. Draw crops around measured force, with the same share for each person, and turn each sensor a little.
+    3. Train each member on the mean absolute error, for a number of steps that grows with the root of the data.
+       Nobody is held out, as nothing stops early.
+    4. Where the sensors are symmetric, export the mean over a person and their mirror image.
+
+    References
+    ----------
+    ambulo's own design: it is more accurate on unseen people than the paper's network, and trains far faster. The
+    figures are in docs/force.md.
+    """
     symmetric = all(walk.mirror is not None for walk in walks) and set(mounting.twins(channels)) == set(channels)
     walks = prepared(walks, settings)
     with seeded(context.seed) as rng:
         network = Network(walks, settings)
         if context.start:
-            carry_on(network, context.start, channels, keep_scales=True)
+            take_weights(network, context.start, channels, keep_scales=True)
         drawn, plan = batches(walks, channels, settings, rng), plan_for(walks, settings, slower=1 + bool(context.start))
         for member in network.members:
             alone = nn.Sequential(network.scaled, member)
             train_network(alone, drawn, lambda x, y, net=alone: masked_error(net(x), y, 1), plan, context.device)
     exported, reach = BothWays(network, channels) if symmetric else network, context_of(settings)
-    return Fitted(files_of(network, exported, FRAMES + 2 * reach, 3 * len(channels), [0, 1]), reach)
+    return Fitted(model_files(network, exported, FRAMES + 2 * reach, 3 * len(channels), [0, 1]), reach)

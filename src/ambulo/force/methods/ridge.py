@@ -31,12 +31,28 @@ ridge (float[batch, n, {columns}] signals) => (float[batch, m, 2] force) {{
 
 @dataclass(frozen=True)
 class Settings:
+    """The number of random `features`, the ridge `penalty` for each sample, and the `samples` drawn to fit on."""
+
     features: int = setting(600, 1, 5000, search=(100, 1500))
     penalty: float = setting(1e-3, 1e-9, search=(1e-5, 0.1))
     samples: int = setting(20_000, 100, 1_000_000)
 
 
 def fit(walks: Sequence[Walk], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    """Solves one ridge regression for each foot.
+
+    Notes
+    -----
+    1. Put offset clocks right, and add the mirror image of each walk where the axes are known.
+    2. Draw samples with measured force, with the same share for each person. Each has `LAGS` standardised frames,
+       `LAG_STEP` apart, around it.
+    3. Add rectified random projections of those, and an intercept, which is not penalised.
+    4. Sum the normal equations over batches, solve them, and write the weights as convolutions.
+
+    References
+    ----------
+    ambulo's own design: a baseline that trains without PyTorch.
+    """
     walks, rng = with_mirrors(on_one_clock(walks)), np.random.default_rng(context.seed)
     (mean, spread), crops, inputs = channel_scales(walks), Crops(walks, 1, CONTEXT), 3 * len(channels) * LAGS
     mixing = (rng.normal(size=(inputs, settings.features)) * 1.5 / np.sqrt(inputs)).astype(np.float32)

@@ -10,7 +10,7 @@ from torch import nn
 from ambulo.core.errors import InputError
 from ambulo.force.data import WINDOW, WINDOW_STEP, Walk
 from ambulo.force.methods import ARCHITECTURES, Fitted
-from ambulo.force.methods.networks import Scaled, carry_on, files_of, masked_error
+from ambulo.force.methods.networks import Scaled, masked_error, model_files, take_weights
 from ambulo.models.loop import Plan, apply_in_batches, batches_per_epoch, seeded, shuffled_batches, train_network
 from ambulo.models.methods import Context, setting
 from ambulo.signal.resample import windows
@@ -42,7 +42,7 @@ def _convolution(inputs: int, outputs: int, dilation: int = 1) -> nn.Module:
     return nn.Sequential(nn.Conv1d(inputs, outputs, 3, 1, dilation, dilation), nn.BatchNorm1d(outputs), nn.ReLU())
 
 
-class Recurrent(nn.Module):
+class _Recurrent(nn.Module):
     def __init__(self, inputs: int, settings: Settings) -> None:
         super().__init__()
         self.lstm = nn.LSTM(inputs, settings.hidden, settings.layers, batch_first=True, bidirectional=True)
@@ -51,12 +51,12 @@ class Recurrent(nn.Module):
         return self.lstm(series.transpose(1, 2))[0].transpose(1, 2)
 
 
-class Residual(nn.Sequential):
+class _Residual(nn.Sequential):
     def forward(self, series: torch.Tensor) -> torch.Tensor:
         return series + super().forward(series)
 
 
-class Attention(nn.Module):
+class _Attention(nn.Module):
     def __init__(self, width: int, settings: Settings) -> None:
         super().__init__()
         self.positions = nn.Parameter(0.02 * torch.randn(WINDOW, width))
@@ -71,22 +71,30 @@ def _body(columns: int, settings: Settings) -> tuple[list[nn.Module], int]:
     """Layers on (batch, channels, frames), and the channels that they give."""
     first, width, name = settings.first_channels, settings.second_channels // 4 * 4, settings.architecture
     if name == "bilstm":
-        return [Recurrent(columns, settings)], 2 * settings.hidden
+        return [_Recurrent(columns, settings)], 2 * settings.hidden
     if name == "tcn":
-        blocks = [Residual(*(_convolution(width, width, 2**n) for _ in range(2))) for n in range(settings.layers)]
+        blocks = [_Residual(*(_convolution(width, width, 2**n) for _ in range(2))) for n in range(settings.layers)]
         return [nn.Conv1d(columns, width, 1), *blocks], width
     if name == "transformer":
-        return [nn.Conv1d(columns, width, 1), Attention(width, settings)], width
+        return [nn.Conv1d(columns, width, 1), _Attention(width, settings)], width
     if name == "mlp":
         whole_window = [nn.Conv1d(columns, first, WINDOW), nn.ReLU(), nn.Flatten(), nn.Linear(first, settings.hidden)]
         return [*whole_window, nn.ReLU(), nn.Linear(settings.hidden, 16 * WINDOW), nn.Unflatten(1, (16, WINDOW))], 16
     convolutions = [_convolution(columns, first), _convolution(first, width)]
-    return (
-        (convolutions, width) if name == "cnn" else ([*convolutions, Recurrent(width, settings)], 2 * settings.hidden)
-    )
+    if name == "cnn":
+        return convolutions, width
+    return [*convolutions, _Recurrent(width, settings)], 2 * settings.hidden
 
 
 class Network(nn.Module):
+    """Standardisation, the body that `settings.architecture` names, and the paper's dense head.
+
+    Parameters
+    ----------
+    signals : ndarray, shape (windows, WINDOW, columns)
+        The training windows in SI units, for their scales.
+    """
+
     def __init__(self, signals: np.ndarray, settings: Settings) -> None:
         super().__init__()
         self.scaled = Scaled(signals.mean(axis=(0, 1), dtype=float), signals.std(axis=(0, 1), dtype=float) + 1e-6)
@@ -99,15 +107,23 @@ class Network(nn.Module):
         )
 
     def forward(self, signals: torch.Tensor) -> torch.Tensor:
+        """From signals in SI units to force in body weights.
+
+        Parameters
+        ----------
+        signals : Tensor, shape (batch, WINDOW, columns)
+
+        Returns
+        -------
+        Tensor, shape (batch, WINDOW, 2)
+        """
         return self.head(self.body(self.scaled(signals)).transpose(1, 2))
 
 
 def _segments(walks: Sequence[Walk]) -> tuple[np.ndarray, np.ndarray]:
     """The windows that prediction would use, where enough of their force is measured."""
-    signals, force_bw = (
-        np.concatenate([windows(getattr(walk, name), WINDOW, WINDOW_STEP) for walk in walks])
-        for name in ("signals", "force_bw")
-    )
+    signals = np.concatenate([windows(walk.signals, WINDOW, WINDOW_STEP) for walk in walks])
+    force_bw = np.concatenate([windows(walk.force_bw, WINDOW, WINDOW_STEP) for walk in walks])
     kept = np.isfinite(force_bw).mean(axis=(1, 2)) >= LEAST_MEASURED
     if kept.sum() < 2:
         raise InputError(f"Too few windows of {WINDOW} frames have measured force. Add data, or use --method dilated.")
@@ -115,20 +131,39 @@ def _segments(walks: Sequence[Walk]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def fit(walks: Sequence[Walk], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    """Trains one of the paper's networks, or fine-tunes `context.start` with the scales of the new data.
+
+    Notes
+    -----
+    1. Hold out a fifth of the people, or of a lone person's recordings, for early stopping.
+    2. Cut windows of 64 frames, 48 apart, and standardise each column by the training windows.
+    3. Train with AdamW on the mean squared error, until the held-out error has not fallen for `patience` epochs.
+
+    Departures: a window is kept if a quarter of its force is measured, and the loss skips the rest. The paper gives
+    no sizes for its baselines, so they share its Table III. docs/papers/force.md lists all choices.
+
+    References
+    ----------
+    "Deep Learning-Based Estimation of Ground Reaction Forces in Parkinsonian Gait Using an Optimized Set of IMU
+    Data", sections II-D and II-E.
+    """
     units = [walk.subject for walk in walks]
     if len(set(units)) < 2:
         units = [str(walk.source) for walk in walks]
     stopping = hold_out(dict.fromkeys(units, 0), 0.2, context.seed).test if len(set(units)) > 1 else ()
     signals, force_bw = _segments([walk for walk, unit in zip(walks, units) if unit not in stopping])
-    checked = _segments([walk for walk, unit in zip(walks, units) if unit in stopping]) if stopping else None
+    held_out = [walk for walk, unit in zip(walks, units) if unit in stopping]
+    held_signals, held_bw = _segments(held_out) if held_out else (signals[:0], force_bw[:0])
     with seeded(context.seed) as rng:
         network = Network(signals, settings)
         if context.start:
-            carry_on(network, context.start, channels, keep_scales=False)
+            take_weights(network, context.start, channels, keep_scales=False)
 
         def validate() -> float:
-            assert checked
-            return -float(np.nanmean((apply_in_batches(network, checked[0]) - checked[1]) ** 2))
+            return -float(np.nanmean((apply_in_batches(network, held_signals) - held_bw) ** 2))
+
+        def loss(batch: torch.Tensor, batch_bw: torch.Tensor) -> torch.Tensor:
+            return masked_error(network(batch), batch_bw, 2)
 
         plan = Plan(
             settings.epochs,
@@ -141,12 +176,5 @@ def fit(walks: Sequence[Walk], channels: Sequence[str], settings: Settings, cont
             bfloat16=settings.bfloat16,
         )
         drawn = ((signals[rows], force_bw[rows]) for rows in shuffled_batches(len(signals), settings.batch_size, rng))
-        train_network(
-            network,
-            drawn,
-            lambda x, y: masked_error(network(x), y, 2),
-            plan,
-            context.device,
-            validate if checked else None,
-        )
-    return Fitted(files_of(network, network, WINDOW, signals.shape[2], [0]), None)
+        train_network(network, drawn, loss, plan, context.device, validate if held_out else None)
+    return Fitted(model_files(network, network, WINDOW, signals.shape[2], [0]), None)

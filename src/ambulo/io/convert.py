@@ -4,23 +4,44 @@ import shutil
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
-from ambulo.core.recording import SCALARS, Recording, unplaced_reason
+from ambulo.core.recording import SCALARS, Recording
 from ambulo.core.study import Entry, Failure, ReadOptions
+from ambulo.core.tables import Row
 from ambulo.io import converted
 from ambulo.io.output import as_table, check_new_folder, safe_name, staged_folder, write_csv
+from ambulo.io.quality import why_incomplete
 from ambulo.io.read import read_blocks
 from ambulo.io.studies import StudyLike, read_study
 
 
 def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = None) -> list[Failure]:
-    """Write any supported input as a new study folder of Parquet files in SI units. Returns what was left out."""
+    """Writes any supported input as a new study folder of Parquet files in SI units.
+
+    Parameters
+    ----------
+    path : path, Study, Entry or Recording
+        One recording, a study folder or a known data set's folder.
+    out : path
+        A new or empty folder. It appears whole or not at all.
+    options : ReadOptions, optional
+        What the files do not say, such as sites and units.
+
+    Returns
+    -------
+    list of Failure
+        The recordings that were left out, each with the reason. So is one with a withheld channel or an unknown site.
+
+    Raises
+    ------
+    InputError
+        If `out` holds anything, or if no recording can be converted.
+    """
     study, out = read_study(path, options), Path(out)
     check_new_folder(out)
     rows, failures, taken = [], [], set[str]()
@@ -49,7 +70,7 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
 
 def _complete(block: Recording) -> Recording:
     """A copy that lacked a channel could be taken for the whole."""
-    if reasons := [*block.withheld.values(), *([unplaced_reason(block.unplaced)] if block.unplaced else [])]:
+    if reasons := why_incomplete(block):
         raise InputError(f"{reasons[0]}.")
     return block
 
@@ -64,7 +85,10 @@ def to_frame(recording: Recording) -> pl.DataFrame:
 
 
 def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | None = None) -> dict[str, float]:
-    """Returns the recording's facts. The blocks of a `source` are read back unchanged, with all that was known."""
+    """Writes consecutive blocks as one Parquet file, and returns what they tell of the person, such as `mass_kg`.
+
+    With the entry that was their `source`, they are read back unchanged, with all that was known of them.
+    """
     pieces = path.with_suffix(".pieces")
     pieces.mkdir(parents=True)
     try:
@@ -84,7 +108,8 @@ def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | Non
             path.parent.rmdir()
 
 
-def write_tables(folder: Path, rows: Sequence[Mapping[str, Any]], people: Mapping[str, Mapping[str, Any]]) -> None:
+def write_tables(folder: Path, rows: Sequence[Row], people: Mapping[str, Row]) -> None:
+    """Writes a study folder's `recordings.csv` from the `rows`, and its `participants.csv` from the `people`."""
     write_csv(as_table(rows), folder / "recordings.csv")
     facts = [{"subject": subject, "group": "", **columns} for subject, columns in people.items()]
     write_csv(as_table(facts), folder / "participants.csv")

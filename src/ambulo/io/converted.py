@@ -1,11 +1,9 @@
 """The Parquet files of `convert`, whose metadata hold what the columns cannot, such as the time of day."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import fields, replace
-from itertools import count
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -20,10 +18,10 @@ ABOUT = [field.name for field in fields(Recording) if field.name not in ("time_s
 
 
 def metadata(last_block: Recording, source: Entry) -> dict[str, str]:
+    """The Parquet metadata for a recording, from its last block, which has the notes of all."""
     about = {name: getattr(last_block, name) for name in ABOUT}
     text = json.dumps(about, default=lambda value: value.item() if isinstance(value, np.generic) else dict(value))
-    virtual = all(part.path.suffix.lower() in MARKER_SUFFIXES or is_virtual(part.path) for part in source.parts)
-    return {KEY: text} | ({VIRTUAL_KEY: "yes"} if source.parts and virtual else {})
+    return {KEY: text} | ({VIRTUAL_KEY: "yes"} if source.parts and are_virtual(source.parts) else {})
 
 
 def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
@@ -41,9 +39,9 @@ def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
             yield from _as_written(part.path, about)
 
 
-def is_virtual(path: Path) -> bool:
-    """Whether the file's sensors were made from markers."""
-    return VIRTUAL_KEY in _stored(path)
+def are_virtual(parts: Sequence[Part]) -> bool:
+    """Whether the sensors of all these files are made from markers, or were before they were converted."""
+    return all(part.path.suffix.lower() in MARKER_SUFFIXES or VIRTUAL_KEY in _stored(part.path) for part in parts)
 
 
 def _stored(path: Path) -> dict[str, str]:
@@ -53,30 +51,28 @@ def _stored(path: Path) -> dict[str, str]:
         return pl.read_parquet_metadata(file)
 
 
-def _about(path: Path) -> dict[str, Any] | None:
+def _about(path: Path) -> Recording | None:
+    """All that was known of the recording, with no samples. None for a file that `convert` did not write."""
     if (text := _stored(path).get(KEY)) is None:
         return None
     with unexpected_content():
-        known = {name: value for name, value in json.loads(text).items() if name in ABOUT}
-    return {name: tuple(value) if isinstance(value, list) else value for name, value in known.items()}
+        about = Recording(np.empty(0), {}, **{name: value for name, value in json.loads(text).items() if name in ABOUT})
+        return replace(about, notes=tuple(about.notes), repairs=tuple(about.repairs))
 
 
-def _with_history(block: Recording, about: dict[str, Any]) -> Recording:
+def _with_history(block: Recording, about: Recording) -> Recording:
     with unexpected_content():
-        faults, repairs = {**about["faults"], **block.faults}, (*about["repairs"], *block.repairs)
-        return replace(block, origin_s=block.origin_s + about["origin_s"], faults=faults, repairs=repairs)
+        faults, repairs = {**about.faults, **block.faults}, (*about.repairs, *block.repairs)
+        return replace(block, origin_s=block.origin_s + about.origin_s, faults=faults, repairs=repairs)
 
 
-def _as_written(path: Path, about: dict[str, Any]) -> Iterator[Recording]:
+def _as_written(path: Path, about: Recording) -> Iterator[Recording]:
     table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    for start in count(0, BLOCK_ROWS):
+    for start in range(0, table.select(pl.len()).collect().item(), BLOCK_ROWS):
         frame = table.slice(start, BLOCK_ROWS).collect(engine="in-memory")
-        if frame.height:
-            with unexpected_content():
-                block = Recording(frame["time_s"].to_numpy(), _channels(frame.drop("time_s")), **about)
-            yield block
-        if frame.height < BLOCK_ROWS:
-            return
+        with unexpected_content():
+            block = replace(about, time_s=frame["time_s"].to_numpy(), channels=_channels(frame.drop("time_s")))
+        yield block
 
 
 def _channels(frame: pl.DataFrame) -> dict[str, np.ndarray]:

@@ -84,7 +84,27 @@ def _blob_hash(data: bytes) -> str:
 
 
 def fetch(name: str, out: Path | str, *, url: str | None = None) -> Path:
-    """Download a data set into a new folder, from its publisher or a mirror at `url`. A broken download resumes."""
+    """Downloads a public data set, and checks each file. A broken download carries on when called again.
+
+    Parameters
+    ----------
+    name : str
+        ``daphnet``. The others have terms to accept, and the error says how to get them.
+    out : path
+        A new or empty folder.
+    url : str, optional
+        A mirror to use in place of the publisher.
+
+    Returns
+    -------
+    Path
+        `out`, which `read_study` opens.
+
+    Raises
+    ------
+    InputError
+        If the data set must be fetched by hand, the download stops, or a file does not match its checksum.
+    """
     name, out, url = name.lower(), Path(out), url or DAPHNET_URL
     if name in STEPS:
         raise InputError(f"{name} must be fetched by you, as its terms have to be accepted:\n{STEPS[name]}")

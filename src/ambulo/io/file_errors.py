@@ -24,7 +24,7 @@ def _cause(error: BaseException) -> str:
     return FOLDERS.sub("", words.strip().partition("\n")[0])[:200]
 
 
-def without_folders(message: str, entry: Entry) -> str:
+def _without_folders(message: str, entry: Entry) -> str:
     """Names files as the study does. The folders above it may name a user or a patient, and reports are shared."""
     for path in (path for part in entry.parts for path in (part.path, part.options.standing_trial) if path):
         inside = Path(entry.name).parent if path.as_posix().endswith(f"/{entry.name}") else Path()
@@ -43,11 +43,12 @@ def reading(entry: Entry) -> Iterator[None]:
         with naming_file(entry.parts[0].path if len(entry.parts) == 1 else entry.name):
             yield
     except InputError as error:
-        raise type(error)(without_folders(str(error), entry)) from error
+        raise type(error)(_without_folders(str(error), entry)) from error
 
 
 @contextmanager
 def naming_file(path: Path | str) -> Iterator[None]:
+    """Turns a failure to read into an InputError that starts with `path`, once however they are nested."""
     try:
         yield
     except InputError as error:

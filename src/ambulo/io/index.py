@@ -7,9 +7,9 @@ from pathlib import Path
 import polars as pl
 
 from ambulo.core.errors import InputError
-from ambulo.core.recording import check_sites
 from ambulo.io.formats.folder import PEOPLE_TABLES, find_table
 from ambulo.io.output import as_table, staged_files, write_csv
+from ambulo.io.standard.sites import typed_site
 from ambulo.io.tabular.columns import plain, site_named
 
 MAX_PLACEHOLDERS = 8
@@ -25,27 +25,43 @@ def _compiled(pattern: str) -> re.Pattern[str]:
         name = field[1:-1]
         if field[0] == "{" and not name.isidentifier():
             raise InputError(f"--pattern: {field} must be a name, such as {{task}}.")
-        text += (
-            "[^/]*?" if field[0] == "*" else f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
-        ) + re.escape(literal)
+        placeholder = f"(?P={name})" if name in seen else f"(?P<{name}>[^/]+?)"
+        text += ("[^/]*?" if field[0] == "*" else placeholder) + re.escape(literal)
         seen.add(name)
     return re.compile(text, re.IGNORECASE)
 
 
 def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | None = None) -> pl.DataFrame:
-    """Write `folder/recordings.csv` with a column for each `{name}` in the pattern, and return it. `*` matches any.
+    """Writes `recordings.csv` in a folder, with a row for each file whose name fits a pattern.
 
-    Files that differ in `{site}` alone become one recording. A pattern without `/` is tried in all subfolders.
+    Parameters
+    ----------
+    folder : path
+    pattern : str
+        Such as ``{subject}_{task}_{site}.csv``. Each name in braces becomes a column, and ``*`` matches any text. Files
+        that differ in ``{site}`` alone become one recording. A pattern without ``/`` is tried in all subfolders.
+    site_map : mapping, optional
+        A word that stands for ``{site}`` in the names -> the site.
+
+    Returns
+    -------
+    polars.DataFrame
+        The table that was written.
+
+    Raises
+    ------
+    InputError
+        If the folder has such a table already, if no file fits, or if a site is not known.
     """
     folder, matcher, rows = Path(folder), _compiled(pattern), []
     if not folder.is_dir():
         raise InputError(f"{folder}: there is no such folder. Check the path.")
     if earlier := find_table(folder, "recordings"):
         raise InputError(f"{earlier} is already there, and is not overwritten. Move it away first.")
-    sites = {plain(theirs): check_sites([site_named(ours) or ours])[0] for theirs, ours in (site_map or {}).items()}
+    sites = {plain(theirs): typed_site(ours) for theirs, ours in (site_map or {}).items()}
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
-        match = matcher.fullmatch(name, 0 if "/" in matcher.pattern.replace("[^/]", "") else len(name) - len(path.name))
+        match = matcher.fullmatch(name, 0 if {"/", "\\"} & set(pattern) else len(name) - len(path.name))
         if not match or not path.is_file() or path.name[0] in ".~" or path.stem.lower() in (*PEOPLE_TABLES, "labels"):
             continue
         rows.append({"file": name, "subject": "", "task": "", **match.groupdict()})

@@ -5,7 +5,7 @@ from typing import TypedDict
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
 from ambulo.core.study import Entry, ReadOptions
-from ambulo.io.quality import Quality, QualitySummary
+from ambulo.io.quality import ChannelQuality, Quality, QualitySummary
 from ambulo.io.read import format_name, read_blocks
 from ambulo.io.studies import StudyLike, read_study
 
@@ -95,12 +95,7 @@ def as_text(found: StudyInfo, in_full: int = 3) -> str:
             lines.append(
                 "\n{recording} ({format}): {samples} samples at {rate_hz:g} Hz, {duration_s:.1f} s".format(**recording)
             )
-            for name, channel in recording["channels"].items():
-                unit = channel["unit_in_file"] and f"read as {channel['unit_in_file']}"
-                gravity = channel["gravity_m_s2"] and f"gravity {channel['gravity_m_s2']} m/s²"
-                lines.append(
-                    f"  {name}: " + ", ".join(filter(None, (unit, gravity, f"{channel['measured_pct']:g}% measured")))
-                )
+            lines += [f"  {name}: {_as_phrase(channel)}" for name, channel in recording["channels"].items()]
             lines += [f"  Note: {note}" for note in recording["notes"]]
         elif recording["problems"]:
             lines.append(f"\n{recording['recording']}")
@@ -110,3 +105,9 @@ def as_text(found: StudyInfo, in_full: int = 3) -> str:
             f"\nThe other {len(recordings) - in_full} are shown only where they have a problem; --json has all."
         )
     return "\n".join(lines)
+
+
+def _as_phrase(channel: ChannelQuality) -> str:
+    unit = f"read as {channel['unit_in_file']}, " if channel["unit_in_file"] else ""
+    gravity = f"gravity {channel['gravity_m_s2']} m/s², " if channel["gravity_m_s2"] else ""
+    return f"{unit}{gravity}{channel['measured_pct']:g}% measured"

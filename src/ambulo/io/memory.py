@@ -1,34 +1,34 @@
 """Recordings from arrays and data frames."""
 
-from dataclasses import replace
-from typing import Any
+import sys
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import ArrayLike
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, concatenate
 from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.headerless import AXES, NAMES
-from ambulo.io.standard.join import joined
-from ambulo.io.standard.standardise import standardised
+from ambulo.io.standard.standardise import on_one_clock
 from ambulo.io.tabular.columns import recognise, renamed
 from ambulo.io.tabular.long_tables import Table, first_cells, sensors_in
 
+if TYPE_CHECKING:
+    import pandas as pd
 
-def _series(data: Any) -> list[pl.Series]:
+
+Data: TypeAlias = "ArrayLike | pl.DataFrame | pd.DataFrame"
+
+
+def _series(data: Data) -> list[pl.Series]:
     if isinstance(data, pl.DataFrame):
         return data.get_columns()
-    if hasattr(data, "reset_index"):  # pandas, whose index may be the clock.
-        clock = data.index.name or ("time" if data.index.dtype.kind in "Mmf" else None)
-        frame = data.rename_axis(clock).reset_index() if clock and clock not in data.columns else data
-        if any(frame.index.names) and not clock:  # Levels such as sensor and time.
-            frame = frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
-        return [
-            pl.Series("_".join(map(str, name)) if isinstance(name, tuple) else str(name), _plain_values(column))
-            for name, column in frame.items()
-        ]
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):  # It need not be installed.
+        return [_from_pandas(name, column) for name, column in _with_index(data).items()]
     values = np.asarray(data)
     names = {**NAMES, 6: AXES}.get(values.shape[1] if values.ndim == 2 and values.dtype.kind in "fiu" else 0)
     if names is None:
@@ -38,18 +38,45 @@ def _series(data: Any) -> list[pl.Series]:
     return [pl.Series(name, column) for name, column in zip(names, values.T)]
 
 
-def _plain_values(column: Any) -> Any:
+def _with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """With its index among the columns, where that is a clock or has named levels such as sensor and time."""
+    if clock := frame.index.name or ("time" if frame.index.dtype.kind in "Mmf" else None):
+        return frame if clock in frame.columns else frame.rename_axis(clock).reset_index()
+    return frame.reset_index([name for name in frame.index.names if name and name not in frame.columns])
+
+
+def _from_pandas(name: Hashable, column: "pd.Series") -> pl.Series:
+    """By way of NumPy, since Polars' own conversion needs pyarrow."""
+    name = "_".join(map(str, name)) if isinstance(name, tuple) else str(name)
     if column.dtype.kind in "Mm":
-        return column.to_numpy(f"{column.dtype.kind}8[ns]")
+        return pl.Series(name, column.to_numpy(f"{column.dtype.kind}8[ns]"))
     if column.dtype.kind in "fiub":
-        return column.to_numpy(float, na_value=np.nan)
-    return column.astype("string").fillna("").to_list()
+        return pl.Series(name, column.to_numpy(float, na_value=np.nan))
+    return pl.Series(name, column.astype("string").fillna("").to_list())
 
 
-def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:
-    """A recording from a NumPy array, or from a pandas or Polars frame whose columns are named as in a file.
+def as_recording(data: Data, *, time_s: ArrayLike | None = None, **options: Any) -> Recording:
+    """A recording from an array or a data frame, checked and converted as a file would be.
 
-    `options` are those of `ReadOptions`: `as_recording(values, rate_hz=100, site="lower_back")`.
+    Parameters
+    ----------
+    data : array of shape (samples, columns), or a pandas or Polars frame
+        An array holds acceleration as x, y and z, then perhaps a gyroscope's, and may have the time first. A frame's
+        columns are named as in a file, and a pandas index may be the clock.
+    time_s : array, shape (samples,), optional
+        Without any times, give `rate_hz`.
+    **options
+        Those of `ReadOptions`: ``as_recording(values, rate_hz=100, site="lower_back")``.
+
+    Returns
+    -------
+    Recording
+        In SI units.
+
+    Raises
+    ------
+    InputError
+        If its columns, clock or units cannot be made out.
     """
     given = ReadOptions(**options)
     with naming_file("the data"):
@@ -59,6 +86,4 @@ def as_recording(data: Any, *, time_s: Any = None, **options: Any) -> Recording:
         table = Table(
             names, recognise(names), lambda at: first_cells(columns[at]), lambda at: iter([frame[:, list(at)]])
         )
-        sensors = sensors_in(table, given)
-        given = replace(given, site=None) if len(sensors) > 1 else given
-        return concatenate(list(joined([standardised(raws, given) for raws in sensors])))
+        return concatenate(list(on_one_clock(sensors_in(table, given), given)))

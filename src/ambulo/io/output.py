@@ -41,6 +41,7 @@ def _identity(path: Path) -> tuple[int, int]:
 
 
 def check_new_folder(folder: Path, allowed: Collection[str] = ()) -> None:
+    """Raises InputError if the folder holds anything but the `allowed` names."""
     check_outputs(folder, (), ())
     clear_abandoned(folder)
     if other := next((path.name for path in sorted(folder.glob("*")) if path.name not in (RECORD, *allowed)), None):
@@ -91,10 +92,12 @@ def staged_folder(folder: Path, *, recorded: bool = False) -> Iterator[Path]:
 
 
 def safe_name(entry: Entry, taken: set[str]) -> str:
+    """`person/recording`, for the files of an entry. It is added to `taken`, and differs from all that were there."""
     return unique_name(entry.subject, entry.name, taken)
 
 
 def as_table(rows: Sequence[Mapping[str, object]], columns: Sequence[str] | None = None) -> pl.DataFrame:
+    """A table whose columns are not known beforehand: those of all the rows, or just the given ones."""
     names = columns or list(dict.fromkeys(name for row in rows for name in row))
     return pl.DataFrame({name: [jsonable(row.get(name)) for row in rows] for name in names}, strict=False)
 
@@ -110,6 +113,7 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
 
 
 def write_csv(table: pl.DataFrame, path: Path) -> None:
+    """Writes a table so that it is safe to open in a spreadsheet."""
     with path.open("wb") as file:
         spreadsheet_safe(table).write_csv(file)
 
@@ -138,4 +142,5 @@ def jsonable(value: object) -> object:
 
 
 def write_json(value: object, path: Path) -> None:
+    """Writes anything that `jsonable` takes, in UTF-8."""
     path.write_text(json.dumps(jsonable(value), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

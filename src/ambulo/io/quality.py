@@ -6,7 +6,17 @@ from typing import TypedDict
 
 import numpy as np
 
-from ambulo.core.recording import GAP_S, GRAVITY_M_S2, SCALARS, Recording, kind_of, measured_rows, unplaced_reason
+from ambulo.core.intervals import total_duration
+from ambulo.core.recording import (
+    GAP_S,
+    GRAVITY_M_S2,
+    MOTION,
+    SCALARS,
+    Recording,
+    kind_of,
+    measured_rows,
+    unplaced_reason,
+)
 
 MAX_LISTED_GAPS = 1000
 FINGERPRINT_SAMPLES = 64
@@ -45,7 +55,7 @@ def fingerprints(recording: Recording) -> list[str]:
     """Short digests of each sensor's first samples. They recognise a recording under any name or file format."""
     digests, recording = [], recording.as_measured()
     for name, values in recording.channels.items():
-        if kind_of(name) in ("acc", "gyr", "freeacc"):
+        if kind_of(name) in MOTION:
             head = values[:4096]
             head = head[measured_rows(head)][:FINGERPRINT_SAMPLES]
             if len(np.unique(head)) > 8:
@@ -53,7 +63,20 @@ def fingerprints(recording: Recording) -> list[str]:
     return digests
 
 
+def why_incomplete(recording: Recording) -> list[str]:
+    """Why channels that the file holds cannot be used: they are withheld, or their site is not known."""
+    return [*recording.withheld.values(), *([unplaced_reason(recording.unplaced)] if recording.unplaced else [])]
+
+
 class Quality:
+    """Gathers the quality of one recording from its blocks, in bounded memory. Filled samples count as missing.
+
+    Attributes
+    ----------
+    fingerprints : list of str
+        Those of the first block.
+    """
+
     def __init__(self) -> None:
         self._samples, self._gap_count, self._gap_s = 0, 0, 0.0
         self._measured: Counter[str] = Counter()
@@ -63,17 +86,18 @@ class Quality:
         self.fingerprints: list[str] = []
 
     def add(self, block: Recording) -> None:
+        """Takes the next block."""
         self._last = block.take(slice(0))
         if not len(block := block.as_measured()):
             return
-        gaps = block.gaps_s.tolist()
+        gaps_s = block.gaps_s
         if not self._samples:
             self._start_s, self.fingerprints = block.time_s[0], fingerprints(block)
         elif block.time_s[0] - self._end_s > max(GAP_S, 2.5 / block.rate_hz):
-            gaps.insert(0, [float(self._end_s), float(block.time_s[0])])
-        self._gap_count += len(gaps)
-        self._gap_s += sum(end_s - start_s - 1 / block.rate_hz for start_s, end_s in gaps)
-        self._gaps += gaps[: MAX_LISTED_GAPS - len(self._gaps)]
+            gaps_s = np.vstack([[self._end_s, block.time_s[0]], gaps_s])
+        self._gap_count += len(gaps_s)
+        self._gap_s += total_duration(gaps_s) - len(gaps_s) / block.rate_hz  # One step of each is not missing.
+        self._gaps += gaps_s[: MAX_LISTED_GAPS - len(self._gaps)].tolist()
         self._samples, self._end_s = self._samples + len(block), block.time_s[-1]
         for name, values in block.channels.items():
             measured = measured_rows(values)
@@ -83,6 +107,7 @@ class Quality:
                 self._gravity.setdefault(name, []).append(float(np.median(np.linalg.norm(some, axis=1))))
 
     def summary(self) -> QualitySummary:
+        """What the blocks so far show. There must have been one."""
         last = self._last
         duration_s = self._end_s - self._start_s + 1 / last.rate_hz - self._gap_s
         expected = max(self._samples, duration_s * last.rate_hz)
@@ -94,7 +119,7 @@ class Quality:
             }
             for name, count in self._measured.items()
         }
-        problems = [*last.withheld.values(), *([unplaced_reason(last.unplaced)] if last.unplaced else [])]
+        problems = why_incomplete(last)
         if self._gap_count:
             problems.append(f"{self._gap_count} gap(s) in the clock, {self._gap_s:.1f} s in all")
         for name, facts in channels.items():

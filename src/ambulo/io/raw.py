@@ -19,11 +19,15 @@ class Raw:
     units: dict[str, str] = field(default_factory=dict)
     """Per channel, where the file states it."""
     time: np.ndarray | None = None
+    """Shape (samples,), in `time_unit`. None where the file has no times."""
     time_unit: str | None = None
     """s, ms, us, ns, count (sample numbers), date (seconds on a calendar), or None where it is not stated."""
     rate_hz: float | None = None
+    """Where the file states it."""
     notes: list[str] = field(default_factory=list)
+    """What was assumed or left out. A parser may add to it until its last block."""
     facts: dict[str, float] = field(default_factory=dict)
+    """As `Recording.facts`."""
     wraps_at: int | None = None
     """Where `time` starts again from 0."""
     exact_units: bool = False

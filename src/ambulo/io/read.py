@@ -8,14 +8,14 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import MOTION, Recording, concatenate, kind_of
-from ambulo.core.study import MARKER_SUFFIXES, Entry, Part, ReadOptions
+from ambulo.core.study import Entry, Part, ReadOptions
 from ambulo.io import converted, formats
 from ambulo.io.file_errors import naming_file, reading
 from ambulo.io.metadata.labels import labelled
 from ambulo.io.raw import BLOCK_ROWS, Raw
 from ambulo.io.standard.chain import chained
 from ambulo.io.standard.join import joined
-from ambulo.io.standard.standardise import Silence, standardised
+from ambulo.io.standard.standardise import Silence, on_one_clock
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.io.tabular.text import TextFile
 from ambulo.signal.mending import mended
@@ -25,13 +25,31 @@ MAX_STAMP = 1e19  # Beyond any date, even in nanoseconds.
 
 
 def read_blocks(entry: Entry, *, mend: bool = True) -> Iterator[Recording]:
-    """A recording in consecutive blocks of bounded size. Without `mend`, spikes, dropouts and stuck axes stay."""
-    empty, span_s = True, [np.inf, -np.inf]
+    """A recording in consecutive blocks of bounded size.
+
+    Parameters
+    ----------
+    entry : Entry
+        One of a study's `entries`.
+    mend : bool
+        If False, spikes, dropouts and stuck axes stay as they are.
+
+    Yields
+    ------
+    Recording
+        In SI units, and never empty. The last block has the notes, faults and repairs of the whole.
+
+    Raises
+    ------
+    InputError
+        If a file cannot be read, which may show only after some blocks, or if a label lies outside the recording.
+    """
+    empty, first_s, last_s = True, np.inf, -np.inf
     with reading(entry):
         for block in _blocks(entry, mend):
-            span_s = [min(span_s[0], block.time_s[0]), block.time_s[-1]]
+            first_s, last_s = min(first_s, block.time_s[0]), block.time_s[-1]
             if block.time_s[0] >= entry.end_s:
-                span_s[1] = np.inf
+                last_s = np.inf  # The rest is not read, so any later label may fit it.
                 break
             if block.time_s[0] < entry.start_s or block.time_s[-1] >= entry.end_s:
                 block = block.between(entry.start_s, entry.end_s)
@@ -41,9 +59,9 @@ def read_blocks(entry: Entry, *, mend: bool = True) -> Iterator[Recording]:
         if empty:
             raise InputError(f"it has no samples from {entry.start_s:g} to {entry.end_s:g} s. Check start_s and end_s.")
         for start_s, end_s in entry.freezes_s or ():
-            if start_s > span_s[1] or end_s < span_s[0]:
+            if start_s > last_s or end_s < first_s:
                 raise InputError(
-                    f"it runs from {span_s[0]:g} to {span_s[1]:g} s, but a freeze is labelled at {start_s:g} s. "
+                    f"it runs from {first_s:g} to {last_s:g} s, but a freeze is labelled at {start_s:g} s. "
                     "Give labels in seconds on the recording's own clock."
                 )
 
@@ -54,7 +72,7 @@ def _blocks(entry: Entry, mend: bool) -> Iterator[Recording]:
     else:
         blocks = joined(chained(entry.parts, lambda part: converted.blocks(part, _part_blocks(part))))
         # Virtual sensors have none of the faults of real ones.
-        mend &= not all(p.path.suffix.lower() in MARKER_SUFFIXES or converted.is_virtual(p.path) for p in entry.parts)
+        mend &= not converted.are_virtual(entry.parts)
     return mended(blocks) if mend else blocks
 
 
@@ -68,7 +86,25 @@ def _held_blocks(recording: Recording) -> Iterator[Recording]:
 
 
 def read_recording(source: StudyLike, options: ReadOptions | None = None) -> Recording:
-    """The whole of one file, or of one entry of a study."""
+    """The whole of one recording, in memory. For a long one, `read_blocks` takes less.
+
+    Parameters
+    ----------
+    source : path, Entry, Study or Recording
+        A file, an entry of a study, or anything else that holds just one recording.
+    options : ReadOptions, optional
+        What the files do not say, such as sites and units.
+
+    Returns
+    -------
+    Recording
+        In SI units, with spikes and short dropouts mended.
+
+    Raises
+    ------
+    InputError
+        If it cannot be read, or holds several recordings.
+    """
     entries = read_study(source, options).entries
     if len(entries) > 1:
         raise InputError(f"{source}: it holds {len(entries)} recordings. Open it with read_study, and read an entry.")
@@ -86,6 +122,7 @@ def companions(path: Path) -> list[Path]:
 
 
 def format_name(entry: Entry) -> str:
+    """The name of the format of the entry's first file."""
     if not entry.parts:
         return "in memory"
     with reading(entry):
@@ -110,12 +147,10 @@ def _part_blocks(part: Part) -> Iterator[Recording]:
             raise InputError("there is no such file. Check its path in recordings.csv.")
         if part.path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GB. Split it.")
-        file, options = TextFile(part.path), part.options
-        reader = formats.format_of(file)
-        sensors = (
-            reader.sensors(file, options)
-            if isinstance(reader, formats.SeveralClocks)
-            else [reader.parse(file, options)]
-        )
-        options = replace(options, site=None) if len(sensors) > 1 else options
-        yield from joined([standardised(_without_warnings(raws), options) for raws in sensors])
+        sensors = _parsed(TextFile(part.path), part.options)
+        yield from on_one_clock([_without_warnings(raws) for raws in sensors], part.options)
+
+
+def _parsed(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    reader = formats.format_of(file)
+    return reader.sensors(file, options) if isinstance(reader, formats.SeveralClocks) else [reader.parse(file, options)]

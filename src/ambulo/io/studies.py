@@ -18,9 +18,24 @@ StudyLike = Study | Entry | Recording | Path | str
 
 
 def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
-    """Open one recording, a study folder, or a known data set's folder. No signal is read yet.
+    """Opens one recording, a study folder, or a known data set's folder. No signal is read yet.
 
-    For a study or an entry that is open already, `options` are added to those that it was opened with.
+    Parameters
+    ----------
+    path : path, Study, Entry or Recording
+    options : ReadOptions, optional
+        What the files do not say, such as sites and units. For a study or an entry that is open already, they are added
+        to those that it was opened with.
+
+    Returns
+    -------
+    Study
+        Its recordings, with their labels, and its participants.
+
+    Raises
+    ------
+    InputError
+        If the path holds no recording, or one of its tables cannot be read.
     """
     options = options or ReadOptions()
     if isinstance(path, Study):
@@ -46,9 +61,8 @@ def _open(path: Path, options: ReadOptions) -> Study:
 
 def _with_listed(entry: Entry, options: ReadOptions) -> Entry:
     """Notes the options that a data set's own tables gave."""
-    own = {
-        name for part in entry.parts for name, value in part.options.given.items() if value != getattr(options, name)
-    }
+    given = [item for part in entry.parts for item in part.options.given.items()]
+    own = {name for name, value in given if value != getattr(options, name)}
     return replace(entry, listed=entry.listed | own - {"site_map", "columns"}) if own else entry
 
 
@@ -84,10 +98,7 @@ def _with_options(study: Study, options: ReadOptions, strict: bool = True) -> St
 def _entry_with(entry: Entry, options: ReadOptions) -> Entry:
     if entry.held is not None:
         return replace(entry, held=held_with(entry.held, options))
-    parts = [
-        Part(part.path, part.options.overlaid(options, but=entry.listed & set(part.options.given)))
-        for part in entry.parts
-    ]
+    parts = [Part(path, own.overlaid(options, but=entry.listed & set(own.given))) for path, own in entry.parts]
     return replace(entry, parts=tuple(parts))
 
 
@@ -103,9 +114,8 @@ def _with_new_people(study: Study) -> Study:
             return replace(study, entries=(replace(study.entries[0], subject=min(study.participants)),))
         return study
     again = _open(study.path, study.options)
-    renamed = {
-        (old.subject, old.name): new.subject for old, new in zip(study.known, again.entries) if old.name == new.name
-    }
+    pairs = zip(study.known, again.entries)
+    renamed = {(old.subject, old.name): new.subject for old, new in pairs if old.name == new.name}
     entries = tuple(replace(e, subject=renamed.get((e.subject, e.name), e.subject)) for e in study.entries)
     return replace(again, entries=entries, tables=tuple(dict.fromkeys((*again.tables, *study.tables))))
 

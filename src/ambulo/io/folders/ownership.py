@@ -41,7 +41,7 @@ class OutputFolder:
     def take_in(self, staged: Path, stale: Collection[str] = (), recorded: bool = True) -> None:
         """Move the staged files in, and remove those of ours among `stale` that they do not replace."""
         new = {}
-        for name, digest in digests_in(staged).items():
+        for name, digest in _digests_in(staged).items():
             if (place := self._place(name, digest)) is not None:
                 new[place] = name, digest
         if recorded:  # First, and with both digests: a kill then leaves no file of ours unknown.
@@ -98,14 +98,14 @@ class OutputFolder:
         draft.replace(self.path / RECORD)
 
 
-def digests_in(folder: Path) -> dict[str, str]:
+def _digests_in(folder: Path) -> dict[str, str]:
     files = sorted(folder.rglob("*"))
     return {path.relative_to(folder).as_posix(): digest for path in files if (digest := _digest(path))}
 
 
 def write_record(folder: Path) -> None:
-    """For a folder that ambulo has just written as a whole."""
-    digests = {name: [digest] for name, digest in digests_in(folder).items()}
+    """Records every file as ours, in a folder that ambulo has just written as a whole."""
+    digests = {name: [digest] for name, digest in _digests_in(folder).items()}
     (folder / RECORD).write_text(json.dumps(digests, indent=1, sort_keys=True), encoding="utf-8")
 
 

@@ -30,6 +30,7 @@ def scratch_in(parent: Path, out: Path) -> Iterator[Path]:
 
 
 def clear_abandoned(parent: Path) -> None:
+    """Removes the scratch folders in `parent` that no running process holds."""
     for path in parent.glob(".partial-*"):
         if match := NAME.fullmatch(path.name):
             with suppress(OSError):  # Its run is still at work, or is somebody else's.
@@ -55,7 +56,10 @@ def _locked(folder: Path) -> Iterator[None]:
 
 @contextmanager
 def naming_full_disk(out: Path) -> Iterator[None]:
-    """Polars gives the cause as text alone, and no writer names the folder that the user knows."""
+    """Turns a full disk, however it is reported, into an OSError that names `out`.
+
+    Polars gives the cause as text alone, and no writer names the folder that the user knows.
+    """
     try:
         yield
     except (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

@@ -12,6 +12,7 @@ from itertools import combinations, product
 from typing import NamedTuple
 
 from ambulo.core.errors import InputError
+from ambulo.io.metadata.sheets import TextRow
 from ambulo.io.tabular.columns import plain
 
 OUR_TIER = "ambulo"
@@ -24,7 +25,6 @@ TIME_FORMATS = {
 COLUMN_ORDER = ("hh:mm:ss.ms", "ss.msec", "msec", "frames")
 TIME_HEADER = r".+ - (hh:mm:ss\.ms|ss\.msec|msec|PAL.*|NTSC.*)"  # What comes before the dash is translated.
 SHORTEST_MS = 100  # Whole numbers that lie closer than this are no milliseconds.
-Row = dict[str, str]
 
 
 class _Times(NamedTuple):
@@ -57,11 +57,11 @@ class _Times(NamedTuple):
 
 
 def seconds(cell: str) -> float:
-    """Of `s`, `m:ss` or `h:mm:ss`, with any decimals."""
+    """The seconds in `s`, `m:ss` or `h:mm:ss`, with any decimals."""
     return sum(float(part) * 60**place for place, part in enumerate(reversed(cell.replace(",", ".").split(":"))))
 
 
-def read_export(text: str, label_columns: Sequence[str]) -> list[Row] | None:
+def read_export(text: str, label_columns: Sequence[str]) -> list[TextRow] | None:
     """The rows as a table of labels has them, or None if ELAN did not write this.
 
     A header that names one of `label_columns` is that of an ordinary table.
@@ -105,7 +105,7 @@ def _find_times(lines: Sequence[Sequence[str]]) -> _Times | None:
     return None
 
 
-def _row(times: _Times, cells: Sequence[str], file: str) -> Row:
+def _row(times: _Times, cells: Sequence[str], file: str) -> TextRow:
     if not (span_s := times.span_s(cells)):
         raise InputError(f"the line '{' '.join(cells)[:80]}' has no begin and end. Export it from ELAN again.")
     named = [cell for cell in cells[times.after :] if cell.lower().endswith(".eaf")]
@@ -113,12 +113,12 @@ def _row(times: _Times, cells: Sequence[str], file: str) -> Row:
     return {"start_s": f"{span_s[0]:.3f}", "end_s": f"{span_s[1]:.3f}", **({"elan_file": file} if file else {})}
 
 
-def _annotation(times: _Times, cells: Sequence[str]) -> Row:
+def _annotation(times: _Times, cells: Sequence[str]) -> TextRow:
     found = {"tier": cells[0] if times.first else "", "label": "".join(cells[times.after : times.after + 1])}
     return {name: cell for name, cell in found.items() if cell}
 
 
-def _tier_per_column(header: Sequence[str], lines: Sequence[tuple[str, list[str]]]) -> list[Row]:
+def _tier_per_column(header: Sequence[str], lines: Sequence[tuple[str, list[str]]]) -> list[TextRow]:
     stated = [match[1] for name in header if (match := re.fullmatch(TIME_HEADER, name))]
     formats = tuple(dict.fromkeys(form if form in TIME_FORMATS else "frames" for form in stated))
     fields = ("begin", "end", "duration")[: len(stated) // len(formats)]

@@ -1,11 +1,12 @@
 """What a label means, and whose labels count."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 from ambulo.core.errors import InputError
 from ambulo.io.metadata.elan_export import OUR_TIER
+from ambulo.io.metadata.sheets import TextRow
 from ambulo.io.metadata.spelling import without_decimals
 from ambulo.io.tabular.columns import plain
 
@@ -19,7 +20,6 @@ UNSURE = (
 )
 REMARKS = r"comments?|notes?|remarks?"
 Verdict = Literal["freeze", "none", "unsure"]
-Row = Mapping[str, str]
 
 
 def _word(label: str) -> str:
@@ -29,7 +29,10 @@ def _word(label: str) -> str:
 
 
 def verdict(label: str, fog_word: str | None) -> Verdict | None:
-    """None for a word that may mean anything. With `fog_word`, other words are no freeze unless they voice a doubt."""
+    """What a label says of freezing, or None for a word that may mean anything.
+
+    With `fog_word`, the user's words for a freeze, other words are no freeze unless they voice a doubt.
+    """
     word = _word(label)
     if word and (word in map(_word, fog_word.split(",")) if fog_word else re.fullmatch(FREEZE, word)):
         return "freeze"
@@ -39,12 +42,13 @@ def verdict(label: str, fog_word: str | None) -> Verdict | None:
 
 
 def judge(label: str, fog_word: str | None) -> Verdict:
+    """`verdict`, for a label that must have one. Raises InputError for a word that may mean anything."""
     if (found := verdict(label, fog_word)) is None:
         raise InputError(f"'{label}' may or may not be a freeze. List the words that are, as in --fog-word A,B.")
     return found
 
 
-def label_column(rows: Sequence[Row], taken: Sequence[str], fog_word: str | None) -> str | None:
+def label_column(rows: Sequence[TextRow], taken: Sequence[str], fog_word: str | None) -> str | None:
     """The column that holds labels under a name of the user's own. Without it, every row would be a freeze."""
     for column in dict.fromkeys(name for row in rows for name in row if name not in taken):
         cells = {row[column] for row in rows if column in row}
@@ -54,13 +58,13 @@ def label_column(rows: Sequence[Row], taken: Sequence[str], fog_word: str | None
     return None
 
 
-def rated(rows: Sequence[Row], fog_word: str | None) -> set[str]:
+def rated(rows: Sequence[TextRow], fog_word: str | None) -> set[str]:
     """The tiers, other than ours, on which someone has marked freezes."""
     marked = {row["tier"] for row in rows if "tier" in row and verdict(row["label"], fog_word) == "freeze"}
     return {tier for tier in marked - {OUR_TIER} if not re.fullmatch(REMARKS, plain(tier))}
 
 
-def rows_that_count(name: str, rows: Sequence[Row], raters: set[str], fog_word: str | None) -> list[Row]:
+def rows_that_count(name: str, rows: Sequence[TextRow], raters: set[str], fog_word: str | None) -> list[TextRow]:
     """Of one recording. A rater's tier takes the place of ours, since a model must not be scored against itself."""
     tiers = {row["tier"] for row in rows if "tier" in row and not re.fullmatch(REMARKS, plain(row["tier"]))}
     theirs = tiers & raters

@@ -20,7 +20,10 @@ WORDS = {
 
 
 def tidy_participants(rows: Iterable[dict[str, str]]) -> dict[str, dict[str, str]]:
-    """A group other than PD or control keeps its own word, and is never counted as either."""
+    """Subject -> column -> text, with `group` as `pd` or `control` and `sex` as `F` or `M` where they mean that.
+
+    Any other group keeps its own word, and is never counted as either.
+    """
     people: dict[str, dict[str, str]] = {}
     rows = [dict(row) for row in rows]
     for column in ("group", "centre"):
@@ -44,5 +47,6 @@ def _decimal_point(cell: str) -> str:
 
 
 def read_participants(path: Path) -> dict[str, dict[str, str]]:
+    """Subject -> column -> text, from a table with a row for each person."""
     with naming_file(path):
         return tidy_participants(read_sheet(path, ["subject"]))

@@ -30,6 +30,8 @@ ALIASES = {
     "start_s": ("start", "begin", "onset", "start_time", "start_time_s", "onset_s"),
     "end_s": ("end", "stop", "offset", "end_time", "end_time_s", "offset_s"),
 }
+TextRow = dict[str, str]
+"""The filled cells of one row, by column."""
 
 
 def _names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
@@ -41,6 +43,7 @@ def _names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[s
 
 
 def sheet_text(path: Path) -> str:
+    """All the text of a small table or workbook. Raises InputError over `MAX_SHEET_BYTES`."""
     if (size := path.stat().st_size) > MAX_SHEET_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_SHEET_BYTES >> 20} MB for such a table.")
     return TextFile(path).whole() if size else ""
@@ -52,10 +55,20 @@ def read_sheet(
     aliases: Mapping[str, Sequence[str]] = ALIASES,
     may_be_empty: bool = False,
     verbatim: bool = False,
-) -> list[dict[str, str]]:
-    """The rows as text, under plain column names. Empty cells and empty rows are left out.
+) -> list[TextRow]:
+    """The rows of a small table as text, under plain column names. Empty cells and empty rows are left out.
 
-    So are cells such as `NA` and `?`, unless `verbatim`.
+    Parameters
+    ----------
+    path : Path
+    required : sequence of str
+        The header is the first line that has these columns.
+    aliases : mapping
+        For each of our names, others that stand for it.
+    may_be_empty : bool
+        Whether a row may leave a required column empty.
+    verbatim : bool
+        Keep cells such as `NA` and `?`, which otherwise count as empty.
     """
     with naming_file(path):
         text = sheet_text(path)
@@ -70,7 +83,7 @@ def read_sheet(
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(f"line {number} has more cells than the header. Quote cells that hold the separator.")
             row = {name: _as_typed(cell, name) for name, cell in zip(names, cells) if name and cell.strip()}
-            row = {name: cell for name, cell in row.items() if verbatim or name in needed or not _missing(cell, name)}
+            row = {name: cell for name, cell in row.items() if verbatim or name in needed or not is_missing(cell, name)}
             if row and (empty := next((name for name in needed if name not in row), None)):
                 raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
             if row and _names(cells, aliases) != names:
@@ -90,8 +103,8 @@ def _check_thousands(rows: Sequence[Mapping[str, str]]) -> None:
         )
 
 
-def _missing(cell: str, column: str) -> bool:
-    """`None` is a level like any other where conditions are compared: no cue, or no medication."""
+def is_missing(cell: str, column: str) -> bool:
+    """Whether a cell says that it has no value. As a condition, `None` is a level: no cue, or no medication."""
     if column in MEASURED_FACTS and cell.casefold() in NOT_GIVEN:
         return True
     return cell in MISSING and (column, cell) != ("condition", "None")
@@ -117,6 +130,7 @@ def _as_typed(cell: str, column: str) -> str:
 
 
 def number_in(row: Mapping[str, str], column: str) -> float | None:
+    """A cell as a number, with either decimal mark, or None if it is empty. Raises InputError for other text."""
     if column not in row:
         return None
     if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d{1,2})?", row[column]):

@@ -10,6 +10,7 @@ def without_decimals(text: str) -> str:
 
 
 def unpadded(text: str) -> str:
+    """Without the leading zeros of each number in it: `S007` is `S7`."""
     return re.sub(r"(?<![\d.,])0+(?=\d)", "", text)
 
 

@@ -15,7 +15,10 @@ MAX_PACKET, MAX_USUAL_RATE_HZ = 256, 450
 
 
 class Bursts(NamedTuple):
+    """How samples came in packets."""
+
     size: int
+    """Samples in a burst."""
     step: float
     """From one sample to the next, in the unit of the stamps."""
     within: float
@@ -29,7 +32,25 @@ class Bursts(NamedTuple):
 
 
 def find_bursts(stamps: np.ndarray, values: np.ndarray) -> Bursts | None:
-    """How different samples share a stamp, or nearly. None if they do not; a step of NaN if it cannot be told."""
+    """Whether different samples share a stamp, or nearly.
+
+    Parameters
+    ----------
+    stamps : ndarray, shape (samples,)
+        Finite, in any unit.
+    values : ndarray, shape (samples,) or (samples, 3)
+        One channel, which tells a burst from a row that is merely repeated.
+
+    Returns
+    -------
+    Bursts or None
+        None if the samples have their own stamps. The step is NaN if it cannot be told.
+
+    Raises
+    ------
+    InputError
+        If the rows that share a stamp belong to several sensors.
+    """
     steps = np.diff(stamps)
     if len(steps) < 2:
         return None
@@ -73,6 +94,17 @@ class Pacer:
     """Gives samples even times. A late burst is held back until it is known whether a packet before it was lost.
 
     With `trim`, the pace follows the stamps' slow drift.
+
+    Notes
+    -----
+    1. Lay the samples on an even clock, and take each stamp's lag behind it.
+    2. Give out all samples up to the last one that is on time.
+    3. If none is on time within `CATCH_UP_S`, move the clock on by the whole packets that were lost.
+    4. Every `TRIM_S`, change the pace by the least lag seen, but by no more than `MAX_TRIM`.
+
+    References
+    ----------
+    ambulo's own design: a packet can come late but never early, so the least lag shows the sensor's clock.
     """
 
     def __init__(self, rate_hz: float, size: int, trim: bool) -> None:
@@ -84,6 +116,7 @@ class Pacer:
         self._next_s = self._delay_s = np.nan
 
     def paced(self, new: Rows, last: bool) -> Rows:
+        """The rows, new or held back, whose place is now known. With `last`, none is held back."""
         rows, _ = self._backlog.add(new)
         stamps_s, at, parts = rows.time_s, 0, [np.empty(0)]
         while at < len(stamps_s):

@@ -11,6 +11,7 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording
 from ambulo.core.study import Part
+from ambulo.io.standard.join import with_findings
 
 Reader = Callable[[Part], Iterator[Recording]]
 MAX_REPEATED_S = 1.0  # Some loggers start a file with the last samples of the one before.
@@ -31,7 +32,7 @@ def chained(parts: Sequence[Part], read: Reader) -> list[Iterator[Recording]]:
     for part in parts:
         first = next(blocks := read(part))
         held = frozenset((*first.channels, *first.withheld))
-        held = held - {"fog"} or held
+        held = held - {"fog"} or held  # Some of a sensor's files may have labels, and others none.
         pieces[held].append(_Piece(first.origin_s, first.time_s[0], part))
         # A sensor's only file stays open. Of several, one is open at a time, which bounds the memory.
         opened[held] = chain([first], blocks) if len(pieces[held]) == 1 else _in_turn(pieces[held], read)
@@ -51,21 +52,9 @@ def _in_turn(pieces: Sequence[_Piece], read: Reader) -> Iterator[Recording]:
             )
         for block in read(piece.part):
             block = replace(block, time_s=block.time_s + offset_s, origin_s=origin_s)
-            block = _after(before, block.between(done_s + 0.25 / block.rate_hz) if before else block)
+            if before:
+                block = with_findings(block.between(done_s + 0.25 / block.rate_hz), [before, block])
             if len(block):
                 yield block
         if len(block):
             before, done_s = block, block.time_s[-1]
-
-
-def _after(before: Recording | None, block: Recording) -> Recording:
-    """With what was found in the earlier files."""
-    if before is None:
-        return block
-    return replace(
-        block,
-        notes=tuple(dict.fromkeys((*before.notes, *block.notes))),
-        repairs=tuple(dict.fromkeys((*before.repairs, *block.repairs))),
-        faults={**before.faults, **block.faults},
-        withheld={**before.withheld, **block.withheld},
-    )

@@ -19,7 +19,37 @@ UNSORTED = "its time goes back again and again. Sort it by time, with one sensor
 
 
 class Clock:
-    """Settles unit and rate on the first block, then carries on from block to block."""
+    """Finds the unit and rate of a file's times in its first block, then carries on from block to block.
+
+    Parameters
+    ----------
+    first : Raw
+        Looked at, but not used up: it is given to `read` like the later blocks.
+    rate_hz : float or None
+        As the user states it. Timestamps that can be believed overrule it.
+
+    Attributes
+    ----------
+    rate_hz : float
+    origin_s : float
+        What is taken off dates and counters, so that they start at 0.
+    notes : dict
+        Its keys say what was assumed or left out so far.
+    facts : dict
+        `clock_period_s`, for a counter that starts again.
+
+    Notes
+    -----
+    1. Unwrap a counter that starts again, and refuse times that are not sorted.
+    2. Find the usual step between samples, and whether they were stamped in bursts (`find_bursts`).
+    3. Unless the unit is stated, take the one in which that step is a likely rate.
+    4. Leave out bad stamps, and bridge a clock that is set back (`Steady`).
+    5. Space samples that came in bursts evenly (`Pacer`).
+
+    References
+    ----------
+    ambulo's own design: it follows the faults that loggers, phones and spreadsheets put into times.
+    """
 
     def __init__(self, first: Raw, rate_hz: float | None) -> None:
         self.notes: dict[str, None] = {}
@@ -31,6 +61,7 @@ class Clock:
         steps = np.diff(stamps).astype(float)
         if np.count_nonzero(steps < 0) > max(MAX_DISORDER * len(steps), 5):
             raise InputError(UNSORTED)
+        # The pace: from stamp to stamp, unless samples came in packets.
         bursts = None if self._counting else find_bursts(stamps, next(iter(first.channels.values()))[known])
         if bursts and bursts.within:
             unit = first.time_unit or _guess_unit(bursts.step, stated_hz)
@@ -60,8 +91,9 @@ class Clock:
         from_start = len(start) and (dated or unit == "count" or first.wraps_at)
         self._origin = stamps[abs(stamps[:8] / self._ticks_per_s - start[0]).argmin()] if from_start else 0
         self.origin_s = float(self._origin / self._ticks_per_s)
-        self.period_s = first.wraps_at / self._ticks_per_s if first.wraps_at else None
-        self._steady = Steady(step_s, self.period_s, self.origin_s % DAY_S if dated else None, bool(bursts))
+        period_s = first.wraps_at / self._ticks_per_s if first.wraps_at else None
+        self.facts = {"clock_period_s": period_s} if period_s else {}
+        self._steady = Steady(step_s, period_s, self.origin_s % DAY_S if dated else None, bool(bursts))
         self._pacer = None
         if bursts:
             self._pacer = Pacer(self.rate_hz, bursts.size, abs(stamped_hz / self.rate_hz - 1) < 2 * MAX_TRIM)
@@ -69,11 +101,8 @@ class Clock:
 
     @property
     def repairs(self) -> tuple[str, ...]:
+        """What was wrong with the timestamps so far."""
         return tuple(self._steady.notes)
-
-    @property
-    def facts(self) -> dict[str, float]:
-        return {"clock_period_s": self.period_s} if self.period_s else {}
 
     def _unwrapped(self, time: np.ndarray) -> np.ndarray:
         """Each step of a counter is taken the short way round, so that one bad value adds no lap."""
@@ -113,9 +142,7 @@ class Clock:
 
 def _typical_step(steps: np.ndarray) -> float:
     """The mean step without the holes. A median alone would give 16 ms for steps of 15 and 16."""
-    if not len(steps):
-        return np.nan
-    return float(steps[steps < 1.75 * np.median(steps)].mean())
+    return float(steps[steps < 1.75 * np.median(steps)].mean()) if len(steps) else np.nan
 
 
 def _guess_unit(step: float, stated_hz: float | None) -> str:

@@ -1,6 +1,7 @@
 """Keeps a clock running forward through bad timestamps, and through being set back."""
 
 from collections import Counter
+from typing import Literal
 
 import numpy as np
 
@@ -21,8 +22,27 @@ NOTES = {
 class Steady:
     """Holds back the sample after a jump until later ones confirm it, and no other.
 
-    `step_s` is the usual step from stamp to stamp. A counter starts again after `period_s`. For a clock that tells
-    the time of day, `day_s` is that time at 0. With `shared_stamps`, times need not rise strictly.
+    Parameters
+    ----------
+    step_s : float
+        The usual step from stamp to stamp.
+    period_s : float, optional
+        After which a counter starts again.
+    day_s : float, optional
+        For a clock that tells the time of day, that time at 0.
+    shared_stamps : bool
+        Whether samples may share a time.
+
+    Notes
+    -----
+    1. A step forward that is no gap is good. A small step back is a late sample, and is left out.
+    2. After a jump, look at the next stamp, or at `WITNESSES` if it is large. If they return, the stamp was bad.
+    3. Undo a confirmed jump that is daylight saving, midnight or a counter's wrap.
+    4. After any other jump back, go on `RESTART_GAP_S` after the last sample.
+
+    References
+    ----------
+    ambulo's own design: one wrong stamp must not cost all the samples after it, live or from a file.
     """
 
     def __init__(
@@ -40,13 +60,28 @@ class Steady:
 
     @property
     def notes(self) -> dict[str, None]:
+        """Its keys tell what was left out or bridged so far."""
         return {text.format(self.counts[kind]): None for kind, text in NOTES.items() if self.counts[kind]}
 
     def push(self, time_s: np.ndarray, values: np.ndarray, last: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """`steadied`, for plain arrays.
+
+        Parameters
+        ----------
+        time_s : ndarray, shape (samples,)
+        values : ndarray, shape (samples, ...)
+        last : bool
+
+        Returns
+        -------
+        time_s : ndarray, shape (kept,)
+        values : ndarray, shape (kept, ...)
+        """
         rows = self.steadied(Rows(time_s, {"values": values}), last)
         return rows.time_s, rows.channels["values"]
 
     def steadied(self, new: Rows, last: bool) -> Rows:
+        """The rows, new or held back, whose times are now certain. With `last`, none is held back."""
         if not (known := np.isfinite(new.time_s)).all():
             new = new.take(known)
         rows, _ = self._backlog.add(new)
@@ -75,7 +110,7 @@ class Steady:
         self._backlog.keep(rows, at, at)
         return Rows(time_s, rows.channels).take(slice(at) if kept[:at].all() else kept)
 
-    def _judge(self, stamp_s: float, next_s: np.ndarray, last: bool) -> str:
+    def _judge(self, stamp_s: float, next_s: np.ndarray, last: bool) -> Literal["good", "bad", "late", "wait"]:
         """Whether a stamp is good, bad or late, or whether to wait for more."""
         step_s = stamp_s - self._last_s
         if np.isnan(step_s):  # The very first.

@@ -9,7 +9,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, concatenate, unmeasured
 from ambulo.io.standard.clock import EPOCH_S
 
-HOLD_STEPS = 1.5
+HOLD_STEPS = 1.5  # A sample stands for the time until the next one is this late.
 MAX_STAGGER_S = 2.0  # Sensors that are told to start together do so within this.
 UNRELATED = (
     "its sensors were not synchronised, so their clocks cannot be matched. "
@@ -23,18 +23,15 @@ class _Follower:
     def __init__(self, blocks: Iterator[Recording]) -> None:
         self._blocks = blocks
         self.ahead = self.first = next(blocks)
-        self.offset_s, self.ended = 0.0, False
+        self.offset_s = 0.0
 
     @property
     def time_s(self) -> np.ndarray:
         return self.ahead.time_s + self.offset_s
 
     def read_past(self, time_s: float) -> None:
-        while not self.ended and self.time_s[-1] <= time_s:
-            block = next(self._blocks, None)
-            self.ended = block is None
-            if block is not None:
-                self.ahead = concatenate([self.ahead, block])
+        while self.time_s[-1] <= time_s and (block := next(self._blocks, None)) is not None:
+            self.ahead = concatenate([self.ahead, block])
 
     def latest(self, time_s: np.ndarray) -> np.ndarray:
         """The row of its latest fresh sample at each time, or -1. Interpolating would look ahead."""
@@ -47,7 +44,20 @@ class _Follower:
 
 
 def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
-    """The fastest sensor gives the clock. Where it has no samples the next one does, so that nothing is lost."""
+    """The blocks of several sensors, each on its own clock, as blocks on one clock.
+
+    Raises InputError if the clocks have nothing to do with each other, or if two parts hold the same channel.
+
+    Notes
+    -----
+    1. Shift each clock by its origin, so that all count from the earliest.
+    2. Take the times of the fastest sensor. Where it has none, take those of the next, so that nothing is lost.
+    3. At each time, give every sensor its latest sample, or NaN if that is `HOLD_STEPS` steps old.
+
+    References
+    ----------
+    ambulo's own design: interpolation would look ahead, which a live stream cannot.
+    """
     if len(parts) == 1:
         yield from parts[0]
         return
@@ -64,9 +74,9 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
     while True:
         for file in files:
             file.read_past(done_s)
-        if all(file.ended for file in files) and all(file.time_s[-1] <= done_s for file in files):
+        if not (reached_s := [file.time_s[-1] for file in files if file.time_s[-1] > done_s]):
             break
-        until_s = min(file.time_s[-1] for file in files if file.time_s[-1] > done_s)
+        until_s = min(reached_s)
         time_s = np.empty(0)
         for rank, file in enumerate(files):
             own_s = file.time_s[(file.time_s > done_s) & (file.time_s <= until_s)]
@@ -86,23 +96,26 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
         together |= bool((present > 1).any())
         done_s = until_s
         if len(time_s):
-            yield replace(
-                files[0].ahead,
-                time_s=time_s,
-                channels=channels,
-                notes=tuple(dict.fromkeys(note for file in files for note in file.ahead.notes)),
-                withheld={k: v for file in files for k, v in file.ahead.withheld.items()},
-                source_units={k: v for file in files for k, v in file.ahead.source_units.items()},
-                origin_s=origin_s,
-                faults={k: v for file in files for k, v in file.ahead.faults.items()},
-                repairs=tuple(dict.fromkeys(repair for file in files for repair in file.ahead.repairs)),
-            )
+            block = replace(files[0].ahead, time_s=time_s, channels=channels, origin_s=origin_s)
+            yield with_findings(block, [file.ahead for file in files])
     if not together:
         raise InputError(
             "the clocks of its files never overlap. Check that they belong to one recording, and were synchronised."
         )
     if _shifted(files, origin_s):
         raise InputError(UNRELATED)
+
+
+def with_findings(block: Recording, sources: Sequence[Recording]) -> Recording:
+    """The block with all that was found while the `sources` were read. Of one channel, the last has the say."""
+    return replace(
+        block,
+        notes=tuple(dict.fromkeys(note for source in sources for note in source.notes)),
+        repairs=tuple(dict.fromkeys(repair for source in sources for repair in source.repairs)),
+        withheld={name: why for source in sources for name, why in source.withheld.items()},
+        faults={name: why for source in sources for name, why in source.faults.items()},
+        source_units={name: unit for source in sources for name, unit in source.source_units.items()},
+    )
 
 
 def _out_of_step(files: Sequence[_Follower]) -> bool:

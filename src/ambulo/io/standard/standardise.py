@@ -1,35 +1,36 @@
 """From a parser's raw blocks to recordings: sites, units, clock and silent sensors, once for every format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.core.recording import (
-    MOTION,
-    SCALARS,
-    SITES,
-    Recording,
-    check_sites,
-    concatenate,
-    kind_of,
-    measured_rows,
-    sensor_of,
-    unmeasured,
-)
+from ambulo.core.recording import MOTION, SCALARS, Recording, concatenate, kind_of, measured_rows, unmeasured
 from ambulo.core.study import ReadOptions
 from ambulo.io.raw import Raw
 from ambulo.io.standard import units
 from ambulo.io.standard.clock import Clock
-from ambulo.io.tabular.columns import plain, site_named
+from ambulo.io.standard.join import joined
+from ambulo.io.standard.sites import channel_names
 from ambulo.signal.stuck import dead_axes, stuck_reason
 
 STUCK_S = 2.0  # A live sensor's noise changes some digit long before this, even on a table.
 MAX_MAGNITUDE = 1e6  # In any unit, only a corrupt value or a logger's code for "missing" is larger.
 
 
+def on_one_clock(sensors: Sequence[Iterable[Raw]], options: ReadOptions) -> Iterator[Recording]:
+    """The raw blocks of each of a file's clocks, standardised and joined."""
+    if len(sensors) > 1:  # Seen alone, each would pass for the one sensor that `site` is meant for.
+        options = replace(options, site=None)
+    return joined([standardised(raws, options) for raws in sensors])
+
+
 def standardised(raws: Iterable[Raw], options: ReadOptions) -> Iterator[Recording]:
+    """The raw blocks of one clock as consecutive recordings in SI units, none of them empty.
+
+    Raises InputError where there are too few rows, or where their times or units cannot be read.
+    """
     blocks = iter(raws)
     first = next(blocks, None)
     if first is None or len(first) < 2:
@@ -56,7 +57,7 @@ class Standardiser:
     def __init__(self, first: Raw, options: ReadOptions) -> None:
         self._options = options
         self._clock = Clock(first, options.rate_hz)
-        self._names = _place(list(first.channels), options)
+        self._names = channel_names(first.channels, options)
         self._verdicts: dict[str, units.Verdict] = {}
         self._silence = {name: Silence(self._clock.rate_hz) for name in self._names}
         self._notes: dict[str, None] = {}
@@ -93,13 +94,13 @@ class Standardiser:
             time_s,
             channels,
             self._clock.rate_hz,
-            (*raw.notes, *self._clock.notes, *self._notes, *(v.note for v in verdicts if v.note)),
-            {v.channel: v.withheld for v in verdicts if v.withheld},
-            {v.channel: v.unit for v in verdicts if v.unit},
-            self._clock.origin_s,
-            raw.facts | self._clock.facts,
-            raw.faults | self._faults,
-            self._clock.repairs,
+            notes=(*raw.notes, *self._clock.notes, *self._notes, *(v.note for v in verdicts if v.note)),
+            withheld={v.channel: v.withheld for v in verdicts if v.withheld},
+            source_units={v.channel: v.unit for v in verdicts if v.unit},
+            origin_s=self._clock.origin_s,
+            facts=raw.facts | self._clock.facts,
+            faults=raw.faults | self._faults,
+            repairs=self._clock.repairs,
             synchronised=raw.synchronised,
         )
 
@@ -124,17 +125,37 @@ class Standardiser:
 
 
 class Silence:
-    """Finds the samples in which a sensor says nothing, without looking ahead."""
+    """Finds the samples in which a sensor says nothing, without looking ahead.
+
+    A sensor is silent once all three axes have held their value for `STUCK_S`, and an accelerometer whenever all
+    three are zero. Consecutive blocks of one channel go through one instance.
+    """
 
     def __init__(self, rate_hz: float) -> None:
         self.set_rate(rate_hz)
         self._last, self._repeats = np.full(3, np.nan, np.float32), np.inf
 
     def set_rate(self, rate_hz: float) -> None:
+        """Sets the rate by which `STUCK_S` is counted, for a stream whose rate is learnt as it runs."""
         self._limit = max(2, round(STUCK_S * rate_hz))
 
     def blank(self, values: np.ndarray, zero_is_silent: bool) -> tuple[np.ndarray, bool]:
-        """The values with NaN where the sensor is silent or wild, and whether it was ever silent."""
+        """Puts NaN where the sensor is silent, or its values are wild.
+
+        Parameters
+        ----------
+        values : ndarray, shape (samples, 3)
+            In any unit.
+        zero_is_silent : bool
+            True for acceleration with gravity, which is never zero.
+
+        Returns
+        -------
+        values : ndarray, shape (samples, 3)
+            Not copied where nothing is lost.
+        silent : bool
+            Whether any of these samples was silent.
+        """
         if not len(values):
             return values, False
         axes = np.ascontiguousarray(values.T)
@@ -160,28 +181,3 @@ def _check_label(values: np.ndarray) -> np.ndarray:
             f"its fog column holds {values[odd][0]:g}. Use 1 for frozen, 0 for not, and empty for unknown."
         )
     return values
-
-
-def _place(channels: list[str], options: ReadOptions) -> dict[str, str]:
-    """The file's name for each channel -> ours."""
-    site_map = {
-        plain(theirs): None if ours.lower() == "none" else check_sites([site_named(ours) or ours])[0]
-        for theirs, ours in options.site_map.items()
-    }
-    sensors = dict.fromkeys(sensor_of(name) for name in channels if name not in SCALARS)
-    sites = {sensor: site_map.get(plain(sensor), site_named(sensor) or sensor) for sensor in sensors}
-    if options.site:
-        (site,) = check_sites([site_named(options.site) or options.site])
-        unplaced = [sensor for sensor, ours in sites.items() if ours and ours not in SITES]
-        if len(unplaced) == 1 and site not in sites.values():
-            sites[unplaced[0]] = site
-    names: dict[str, str] = {}
-    for name in channels:
-        if name in SCALARS:
-            names[name] = name
-        elif sites[sensor_of(name)]:
-            ours = f"{sites[sensor_of(name)]}_{kind_of(name)}"
-            if ours in names.values():
-                raise InputError(f"two of its sensors would both be {ours}. Tell them apart with --site-map.")
-            names[name] = ours
-    return names

@@ -25,7 +25,19 @@ PROBE_SAMPLES = 1 << 16
 
 
 class Verdict(NamedTuple):
-    """How to read a channel, or why it cannot be read."""
+    """How to read a channel, or why it cannot be read.
+
+    Attributes
+    ----------
+    channel : str
+        Its name, which changes where acceleration turns out to have no gravity.
+    unit : str
+        In the file.
+    to_si : float
+        What to multiply the file's values by.
+    note, withheld : str
+        What the user is told of the reading, or why the channel is left out.
+    """
 
     channel: str
     unit: str = ""
@@ -36,46 +48,74 @@ class Verdict(NamedTuple):
 
 @lru_cache(maxsize=256)
 def spelled_unit(text: str) -> str | None:
+    """Our spelling of a unit such as `m/s^2` or `dps`, or None if it is no unit of acceleration or of turning."""
     plain = re.sub(r"[][()\s^*·.]", "", text.lower().replace("²", "2"))
     return next((unit for unit, spelling in SPELLINGS.items() if re.fullmatch(spelling, plain)), None)
 
 
 def as_stated(channel: str, unit: str) -> Verdict:
+    """Takes `unit`, in our spelling, on trust."""
     return Verdict(channel, unit, (ACC_TO_SI | GYR_TO_SI).get(unit, 1.0))
 
 
 def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | None) -> Verdict:
-    """Judge a channel from its first measured `values` and the unit that the user or the file states."""
-    kind = kind_of(channel)
+    """Judges a channel's unit by what is stated and by what its values show.
+
+    Parameters
+    ----------
+    channel : str
+        Such as `lower_back_acc`.
+    values : ndarray, shape (samples, 3)
+        Its first measured samples, in the file's unit.
+    rate_hz : float
+    stated : str or None
+        The unit as the user or the file spells it, or `BY_CONVENTION`.
+
+    Raises
+    ------
+    InputError
+        If gravity shows another unit than the stated one.
+
+    Notes
+    -----
+    1. A stated unit that is not known withholds the channel.
+    2. Acceleration whose steady part is 0.6 to 1.7 g in one of the units is in that unit.
+    3. Any other channel needs a stated unit. Acceleration without gravity is then renamed to `freeacc`.
+    4. A gyroscope that is in rad/s by convention alone is withheld if it is too fast for a human.
+
+    References
+    ----------
+    ambulo's own design: gravity is the one value of known size in a recording, so nothing else is guessed.
+    """
+    kind, by_convention = kind_of(channel), stated == BY_CONVENTION
     if kind == "mag":
-        return Verdict(channel, stated if stated and stated != BY_CONVENTION else "as recorded")
+        return Verdict(channel, stated if stated and not by_convention else "as recorded")
     factors, option = (GYR_TO_SI, "--gyr-unit") if kind == "gyr" else (ACC_TO_SI, "--acc-unit")
-    unit = spelled_unit(stated) if stated and stated != BY_CONVENTION else None
+    unit, values = spelled_unit(stated) if stated else None, values[:PROBE_SAMPLES]
     remedy = f"give {option} {' or '.join(factors)}"
-    if stated not in (None, BY_CONVENTION) and unit not in factors:
+    if stated is not None and not by_convention and unit not in factors:
         return Verdict(channel, withheld=f"'{stated}' is not a known unit for {channel}: {remedy}")
-    values = values[:PROBE_SAMPLES]
-    if kind == "gyr":
-        return _gyroscope(channel, values, unit, stated == BY_CONVENTION, remedy)
-    note = ""
     if kind == "acc":
         level, steady = _gravity(values, rate_hz)
         shown = next((u for u, to_si in ACC_TO_SI.items() if steady and 0.6 < level * to_si / GRAVITY_M_S2 < 1.7), None)
         if shown and unit not in (None, shown):
             raise InputError(f"{channel} is said to be in {unit}, but gravity shows {shown}. Give --acc-unit {shown}.")
         if shown:
-            return Verdict(channel, shown, ACC_TO_SI[shown])
+            return as_stated(channel, shown)
         level_g = level * ACC_TO_SI[unit or "m/s2"] / GRAVITY_M_S2
         if steady and level_g > 0.3:
             return Verdict(channel, withheld=f"{channel} rests at {level:.4g}, which is gravity in no known unit")
-        if level_g < 0.6 or not (unit or stated):
-            note = f"{channel} has no gravity, so it was read as {sensor_of(channel)}_freeacc."
-        if not (unit or stated):
+        if not stated:
             return Verdict(channel, withheld=f"{channel} has no gravity, so its unit is not known either: {remedy}")
-    if not (unit or stated):
+        if level_g < 0.6:
+            free = as_stated(f"{sensor_of(channel)}_freeacc", unit or "m/s2")
+            return free._replace(note=f"{channel} has no gravity, so it was read as {free.channel}.")
+    if not stated:
         return Verdict(channel, withheld=f"the unit of {channel} is not stated: {remedy}")
-    unit = unit or "m/s2"
-    return Verdict(f"{sensor_of(channel)}_freeacc" if note else channel, unit, ACC_TO_SI[unit], note)
+    limit_rad_s = MAX_LIMB_RAD_S if channel.startswith(LIMBS) else MAX_TRUNK_RAD_S
+    if kind == "gyr" and by_convention and np.count_nonzero(abs(values) > limit_rad_s) > 0.01 * len(values):
+        return Verdict(channel, withheld=f"{channel} is too fast to be in rad/s: {remedy}")
+    return as_stated(channel, unit or ("rad/s" if kind == "gyr" else "m/s2"))
 
 
 def _gravity(values: np.ndarray, rate_hz: float) -> tuple[float, bool]:
@@ -88,14 +128,3 @@ def _gravity(values: np.ndarray, rate_hz: float) -> tuple[float, bool]:
     level = np.linalg.norm(np.full(width, 1 / width, np.float32) @ seconds, axis=1)
     share = level / np.maximum(np.sqrt(seconds**2 @ np.ones(3, np.float32)).mean(axis=1), 1e-12)
     return float(np.sort(level)[len(level) // 2]), bool(np.count_nonzero(share > 0.6) > len(share) / 2)
-
-
-def _gyroscope(channel: str, values: np.ndarray, unit: str | None, by_convention: bool, remedy: str) -> Verdict:
-    if unit:
-        return Verdict(channel, unit, GYR_TO_SI[unit])
-    if not by_convention:
-        return Verdict(channel, withheld=f"the unit of {channel} is not stated: {remedy}")
-    limit = MAX_LIMB_RAD_S if channel.startswith(LIMBS) else MAX_TRUNK_RAD_S
-    if np.count_nonzero(abs(values) > limit) > 0.01 * len(values):
-        return Verdict(channel, withheld=f"{channel} is too fast to be in rad/s: {remedy}")
-    return Verdict(channel, "rad/s")

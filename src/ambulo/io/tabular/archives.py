@@ -12,6 +12,7 @@ PIECE_BYTES = 1 << 22
 
 
 def check_archive(path: Path, limit_bytes: int = MAX_UNPACKED_BYTES) -> None:
+    """Raises InputError for a ZIP file that is locked, or that declares more than `limit_bytes`."""
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit_bytes:
             raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB.")

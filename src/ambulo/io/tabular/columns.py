@@ -16,10 +16,10 @@ KIND_WORDS = {
     "gyr": r"gyr(?:o(?:scope)?)?|angular_?(?:velocity|rate)|rotation_?rate|(?<![^_])g",
     "mag": r"mag(?:n|netometer|netic_?field)?|(?<![^_])m",
 }
-_KIND = "|".join(f"(?P<{kind}>{words})" for kind, words in KIND_WORDS.items())
+ANY_KIND = "|".join(f"(?P<{kind}>{words})" for kind, words in KIND_WORDS.items())
 SIGNAL_PATTERNS = [
-    re.compile(rf"(?P<sensor>.*?)_?(?:{_KIND})_?(?P<axis>[xyz])(?:_(?P<suffix>.+))?"),
-    re.compile(rf"(?:(?P<sensor>.*?)_)?(?P<axis>[xyz])_?(?:{_KIND})(?:_(?P<suffix>.+))?"),
+    re.compile(rf"(?P<sensor>.*?)_?(?:{ANY_KIND})_?(?P<axis>[xyz])(?:_(?P<suffix>.+))?"),
+    re.compile(rf"(?:(?P<sensor>.*?)_)?(?P<axis>[xyz])_?(?:{ANY_KIND})(?:_(?P<suffix>.+))?"),
 ]
 FILE_KINDS = {
     "gyr": r"gyro|(?<![a-z])gyr(?![a-z])|rotation_?rate|angular_?(velocity|rate)",
@@ -49,6 +49,10 @@ PLACES = {
     "ankle": "ankle",
     "foot": "foot|dorsalfoot",
 }
+NO_SIGNAL = (
+    "no motion-sensor columns were recognised in it. Name them acc_x, acc_y and acc_z, "
+    "or say which they are, as in --column 'My X=acc_x' or, with no header, --column 2=acc_x."
+)
 
 
 def plain(name: str) -> str:
@@ -58,6 +62,7 @@ def plain(name: str) -> str:
 
 @lru_cache(maxsize=1024)
 def site_named(sensor: str) -> str | None:
+    """The site that a sensor's name stands for, such as `ankle_l` for `Left Ankle`, or None."""
     word = plain(sensor).replace("_", "")
     for place, words in PLACES.items():
         if place in SITES and re.fullmatch(words, word):
@@ -73,14 +78,18 @@ class Columns:
     """Which columns of a table hold what, by position."""
 
     channels: Mapping[str, Sequence[int]]
+    """Each channel's x, y and z, or its one column."""
     units: Mapping[str, str]
+    """Per channel, where its name states one."""
     time: int | None = None
     time_unit: str | None = None
+    """As `Raw.time_unit`."""
     tick_s: float | None = None
     """For times in minutes or hours."""
 
     @property
     def positions(self) -> list[int]:
+        """All the columns that are needed."""
         return [at for at in (self.time, *(p for axes in self.channels.values() for p in axes)) if at is not None]
 
 
@@ -151,20 +160,24 @@ def _time_named(name: str) -> tuple[int, str | None] | None:
         return 0, "ms"
     if match := TIME_PATTERN.fullmatch(stem):
         stem = unit or match["suffix"] or ""
-    found = next(
-        (key for key, words in TIME_UNITS.items() if re.fullmatch(f"({words})(_elapsed)?", stem.lower())), None
-    )
+    units = (unit for unit, words in TIME_UNITS.items() if re.fullmatch(f"({words})(_elapsed)?", stem.lower()))
+    found = next(units, None)
     if found and (match or len(stem) > 2):
         return 0, found
     return (1, None) if match else None
 
 
 def renamed(names: Sequence[str], renames: Mapping[str, str]) -> list[str]:
+    """The names after the user's `--column` options, which match in any case and punctuation."""
     lookup = {plain(theirs): ours for theirs, ours in renames.items()}
     return [lookup.get(plain(name), name) for name in names] if lookup else list(names)
 
 
 def recognise(names: Sequence[str]) -> Columns:
+    """Finds the signals, the labels and the best clock by the columns' names. Other columns are ignored.
+
+    Raises InputError if there is no signal, an axis is missing, or two columns mean the same.
+    """
     axes: dict[str, dict[str, int]] = {}
     units: dict[str, str] = {}
     clocks = []
@@ -195,9 +208,3 @@ def recognise(names: Sequence[str]) -> Columns:
     word = "" if time is None else plain(names[time]).partition("_")[2]
     tick_s = next((tick_s for words, tick_s in LONG_TICKS_S.items() if re.fullmatch(words, word)), None)
     return Columns(channels, units, time, time_unit, tick_s)
-
-
-NO_SIGNAL = (
-    "no motion-sensor columns were recognised in it. Name them acc_x, acc_y and acc_z, "
-    "or say which they are, as in --column 'My X=acc_x' or, with no header, --column 2=acc_x."
-)

@@ -6,11 +6,11 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.errors import InputError
+from ambulo.io.standard.clock_faults import DAY_S, HOUR_S
 
 DAYS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y")
 HOURS = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%I:%M:%S%.f %p", "%H:%M")
 FORMATS = [f"{day} {hour}" for day in DAYS for hour in HOURS]
-HOUR_S, DAY_S = 3600.0, 86400.0
 DAY_OF_1970 = (2440587.5, 719529, 25569, 0)  # As a Julian date, in MATLAB, in a spreadsheet, and since 1970.
 
 
@@ -30,7 +30,17 @@ class DateReader:
         self._hours, self._last_s = 0, np.nan
 
     def of_days(self, stamps: np.ndarray) -> np.ndarray | None:
-        """Seconds, if the stamps are days. No other unit has steps that small at 15 Hz to 2 kHz."""
+        """Seconds, if the stamps are days. No other unit has steps that small at 15 Hz to 2 kHz.
+
+        Parameters
+        ----------
+        stamps : ndarray, shape (rows,)
+
+        Returns
+        -------
+        ndarray of shape (rows,), or None
+            Since 1970, where the days are those of a known calendar.
+        """
         if self._in_days is None:
             known = stamps[:4096][np.isfinite(stamps[:4096])]
             lag = min(len(known) // 2, 256)  # Over many rows, since a spreadsheet rounds the stamps.
@@ -54,6 +64,10 @@ class DateReader:
         return seconds
 
     def seconds(self, cells: pl.Series) -> np.ndarray:
+        """Seconds since 1970 from text, shape (rows,), with NaN for an empty cell.
+
+        Raises InputError for a cell that is no time, or is not written as those above it are.
+        """
         text = cells.str.strip_chars().replace("", None)
         if text.null_count() == len(text):
             return np.full(len(text), np.nan)

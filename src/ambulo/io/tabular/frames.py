@@ -13,13 +13,14 @@ from ambulo.io.tabular.numbers import to_numbers
 
 
 def from_frames(frames: Iterable[pl.DataFrame], columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:
-    """The frames' columns are named by their position in the table."""
+    """A raw block for each frame. The frames' columns are named by their position in the table."""
     dates = DateReader()
     for frame in frames:
         yield to_raw(frame, columns, dates, rate_hz)
 
 
 def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: float | None = None) -> Raw:
+    """One block. All blocks of a table share `dates`, which remembers how its times are written."""
     channels, frame = {}, frame.rechunk()
     for name, positions in columns.channels.items():
         axes = [_numbers(frame.get_column(str(position)), name).to_numpy() for position in positions]
@@ -45,6 +46,6 @@ def to_raw(frame: pl.DataFrame, columns: Columns, dates: DateReader, rate_hz: fl
 
 
 def _numbers(cells: pl.Series, name: str) -> pl.Series:
-    if cells.dtype == pl.Float32:
-        return cells
-    return to_numbers(cells, name, 2) if cells.dtype == pl.String else cells.cast(pl.Float64)
+    if cells.dtype == pl.String:
+        return to_numbers(cells, name, 2)
+    return cells if cells.dtype == pl.Float32 else cells.cast(pl.Float64)

@@ -7,16 +7,17 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.errors import InputError
-from ambulo.core.recording import SCALARS, check_sites, kind_of, sensor_of
+from ambulo.core.recording import SCALARS, kind_of, sensor_of
 from ambulo.core.study import ReadOptions
+from ambulo.core.tables import Cell
 from ambulo.io.raw import UNNAMED, Raw
-from ambulo.io.tabular.columns import KIND_WORDS, Columns, bare_axis, plain, site_named
+from ambulo.io.standard.sites import sites_of
+from ambulo.io.tabular.columns import ANY_KIND, KIND_WORDS, Columns, bare_axis, plain, site_named
 from ambulo.io.tabular.dates import DateReader
 from ambulo.io.tabular.frames import from_frames, to_raw
 
@@ -27,8 +28,7 @@ SENSOR = re.compile(
 )
 PERSON = re.compile(rf"(subject|subj|sub|participant|patient|person|user|volunteer){_ID}|pid")
 TRIAL = re.compile(rf"(trial|session|visit|run|recording|record|file|take|rep|repetition){_ID}")
-_KINDS = "|".join(f"(?P<{kind}>{words})" for kind, words in KIND_WORDS.items())
-KIND = re.compile(rf"(?P<before>.*?)(?<![a-z])(?=[a-z]{{3}})(?:{_KINDS})(?![a-z])(?P<after>.*)")
+KIND = re.compile(rf"(?P<before>.*?)(?<![a-z])(?=[a-z]{{3}})(?:{ANY_KIND})(?![a-z])(?P<after>.*)")
 LETTERS = {"a": "acc", "g": "gyr", "m": "mag"}
 MAX_IDS, MAX_WATCHED, HEAD_ROWS, PROBE_ROWS = 32, 16, 100, 1 << 13
 
@@ -39,19 +39,34 @@ class Table:
 
     names: Sequence[str]
     columns: Columns
-    head: Callable[[int], Sequence[object]]
+    head: Callable[[int], Sequence[Cell]]
     """The first cells of a column."""
     frames: Callable[[Sequence[int]], Iterator[pl.DataFrame]]
     """These columns, a block of rows at a time."""
 
 
-def first_cells(column: pl.Series) -> list[object]:
+def first_cells(column: pl.Series) -> list[Cell]:
+    """A column's first `HEAD_ROWS` cells, or none if they are of a type that cannot be an id."""
     plain_type = column.dtype.is_numeric() or column.dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)
     return column.head(HEAD_ROWS).to_list() if plain_type else []
 
 
 def sensors_in(table: Table, options: ReadOptions) -> list[Iterator[Raw]]:
-    """The blocks of each series that has its own rows. Most tables hold one."""
+    """The blocks of each series that has its own rows. Most tables hold one.
+
+    Raises InputError, at once or while blocks are read, if the rows are those of several recordings.
+
+    Notes
+    -----
+    1. A repeated time column splits the table into tables side by side.
+    2. Otherwise, watch the unused columns that have few values.
+    3. Those that name sensors or kinds, or under which the rows take turns, are keys. Each set of keys is a series.
+    4. While a series is read, refuse it if another watched column changes where a new recording starts.
+
+    References
+    ----------
+    ambulo's own design: read as one sensor, such rows would give a plausible and wrong signal.
+    """
     if len(clocks := _on_own_clocks(table, options)) > 1:
         return [from_frames(table.frames(own.positions), own) for own in clocks]
     watched = _may_be_ids(table)
@@ -76,15 +91,12 @@ def sensors_in(table: Table, options: ReadOptions) -> list[Iterator[Raw]]:
 def _on_own_clocks(table: Table, options: ReadOptions) -> list[Columns]:
     """Tables pasted side by side repeat the time column, each before its own signals."""
     columns = table.columns
-    clocks = [
-        at for at, name in enumerate(table.names) if columns.time is not None and name == table.names[columns.time]
-    ]
+    time_name = None if columns.time is None else table.names[columns.time]
+    clocks = [at for at, name in enumerate(table.names) if name == time_name]
     if len(clocks) < 2 or min(columns.positions) < clocks[0]:
         return [columns]
-    sensors = _placed({sensor_of(name) for name in columns.channels if name not in SCALARS}, options)
-    names = {
-        name: f"{sensors[sensor_of(name)]}_{kind_of(name)}" for name in columns.channels if sensor_of(name) in sensors
-    }
+    kept = _placed({sensor_of(name) for name in columns.channels if name not in SCALARS}, options)
+    names = {name: f"{kept[sensor_of(name)]}_{kind_of(name)}" for name in columns.channels if sensor_of(name) in kept}
     names |= {name: name for name in columns.channels if name in SCALARS}
     return [
         _with_channels(replace(columns, time=start), own)
@@ -135,6 +147,7 @@ def _kinds(cells: Collection[str]) -> dict[str, str]:
 
 
 def _is_bare(table: Table) -> bool:
+    """Whether the signals are called just x, y and z, so that their kind may be in another column."""
     return all(bare_axis(table.names[at[0]]) for name, at in table.columns.channels.items() if name not in SCALARS)
 
 
@@ -180,9 +193,9 @@ def _take_turns_in(frame: pl.DataFrame, position: int, columns: Columns) -> bool
     from_above, from_own = (abs(values[turns] - values[at]).sum(axis=1) for at in (turns - 1, earlier[resumed]))
     both = np.isfinite(from_above + from_own)
     from_above, from_own = from_above[both], from_own[both]
-    return bool(
-        both.sum() >= 8 and (np.mean(from_own < from_above) > 0.8 or np.median(from_own) < np.median(from_above) / 2)
-    )
+    if both.sum() < 8:
+        return False
+    return bool(np.mean(from_own < from_above) > 0.8 or np.median(from_own) < np.median(from_above) / 2)
 
 
 def _signal(raw: Raw) -> np.ndarray:
@@ -193,6 +206,7 @@ def _signal(raw: Raw) -> np.ndarray:
 
 
 def _ids(table: Table, keys: list[int]) -> list[tuple[str, ...]]:
+    """Each combination of the key columns' values, in the order of the table."""
     found: dict[tuple[str, ...], None] = {}
     for frame in table.frames(keys):
         distinct = frame.unique(maintain_order=True).head(4 * MAX_IDS)
@@ -231,16 +245,9 @@ def _columns_of_each(
 
 
 def _placed(sensors: set[str], options: ReadOptions) -> dict[str, str]:
-    """The sensors that are kept. As in a wide table, `--site` is for the one sensor whose site is not known."""
-    mapped = {plain(theirs): ours for theirs, ours in options.site_map.items()}
-    names = {sensor: sensor for sensor in sensors if mapped.get(sensor, "").lower() != "none"}
-    sites = {sensor: site_named(mapped.get(sensor, sensor)) for sensor in names}
-    unplaced = [sensor for sensor, site in sites.items() if site is None]
-    if options.site and len(unplaced) == 1:
-        (site,) = check_sites([site_named(options.site) or options.site])
-        if site not in sites.values():
-            names[unplaced[0]] = site
-    return names
+    """The sensors that are kept. `--site` is applied now, while all are in sight, and `--site-map` later to each."""
+    mapped, sites = sites_of(sensors, replace(options, site=None)), sites_of(sensors, options)
+    return {sensor: sensor if site == mapped[sensor] else site for sensor, site in sites.items()}
 
 
 def _rows_of(table: Table, key: dict[int, str], others: list[int]) -> Iterator[pl.DataFrame]:
@@ -262,7 +269,7 @@ def _rows_of(table: Table, key: dict[int, str], others: list[int]) -> Iterator[p
 def _one_series(table: Table, frames: Iterable[pl.DataFrame], columns: Columns, watched: list[int]) -> Iterator[Raw]:
     """Reads on for as long as the rows are those of one recording."""
     dates, last_time = DateReader(), np.nan
-    last_ids: dict[int, Any] = {}
+    last_ids: dict[int, Cell] = {}
     for number, frame in enumerate(frames):
         raw = to_raw(frame, columns, dates)
         suspects = {}
@@ -303,7 +310,7 @@ def _sensors_in_turn(raw: Raw) -> int | None:
     return next((lag for lag, step in steps.items() if large and 0 < step < 0.3 * steps[1]), None)
 
 
-def _changes(cells: pl.Series, last: Any) -> tuple[np.ndarray, Any]:
+def _changes(cells: pl.Series, last: Cell) -> tuple[np.ndarray, Cell]:
     """The rows at which a column takes another value, and its last one. An empty cell is like the one above."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None)

@@ -9,7 +9,11 @@ WORDS = {"true": "1", "false": "0", "yes": "1", "no": "0"}
 
 
 def to_numbers(cells: pl.Series, column: str, first_line: int) -> pl.Series:
-    """Raises InputError, with the line, for a cell that is no number or could be two different ones."""
+    """Text as floats, with either decimal mark, and with null for a word in `MISSING`.
+
+    Raises InputError for a cell that is no number or could be two different ones. `column` and `first_line`, the line
+    of the first cell, are for that message.
+    """
     if (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
         return numbers
     text = cells.str.strip_chars().str.replace("−", "-", literal=True)

@@ -43,6 +43,7 @@ def unpacked(path: Path) -> Path:
 
 
 def split(line: str, separator: str) -> list[str]:
+    """One line's cells, without their quotes and the spaces around them."""
     return [cell.strip() for cell in next(csv.reader([line], delimiter=separator), [])]
 
 
@@ -53,7 +54,9 @@ class Layout:
     separator: str
     names: list[str]
     first_line: int
+    """The number of lines above the first row."""
     notes: list[str] = field(default_factory=list)
+    """Added to while the rows are read."""
 
 
 class TextFile:
@@ -89,6 +92,7 @@ class TextFile:
         return re.split(r"\r\n|\r|\n", str(self._head).replace("\0", ""), maxsplit=HEAD_LINES)[:HEAD_LINES]
 
     def whole(self) -> str:
+        """All the text. For small files alone: samples are read with `blocks`."""
         with self._open() as file:
             data = file.read(-1 if self.unpacked == self.path else MAX_WHOLE_BYTES + 1)
             self._check_unpacked(file, MAX_WHOLE_BYTES)
@@ -149,6 +153,7 @@ class TextFile:
                 yield frame
 
     def _chunks(self, layout: Layout) -> Iterator[bytes]:
+        """The rows as UTF-8, in pieces that end with a line. A last line that is cut short is left out, with a note."""
         encoding = self._head.encoding
         # Above 32 MB, the allocator would fetch fresh pages for every chunk, which is slow.
         chunk_bytes = min(max(len(layout.names) << 19, 1 << 23), 24 << 20)
@@ -185,6 +190,7 @@ class TextFile:
 
 
 def _to_line_end(file: IO[bytes], least_bytes: int) -> int:
+    """How many bytes to read so as to get at least `least_bytes` and end with a line."""
     start = file.tell()
     file.seek(min(start + least_bytes, file.seek(0, io.SEEK_END)))
     end = file.tell() + len(file.readline(MAX_LINE_BYTES))
@@ -192,6 +198,8 @@ def _to_line_end(file: IO[bytes], least_bytes: int) -> int:
 
 
 def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], line_number: int) -> pl.DataFrame:
+    """Quickly where the numbers are plain, and otherwise through text, which also finds the cell that is wrong."""
+
     def read(types: dict[int, type[pl.DataType]], missing: Sequence[str] | None = None) -> pl.DataFrame:
         return pl.read_csv(
             chunk,

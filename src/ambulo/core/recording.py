@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
@@ -21,19 +21,22 @@ SCALARS = ("fog", *FORCES)
 
 
 def sensor_of(channel: str) -> str:
+    """The sensor's part of a channel's name: `lower_back` for `lower_back_acc`."""
     return channel.rpartition("_")[0]
 
 
 def kind_of(channel: str) -> str:
+    """The last word of a channel's name: `acc` for `lower_back_acc`. For a sensor, it is one of `KINDS`."""
     return channel.rpartition("_")[2]
 
 
 def other_side(site: str) -> str:
+    """`foot_r` for `foot_l`, and the reverse. A site on the midline is its own other side."""
     return site[:-1] + {"_l": "r", "_r": "l"}.get(site[-2:], site[-1])
 
 
 def check_sites(sites: Iterable[str]) -> tuple[str, ...]:
-    """The sites in their standard order, each once."""
+    """The sites in their standard order, each once. Raises InputError for a name that is no site."""
     named = {site.strip().lower() for site in sites}
     if unknown := named - set(SITES):
         raise InputError(f"'{min(unknown)}' is not a site. The sites are {', '.join(SITES)}.")
@@ -41,7 +44,16 @@ def check_sites(sites: Iterable[str]) -> tuple[str, ...]:
 
 
 def measured_rows(values: np.ndarray) -> np.ndarray:
-    """Where every column has a value."""
+    """Where every column has a value.
+
+    Parameters
+    ----------
+    values : ndarray, shape (samples,) or (samples, columns)
+
+    Returns
+    -------
+    ndarray of bool, shape (samples,)
+    """
     return np.isfinite(values if values.ndim == 1 else values @ np.ones(values.shape[1], values.dtype))
 
 
@@ -51,35 +63,69 @@ def _read_only(values: np.ndarray, dtype: type) -> np.ndarray:
     return view
 
 
+class Facts(TypedDict, total=False):
+    """What a file tells beside its samples. Any of them may be absent."""
+
+    mass_kg: float
+    calibration_cv: float
+    """How much a walkway's newtons per level of pressure varied while the person stood on it."""
+    clock_period_s: float
+    """The time after which the file's clock, a counter, starts again from zero."""
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
-    """Samples on one rising clock. NaN means not measured.
+    """Samples on one rising clock. Immutable; NaN means not measured.
 
-    `channels` holds `<site>_acc` and `<site>_freeacc` (m/s²), `<site>_gyr` (rad/s) and `<site>_mag` with three
-    columns each, and `fog` (0 or 1), `vgrf_l_n` and `vgrf_r_n` (N) with one value a sample. A sensor whose site is
-    not known goes by the file's name for it. Make one with `read_recording` or `as_recording`.
+    Make one with `read_recording` or `as_recording`. A block of a long recording is a `Recording` too.
+
+    Attributes
+    ----------
+    time_s : ndarray of float64, shape (samples,)
+        Rising, but not always evenly: see `gaps_s`.
+    channels : mapping of str to ndarray of float32
+        With shape (samples, 3): `<site>_acc` and `<site>_freeacc` (m/s², with and without gravity), `<site>_gyr`
+        (rad/s) and `<site>_mag`. With shape (samples,): `fog` (0 or 1), `vgrf_l_n` and `vgrf_r_n` (N). A sensor whose
+        site is not known goes by the file's name for it.
+    rate_hz : float
+        The usual number of samples a second.
+    notes : tuple of str
+        What was mended or assumed while reading.
+    withheld : mapping of str to str
+        Channels that the file holds but that could not be trusted, each with the reason.
+    source_units : mapping of str to str
+        The unit in which the file gave each channel.
+    origin_s : float
+        What was taken off the file's dates or sample numbers, so that `time_s` starts at 0.
+    facts : Facts
+        What the file tells beside its samples, such as `mass_kg`.
+    faults : mapping of str to str
+        Channels that are not measured for part or all of the time so far, each with the reason, such as a stuck axis.
+    repairs : tuple of str
+        What was mended in the signal so far, such as spikes and short dropouts.
+    filled_s : mapping of str to ndarray, shape (dropouts, 2)
+        Per channel, the measured times on both sides of each dropout that was filled. See `as_measured`.
+    synchronised : bool or None
+        Whether the sensor's clock was set to that of the others, where its file says.
+
+    Raises
+    ------
+    InputError
+        If the clock does not rise, or a channel's name or shape is wrong.
     """
 
     time_s: np.ndarray
     channels: Mapping[str, np.ndarray]
     rate_hz: float
     notes: tuple[str, ...] = ()
-    """What was mended or assumed while reading."""
     withheld: Mapping[str, str] = field(default_factory=dict)
-    """Channels that the file holds but that could not be trusted, each with the reason."""
     source_units: Mapping[str, str] = field(default_factory=dict)
     origin_s: float = 0.0
-    """What was taken off the file's dates or sample numbers, so that `time_s` starts at 0."""
-    facts: Mapping[str, float] = field(default_factory=dict)
-    """What the file tells beside its samples: `mass_kg`, a walkway's `calibration_cv`, or `clock_period_s`."""
+    facts: Facts = field(default_factory=Facts)
     faults: Mapping[str, str] = field(default_factory=dict)
-    """Channels that are not measured for part or all of the time so far, each with the reason, such as a stuck axis."""
     repairs: tuple[str, ...] = ()
-    """What was mended in the signal so far, such as spikes and short dropouts."""
     filled_s: Mapping[str, np.ndarray] = field(default_factory=dict)
-    """Per channel, the measured times on both sides of each dropout that was filled. See `as_measured`."""
     synchronised: bool | None = None
-    """Whether the sensor's clock was set to that of the others, where its file says."""
 
     def __post_init__(self) -> None:
         time_s = _read_only(self.time_s, np.float64)
@@ -95,7 +141,8 @@ class Recording:
         object.__setattr__(self, "time_s", time_s)
         object.__setattr__(self, "channels", MappingProxyType(channels))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["Recording"], tuple[object, ...]]:
+        # The read-only mapping cannot be sent to another process as it is.
         return Recording, tuple({**vars(self), "channels": dict(self.channels)}.values())
 
     def __len__(self) -> int:
@@ -106,10 +153,12 @@ class Recording:
 
     @property
     def sensors(self) -> set[str]:
+        """The names of all its sensors, whether placed or not, and withheld or not."""
         return {sensor_of(name) for name in (*self.channels, *self.withheld) if name not in SCALARS}
 
     @property
     def sites(self) -> tuple[str, ...]:
+        """Where its sensors were worn, in the order of `SITES`."""
         return tuple(site for site in SITES if site in self.sensors)
 
     @property
@@ -119,19 +168,47 @@ class Recording:
 
     @property
     def gaps_s(self) -> np.ndarray:
-        """The last time before, and the first time after, each gap in the clock."""
+        """The last time before, and the first time after, each gap in the clock: shape (gaps, 2)."""
         before = np.flatnonzero(np.diff(self.time_s) > max(GAP_S, 2.5 / self.rate_hz))
         return np.column_stack([self.time_s[before], self.time_s[before + 1]])
 
     def take(self, rows: slice | np.ndarray) -> "Recording":
+        """Some of the samples, with all that is known of the whole.
+
+        Parameters
+        ----------
+        rows : slice, or ndarray of shape (samples,) or (kept,)
+            A slice, flags, or rising row numbers.
+
+        Returns
+        -------
+        Recording
+        """
         return replace(self, time_s=self.time_s[rows], channels={k: v[rows] for k, v in self.channels.items()})
 
     def between(self, start_s: float = -np.inf, end_s: float = np.inf) -> "Recording":
-        """The samples from `start_s` up to, but without, `end_s`."""
+        """The samples in a stretch of time. They are not copied.
+
+        Parameters
+        ----------
+        start_s, end_s : float, optional
+            On `time_s`. The start is included and the end is not.
+
+        Returns
+        -------
+        Recording
+            On the same clock.
+        """
         return self.take(slice(*np.searchsorted(self.time_s, [start_s, end_s])))
 
     def as_measured(self) -> "Recording":
-        """The recording with its dropouts open again, for work that must not rest on filled samples."""
+        """The recording with its dropouts open again, for work that must not rest on filled samples.
+
+        Returns
+        -------
+        Recording
+            Filled values are NaN, and rows that held nothing else are gone.
+        """
         if not self.filled_s:
             return self
         channels, filled = dict(self.channels), np.zeros(len(self), bool)
@@ -144,7 +221,22 @@ class Recording:
         return replace(self, channels=channels, filled_s={}).take(~filled)
 
     def stack(self, channels: str | Sequence[str]) -> np.ndarray:
-        """The channels side by side. Raises UnusableError, with the reason, if one is absent."""
+        """Channels side by side.
+
+        Parameters
+        ----------
+        channels : str or sequence of str
+
+        Returns
+        -------
+        ndarray, shape (samples, columns)
+            Three columns for each sensor's channel and one for any other, in the order asked for.
+
+        Raises
+        ------
+        UnusableError
+            With the reason, if a channel is absent.
+        """
         channels = as_list(channels)
         for name in channels:
             if name not in self.channels:
@@ -152,11 +244,21 @@ class Recording:
         return np.column_stack([self.channels[name] for name in channels])
 
     def why_absent(self, channel: str) -> str:
+        """Why a channel cannot be had and, where there is one, the remedy.
+
+        Parameters
+        ----------
+        channel : str
+            A name that is not in `channels`.
+
+        Returns
+        -------
+        str
+            A clause to follow the recording's name.
+        """
         site = sensor_of(channel)
-        if channel in self.withheld:
-            return self.withheld[channel]
-        if channel in self.faults:
-            return self.faults[channel]
+        if reason := self.withheld.get(channel) or self.faults.get(channel):
+            return reason
         if kind_of(channel) not in KINDS:
             return f"it has no {channel} column"
         if kind_of(channel) == "acc" and f"{site}_freeacc" in self.channels:
@@ -167,13 +269,14 @@ class Recording:
 
 
 def unplaced_reason(sensors: Sequence[str]) -> str:
+    """The clause that tells a user how to say where these sensors were worn."""
     if len(sensors) == 1:
         return "it does not say where its sensor was worn: give --site, such as --site lower_back"
     return f"the sites of {', '.join(sensors)} are not known: give each, as in --site-map '{sensors[0]}=lower_back'"
 
 
 def concatenate(blocks: Sequence[Recording]) -> Recording:
-    """Consecutive blocks of one recording as a whole."""
+    """Consecutive blocks of one recording as a whole. A channel is NaN through a block that lacks it."""
     if len(blocks) == 1:
         return blocks[0]
     names = dict.fromkeys(name for block in blocks for name in block.channels)
@@ -186,10 +289,20 @@ def concatenate(blocks: Sequence[Recording]) -> Recording:
 
 
 def joined_spans(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    """Each channel's spans of time from all the parts, in order and each once."""
+    """Each channel's spans of time from all the parts, in order and each once.
+
+    Parameters
+    ----------
+    parts : sequence of mappings of str to ndarray, shape (spans, 2)
+
+    Returns
+    -------
+    dict of str to ndarray, shape (spans, 2)
+    """
     names = dict.fromkeys(name for part in parts for name in part)
     return {name: np.unique(np.concatenate([part[name] for part in parts if name in part]), axis=0) for name in names}
 
 
 def unmeasured(channel: str, samples: int) -> np.ndarray:
+    """A read-only channel of NaN that takes no memory: shape (samples,) or (samples, 3), as its name needs."""
     return np.broadcast_to(np.float32(np.nan), (samples,) if channel in SCALARS else (samples, 3))

@@ -4,15 +4,22 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
+from ambulo.core.intervals import Interval
 from ambulo.core.recording import Recording
 
 MARKER_SUFFIXES = (".c3d", ".trc")
-Occasion = tuple[str, str, str]
-"""Subject, visit and condition."""
+
+
+class Occasion(NamedTuple):
+    """One person at one visit, in one condition. Results are never pooled across occasions unasked."""
+
+    subject: str
+    visit: str
+    condition: str
 
 
 def natural_order(text: str) -> list[tuple[str, float]]:
@@ -23,7 +30,36 @@ def natural_order(text: str) -> list[tuple[str, float]]:
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What a file does not say about itself. Columns of the same names in `recordings.csv` take precedence."""
+    """What a file does not say about itself. Columns of the same names in `recordings.csv` take precedence.
+
+    Attributes
+    ----------
+    site : str, optional
+        Where a file's only sensor was worn: one of `SITES`.
+    rate_hz : float, optional
+        The sampling rate, for a file with no clock.
+    acc_unit, gyr_unit : str, optional
+        The units of acceleration and of angular velocity, such as `g` and `deg/s`.
+    mass_kg : float, optional
+        The person's mass, from 10 to 400.
+    site_map : mapping of str to str
+        The file's name for a sensor -> its site, or "none" to leave it out.
+    columns : mapping of str to str
+        The file's name for a column -> a name that is understood, such as `acc_x` or `time_ms`.
+    fog_word : str, optional
+        The words for a freeze, with commas between, in a table of labels or WearGait-PD's ClinicalEvent column.
+    participants : path, optional
+        A table of participants that does not lie in the study's folder under that name.
+    labels : path, optional
+        A table of each freeze's start and end, or a folder of them; by default `labels.csv` in the study's folder.
+    standing_trial : Path, optional
+        A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force.
+
+    Raises
+    ------
+    InputError
+        If the rate or the mass is out of range.
+    """
 
     site: str | None = None
     rate_hz: float | None = None
@@ -31,17 +67,11 @@ class ReadOptions:
     gyr_unit: str | None = None
     mass_kg: float | None = None
     site_map: Mapping[str, str] = field(default_factory=dict)
-    """The file's name for a sensor -> its site, or "none" to leave it out."""
     columns: Mapping[str, str] = field(default_factory=dict)
-    """The file's name for a column -> a name that is understood, such as `acc_x` or `time_ms`."""
     fog_word: str | None = None
-    """The words for a freeze, with commas between, in a table of labels or WearGait-PD's ClinicalEvent column."""
     participants: Path | str | None = None
-    """A table of participants that does not lie in the study's folder under that name."""
     labels: Path | str | None = None
-    """A table of each freeze's start and end, or a folder of them; by default `labels.csv` in the study's folder."""
     standing_trial: Path | None = None
-    """A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force."""
 
     def __post_init__(self) -> None:
         if self.fog_word is not None:
@@ -52,20 +82,30 @@ class ReadOptions:
             raise InputError(f"mass_kg must lie between 10 and 400, not {self.mass_kg}.")
 
     @property
-    def given(self) -> dict[str, Any]:
+    def given(self) -> dict[str, str | float | Path | Mapping[str, str]]:
+        """The options that are set, by name."""
         return {name: value for name, value in vars(self).items() if value}
 
     def overlaid(self, newer: "ReadOptions", but: frozenset[str] = frozenset()) -> "ReadOptions":
-        """With all that `newer` gives, except the options named in `but`."""
-        maps: dict[str, Any] = {
-            "site_map": {**self.site_map, **newer.site_map},
-            "columns": {**self.columns, **newer.columns},
-        }
-        return replace(self, **{name: value for name, value in (newer.given | maps).items() if name not in but})
+        """These options, with newer ones laid over them.
+
+        Parameters
+        ----------
+        newer : ReadOptions
+            What it sets wins. Its `site_map` and `columns` add to those here.
+        but : frozenset of str
+            The names of options that stay as they are.
+
+        Returns
+        -------
+        ReadOptions
+        """
+        newer = replace(newer, site_map={**self.site_map, **newer.site_map}, columns={**self.columns, **newer.columns})
+        return replace(self, **{name: getattr(newer, name) for name in newer.given.keys() - but})
 
 
 class Part(NamedTuple):
-    """One file of a recording."""
+    """One file of a recording, and how to read it."""
 
     path: Path
     options: ReadOptions
@@ -73,7 +113,32 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
-    """Where one recording lies, and whose it is."""
+    """Where one recording lies, and whose it is. `read_recording` reads it.
+
+    Attributes
+    ----------
+    name : str
+        What every table calls it: as a rule, the file's path within the study, with `/`.
+    parts : tuple of Part
+        Its files: several where each sensor has its own, and none where it is `held`.
+    subject, task, visit, condition : str
+        Empty where the study does not say.
+    start_s, end_s : float
+        The stretch of the files that belongs to it, on their clock.
+    extra : mapping of str to str
+        The other columns of `recordings.csv`.
+    freezes_s : tuple of Interval, or None
+        From a table of labels, in order. They take the place of any in the file. Empty means that the person did not
+        freeze; None, that no table says.
+    held : Recording or None
+        The samples, where they are in memory and in no file.
+    unsure_s : tuple of Interval
+        Where that table leaves open whether the person froze. This time is not judged.
+    labels : Path or None
+        Where that table is.
+    listed : frozenset of str
+        The read options that the study's own tables give for it, which no later option overrules.
+    """
 
     name: str
     parts: tuple[Part, ...]
@@ -84,22 +149,15 @@ class Entry:
     start_s: float = -float("inf")
     end_s: float = float("inf")
     extra: Mapping[str, str] = field(default_factory=dict)
-    """The other columns of `recordings.csv`."""
-    freezes_s: tuple[tuple[float, float], ...] | None = None
-    """From a table of labels. They take the place of any in the file."""
+    freezes_s: tuple[Interval, ...] | None = None
     held: Recording | None = None
-    """The samples, where they are in memory and in no file."""
-    unsure_s: tuple[tuple[float, float], ...] = ()
-    """Where that table leaves open whether the person froze. This time is not judged."""
+    unsure_s: tuple[Interval, ...] = ()
     labels: Path | None = None
-    """Where that table is."""
     listed: frozenset[str] = frozenset()
-    """The read options that the study's own tables give for it, which no later option overrules."""
 
     def __post_init__(self) -> None:
-        if self.parts and all(
-            part.path.suffix.lower() in MARKER_SUFFIXES for part in self.parts
-        ):  # Virtual sensors are made so.
+        # Virtual sensors, which are made from markers, point forward, left and up.
+        if self.parts and all(part.path.suffix.lower() in MARKER_SUFFIXES for part in self.parts):
             object.__setattr__(self, "extra", {**self.extra, "axes": "FLU"})
 
     @property
@@ -109,22 +167,25 @@ class Entry:
 
     @property
     def occasion(self) -> Occasion:
-        """Results are never pooled across occasions."""
-        return self.subject, self.visit, self.condition
+        """Its subject, visit and condition."""
+        return Occasion(self.subject, self.visit, self.condition)
 
     @property
     def identity(self) -> dict[str, str]:
-        return {
-            "subject": self.subject,
-            "visit": self.visit,
-            "condition": self.condition,
-            "task": self.task,
-            "recording": self.name,
-        }
+        """The cells that say, in any table, which recording a row belongs to: see `tables.IDENTITY`."""
+        return {**self.occasion._asdict(), "task": self.task, "recording": self.name}
 
 
 class Failure(NamedTuple):
-    """A recording that was left out, and why."""
+    """A recording that was left out, and why.
+
+    Attributes
+    ----------
+    recording : str
+        Its name.
+    reason : str
+        The cause and, where there is one, the remedy, in words for the user.
+    """
 
     recording: str
     reason: str
@@ -132,48 +193,98 @@ class Failure(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Study:
-    """A list of recordings and a table of participants. Signals stay on disk until `read_recording` asks for them."""
+    """A list of recordings and a table of participants. Signals stay on disk until `read_recording` asks for them.
+
+    Make one with `read_study`.
+
+    Attributes
+    ----------
+    path : Path
+        The file or folder that was opened.
+    entries : tuple of Entry
+        One for each recording.
+    participants : mapping
+        Subject -> column -> text. Empty cells are left out.
+    tables : tuple of Path
+        The files that these facts came from.
+    options : ReadOptions
+        Those that it was opened with.
+    known : tuple of Entry
+        All that its path holds, which `only` does not narrow: a table of labels may name any of them.
+    """
 
     path: Path
     entries: tuple[Entry, ...]
     participants: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Subject -> column -> text. Empty cells are left out."""
     tables: tuple[Path, ...] = ()
-    """The files that these facts came from."""
     options: ReadOptions = field(default_factory=ReadOptions, compare=False)
-    """Those that it was opened with."""
     known: tuple[Entry, ...] = field(default=(), compare=False)
-    """All that its path holds, which `only` does not narrow: a table of labels may name any of them."""
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {len(self.entries)} recordings of {len(self.subjects)} people>"
 
     @property
     def name(self) -> str:
+        """The name of its file or folder."""
         return self.path.resolve().name
 
     @property
     def subjects(self) -> list[str]:
+        """The people who have a recording, sorted."""
         return sorted({entry.subject for entry in self.entries})
 
     @property
     def files(self) -> list[Path]:
+        """Its tables, and the files of its recordings."""
         return [*self.tables, *(part.path for entry in self.entries for part in entry.parts)]
 
     @property
     def simulated(self) -> bool:
+        """Whether any participant's `source` is `simulated`, which pages must then say."""
         return any(facts.get("source") == "simulated" for facts in self.participants.values())
 
     def fact(self, subject: str, column: str) -> str:
+        """One cell of the table of participants.
+
+        Parameters
+        ----------
+        subject, column : str
+
+        Returns
+        -------
+        str
+            Empty where the person, the column or the value is not there.
+        """
         return self.participants.get(subject, {}).get(column, "")
 
     def number(self, subject: str, column: str) -> float:
-        """NaN where the cell is empty or holds no number."""
+        """One cell of the table of participants, as a number.
+
+        Parameters
+        ----------
+        subject, column : str
+
+        Returns
+        -------
+        float
+            NaN where the cell is empty or holds no number.
+        """
         try:
             return float(self.fact(subject, column))
         except ValueError:
             return float("nan")
 
     def only(self, subjects: str | Iterable[str]) -> "Study":
+        """The study narrowed to the recordings of some people.
+
+        Parameters
+        ----------
+        subjects : str or iterable of str
+            Those whom the study does not have are ignored.
+
+        Returns
+        -------
+        Study
+        """
         kept = {str(subject) for subject in as_list(subjects)}
         return replace(self, entries=tuple(entry for entry in self.entries if entry.subject in kept))

@@ -68,7 +68,7 @@ class Facts(TypedDict, total=False):
 
     mass_kg: float
     calibration_cv: float
-    """How much a walkway's newtons per level of pressure varied while the person stood on it."""
+    """The coefficient of variation of a walkway's calibration, from the person's standing trial."""
     clock_period_s: float
     """The time after which the file's clock, a counter, starts again from zero."""
 

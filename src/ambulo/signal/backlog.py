@@ -8,26 +8,42 @@ from ambulo.core.recording import MOTION, kind_of, unmeasured
 
 
 class Rows(NamedTuple):
+    """Samples with no checks and nothing known of them, which is all that a step of mending needs.
+
+    Attributes
+    ----------
+    time_s : ndarray, shape (rows,)
+    channels : dict of str to ndarray, shape (rows, 3) or (rows,)
+        Named as in a `Recording`.
+    """
+
     time_s: np.ndarray
     channels: dict[str, np.ndarray]
 
     @property
     def motion(self) -> dict[str, np.ndarray]:
+        """The channels of accelerometers and gyroscopes, each of shape (rows, 3)."""
         return {name: values for name, values in self.channels.items() if kind_of(name) in MOTION}
 
     def take(self, rows: slice | np.ndarray) -> "Rows":
+        """The same rows of the clock and of every channel.
+
+        Parameters
+        ----------
+        rows : slice, or ndarray of shape (rows,) or (kept,)
+        """
         return Rows(self.time_s[rows], {name: values[rows] for name, values in self.channels.items()})
 
     def followed_by(self, later: "Rows") -> "Rows":
+        """These rows and then the later ones. A channel is NaN through the part that lacks it."""
         if not len(self.time_s):
             return later
-        channels = {
-            name: np.concatenate(
-                [p.channels[name] if name in p.channels else unmeasured(name, len(p.time_s)) for p in (self, later)]
-            )
-            for name in self.channels | later.channels
-        }
+        names = self.channels | later.channels
+        channels = {name: np.concatenate([self._channel(name), later._channel(name)]) for name in names}
         return Rows(np.concatenate([self.time_s, later.time_s]), channels)
+
+    def _channel(self, name: str) -> np.ndarray:
+        return self.channels[name] if name in self.channels else unmeasured(name, len(self.time_s))
 
 
 class Backlog:
@@ -41,5 +57,6 @@ class Backlog:
         return self._rows.followed_by(new), self._done
 
     def keep(self, rows: Rows, first: int, done: int) -> None:
+        """Keep a copy of `rows` from row `first` on. Those before row `done` have been handed on."""
         channels = {name: values[first:].copy() for name, values in rows.channels.items()}
         self._rows, self._done = Rows(rows.time_s[first:].copy(), channels), done - first

@@ -20,30 +20,51 @@ MAX_FILL_RATE_HZ = 128
 
 
 class Dropouts:
-    """Holds back empty rows until it is known whether they can be filled. Rows that are missing are put in."""
+    """Holds back empty rows until it is known whether they can be filled. Rows that are missing are put in.
+
+    Attributes
+    ----------
+    counts : Counter of str
+        Per channel, the dropouts filled so far.
+    lost_s : dict of str to float
+        Per channel, the time that they took.
+    filled_s : dict of str to ndarray, shape (dropouts, 2)
+        For the rows last handed on: the measured times on both sides of each filled dropout.
+
+    Notes
+    -----
+    1. In each motion channel, find the steps between measured samples that last from `MIN_DROPOUT_S` to
+       `MAX_DROPOUT_S`, and over 2.5 times the usual step of the last `HISTORY_S`.
+    2. Leave one open if too few samples came before it, or if over `MAX_LOST_SHARE` of that past was itself lost.
+    3. Wait for `AFTER_S` of signal after it, and put in any rows that the clock skipped.
+    4. Fill it with `bridge`, from measured samples alone: never from an earlier filling.
+
+    References
+    ----------
+    ambulo's own design. A straight line across a step of walking takes out the rhythm, which is what a freeze does too.
+    """
 
     def __init__(self) -> None:
         self.counts: Counter[str] = Counter()
         self.lost_s: dict[str, float] = {}
         self.filled_s: dict[str, np.ndarray] = {}
-        """For the rows last handed on: the measured times on both sides of each filled dropout."""
         self._backlog = Backlog()
 
     def push(self, new: Rows, last: bool) -> Rows:
+        """Take the next rows, and hand on those that are decided. With `last`, nothing is held back."""
         rows, done = self._backlog.add(new)
         time_s, ready, self.filled_s = rows.time_s, len(rows.time_s), {}
         if done == ready:
             return rows.take(slice(0))
         measured = {name: _measured(name, rows) for name in rows.motion}
-        holes = {name: _holes(time_s, flags, done) for name, flags in measured.items()}
+        holes = {name: _fillable(time_s, flags, done) for name, flags in measured.items()}
         if not last:
-            ready = max(done, min((_decided(time_s, measured[name], holes[name]) for name in holes), default=ready))
+            decided = [_decided_rows(time_s, measured[name], holes[name]) for name in holes]
+            ready = max(done, min(decided, default=ready))
         first = np.searchsorted(time_s, time_s[max(ready - 1, 0)] - HISTORY_S - 2 * MAX_DROPOUT_S)
         self._backlog.keep(rows, int(first), ready)
-        holes = {
-            name: due for name, found in holes.items() if ready > done and len(due := found[found[:, 0] < ready - 1])
-        }
-        if not holes:
+        holes = {name: due for name, found in holes.items() if len(due := found[found[:, 0] < ready - 1])}
+        if ready == done or not holes:
             return rows.take(slice(done, ready))
         whole = _with_missing_rows(rows, np.concatenate(list(holes.values())))
         for name, found in holes.items():
@@ -70,7 +91,7 @@ def _measured(name: str, rows: Rows) -> np.ndarray:
     return flags
 
 
-def _holes(time_s: np.ndarray, measured: np.ndarray, done: int) -> np.ndarray:
+def _fillable(time_s: np.ndarray, measured: np.ndarray, done: int) -> np.ndarray:
     """The rows on both sides of each dropout that may be filled, and that ends at or after row `done`."""
     rows = np.flatnonzero(measured)
     own_s = time_s if len(rows) == len(time_s) else time_s[rows]
@@ -82,14 +103,14 @@ def _holes(time_s: np.ndarray, measured: np.ndarray, done: int) -> np.ndarray:
         recent_s = steps_s[np.searchsorted(own_s, own_s[at] - HISTORY_S) : at + 1]
         recent_s = recent_s[recent_s <= MAX_DROPOUT_S]
         if len(recent_s) > MIN_HISTORY_SAMPLES:
-            usual_s = _middle(recent_s)
+            usual_s = _upper_median(recent_s)
             lost_s = (recent_s[recent_s > 2.5 * usual_s] - usual_s).sum()
             if steps_s[at] > 2.5 * usual_s and lost_s <= MAX_LOST_SHARE * recent_s.sum():
                 holes.append(rows[at : at + 2])
     return np.array(holes, int).reshape(-1, 2)
 
 
-def _decided(time_s: np.ndarray, measured: np.ndarray, holes: np.ndarray) -> int:
+def _decided_rows(time_s: np.ndarray, measured: np.ndarray, holes: np.ndarray) -> int:
     """How many rows lie before any dropout that is still open, or has only just ended."""
     latest = len(measured) - 1 - measured[::-1].argmax()
     still_open = measured[latest] and time_s[-1] - time_s[latest] < MAX_DROPOUT_S
@@ -97,7 +118,7 @@ def _decided(time_s: np.ndarray, measured: np.ndarray, holes: np.ndarray) -> int
     return int(just_ended.min(initial=latest if still_open else len(time_s) - 1)) + 1
 
 
-def _middle(values: np.ndarray) -> float:
+def _upper_median(values: np.ndarray) -> float:
     return np.partition(values, len(values) // 2)[len(values) // 2]
 
 
@@ -105,7 +126,7 @@ def _with_missing_rows(rows: Rows, holes: np.ndarray) -> Rows:
     """A copy, with empty rows where the clock skips within a hole. A label carries over if both sides agree."""
     time_s, added = rows.time_s, {}
     for start, end in holes:
-        usual_s = _middle(np.diff(time_s[max(start - MIN_HISTORY_SAMPLES, 0) : start + 1]))
+        usual_s = _upper_median(np.diff(time_s[max(start - MIN_HISTORY_SAMPLES, 0) : start + 1]))
         for at in start + np.flatnonzero(np.diff(time_s[start : end + 1]) > 1.75 * usual_s):
             count = round((time_s[at + 1] - time_s[at]) / usual_s)
             added[at] = time_s[at] + (time_s[at + 1] - time_s[at]) * np.arange(1, count) / count
@@ -122,7 +143,30 @@ def _with_missing_rows(rows: Rows, holes: np.ndarray) -> Rows:
 def bridge(time_s: np.ndarray, values: np.ndarray, at_s: np.ndarray) -> np.ndarray:
     """The likeliest values at the times of a dropout, given the samples on both sides of it.
 
-    The three axes are taken to go with each other, and with their own past, as they did just before.
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+        Of the measured samples: a few seconds of them before the dropout, and at least one after it.
+    values : ndarray, shape (samples, 3)
+    at_s : ndarray, shape (missing,)
+        The times to fill, all between the same two samples.
+
+    Returns
+    -------
+    ndarray, shape (missing, 3)
+        In the unit of `values`.
+
+    Notes
+    -----
+    1. Put the samples on an even grid, of `MAX_FILL_RATE_HZ` at most, that meets both ends of the dropout.
+    2. From the part before it, estimate how each axis goes with itself and with the two others at every lag.
+    3. Take the signal as Gaussian with that covariance, and find its mean within the dropout given the last
+       `BEFORE_S` before it and all that follows it.
+
+    References
+    ----------
+    ambulo's own design, on the conditional mean of a Gaussian process: it needs no model of gait, so it carries on
+    walking, trembling and standing alike.
     """
     after = int(np.searchsorted(time_s, at_s[0]))
     start_s, end_s = time_s[after - 1 : after + 1]

@@ -31,7 +31,36 @@ PAIRED = {
 
 
 class Landmarks:
-    """Smoothed positions in m, NaN where not seen."""
+    """Smoothed positions in m, by landmark: `body["heel_l"]` has shape (frames, 3), and is NaN where not seen.
+
+    Parameters
+    ----------
+    markers_m : mapping of str to ndarray, shape (frames, 3)
+        By the laboratory's own names, in its own axes.
+    rate_hz : float
+
+    Attributes
+    ----------
+    up : ndarray, shape (3,)
+        The laboratory's axis that points up, with its sign.
+
+    Raises
+    ------
+    InputError
+        If the rate is too low, the pelvis, a heel or a toe is missing, or the unit cannot be metres.
+
+    Notes
+    -----
+    1. Take, for each landmark, the first marker with a known name that is seen in over 30% of the frames.
+    2. Fill gaps of up to `LONGEST_GAP_S` with a cubic spline, and low-pass each run at `LOW_PASS_HZ`, without delay.
+    3. Prefer the midpoint of two markers for a toe and for the sacrum.
+    4. Swap a heel and a toe that point against the pelvis.
+    5. Up is the axis along which the pelvis lies farthest from the heels.
+
+    References
+    ----------
+    ambulo's own design, so that any common marker set serves with no static trial and no model of the skeleton.
+    """
 
     def __init__(self, markers_m: Mapping[str, np.ndarray], rate_hz: float) -> None:
         if not rate_hz > 2 * LOW_PASS_HZ:
@@ -67,18 +96,39 @@ class Landmarks:
         return self._found[name]
 
     def get(self, *names: str) -> np.ndarray | None:
-        """The midpoint of these landmarks, if all are there."""
+        """The midpoint of these landmarks in m, of shape (frames, 3), if all are there."""
         return np.mean([self._found[name] for name in names], axis=0) if set(names) <= set(self._found) else None
 
     def rate_of(self, values: np.ndarray) -> np.ndarray:
+        """The change per second, by central differences.
+
+        Parameters
+        ----------
+        values : ndarray, shape (frames, ...)
+
+        Returns
+        -------
+        ndarray, shape (frames, ...)
+        """
         return np.gradient(values, axis=0) * self.rate_hz
 
     @property
     def facing(self) -> np.ndarray:
+        """Unit vectors from the back of the pelvis to its front: shape (frames, 3)."""
         return unit((self["asis_l"] + self["asis_r"]) / 2 - self["sacrum"])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Vectors scaled to length 1. A zero vector stays zero.
+
+    Parameters
+    ----------
+    vectors : ndarray, shape (..., 3)
+
+    Returns
+    -------
+    ndarray, shape (..., 3)
+    """
     return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-12)
 
 

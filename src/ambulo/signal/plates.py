@@ -21,14 +21,24 @@ MAX_OFFSET_N = 100.0
 
 
 class Plate(NamedTuple):
-    """With its corners, or, where those are not known, its centre of pressure at each frame."""
+    """One force plate, at the markers' frames and in their axes.
+
+    Attributes
+    ----------
+    vertical_n : ndarray, shape (frames,)
+        Of either sign, and not yet zeroed.
+    corners_m : ndarray, shape (4, 3), optional
+        In order around the plate.
+    pressure_centre_m : ndarray, shape (frames, 3), optional
+        Serves where the corners are not known.
+    """
 
     vertical_n: np.ndarray
     corners_m: np.ndarray | None = None
     pressure_centre_m: np.ndarray | None = None
 
 
-def zeroed(vertical_n: np.ndarray, rate_hz: float) -> np.ndarray:
+def _zeroed(vertical_n: np.ndarray, rate_hz: float) -> np.ndarray:
     """Positive under load, and without the level that the plate reads when it is empty."""
     vertical_n = vertical_n * (1 if vertical_n.max() > -vertical_n.min() else -1)
     smooth = uniform_filter1d(vertical_n, max(1, round(0.05 * rate_hz)))
@@ -64,9 +74,27 @@ def _owner(plate: Plate, rows: slice, soles: np.ndarray, standing: np.ndarray) -
 
 
 def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> tuple[np.ndarray, Counter[str]]:
-    """Left and right force in N at the markers' frames, NaN where not measured; and the unused contacts by reason.
+    """The vertical force under each foot, from the contacts that one whole foot made with one plate.
 
-    A contact brings half of the swing on either side with it. Counting every swing as 0 N would flatter any score.
+    Returns
+    -------
+    force_n : ndarray, shape (frames, 2)
+        Left and right, NaN where not measured.
+    unused : Counter of str
+        The contacts that measure no foot, by reason.
+
+    Notes
+    -----
+    1. A foot swings while its heel and its toe both gain on the pelvis faster than `SWING_M_S`.
+    2. Zero each plate. A contact is a run above `LOADED_N` that reaches `LEAST_PEAK_N`.
+    3. Give it to the only foot that stands on the plate, if the whole of that foot does.
+    4. Keep it only if that foot swings just before and just after it, or the trial is cut there.
+    5. It brings half of the swing on either side with it, as 0 N. Counting every swing would flatter any score.
+    6. Frames in which two contacts claim one foot are not measured.
+
+    References
+    ----------
+    ambulo's own design: a plate knows nothing of feet, and a wrong reference is worse than none.
     """
     soles, swinging, slack = [], [], round(EVENT_SLACK_S * body.rate_hz)
     for side in "lr":
@@ -79,7 +107,7 @@ def feet_forces(body: Landmarks, plates: Sequence[Plate]) -> tuple[np.ndarray, C
     force_n, claims = np.full((frames, 2), np.nan), np.zeros((frames, 2))
     unused, both_soles, swings = Counter[str](), np.array(soles), [runs(own) for own in swinging]
     for plate in plates:
-        vertical_n = zeroed(plate.vertical_n, body.rate_hz)
+        vertical_n = _zeroed(plate.vertical_n, body.rate_hz)
         for start, end in merged(runs(vertical_n > LOADED_N), 0.03 * body.rate_hz):
             if vertical_n[start:end].max() < LEAST_PEAK_N:
                 continue

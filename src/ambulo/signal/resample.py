@@ -15,7 +15,27 @@ SLACK_S = 1e-6
 def cell_means(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
     """The mean, between each two edges, of the line through the samples.
 
-    Averaging damps what would alias, and needs no knowledge of the source's rate.
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+        Rising.
+    values : ndarray, shape (samples, columns)
+        All measured.
+    edges_s : ndarray, shape (cells + 1,)
+
+    Returns
+    -------
+    ndarray of float32, shape (cells, columns)
+
+    Notes
+    -----
+    1. Integrate the straight lines between the samples up to each edge.
+    2. Divide the difference between each two edges by their distance.
+
+    References
+    ----------
+    ambulo's own design. Averaging damps what would alias, needs no knowledge of the source's rate, and looks no
+    farther ahead than the first sample at or after the cell's end.
     """
     steps_s = np.diff(time_s)
     rows = np.clip(np.searchsorted(time_s, edges_s, side="right") - 1, 0, len(time_s) - 2)
@@ -31,18 +51,31 @@ def cell_means(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray) -> n
 
 
 def check_rate(time_s: np.ndarray, minimum_hz: float) -> None:
-    """Refuses measured samples that are too sparse."""
+    """Raise UnusableError if measured samples are more than 5% sparser than `minimum_hz`.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+        The first thousand are judged, by their median step.
+    """
     if len(time_s) > 2 and (rate_hz := 1 / np.median(np.diff(time_s[:1000]))) < 0.95 * minimum_hz:
         raise UnusableError(f"it has {rate_hz:.3g} samples a second, and at least {minimum_hz:g} are needed")
 
 
 class Hops(NamedTuple):
-    """Consecutive hops of resampled signal."""
+    """Consecutive hops of resampled signal. A hop is a fixed number of samples; from a `Regridder`, it is one.
+
+    Attributes
+    ----------
+    fresh : bool
+        Whether they begin an unbroken stretch.
+    time_s : ndarray, shape (hops,)
+        For each hop, the time of the last sample that went into it; from a `Regridder`, the time on the grid.
+    samples : ndarray, shape (hops * hop, columns)
+    """
 
     fresh: bool
-    """Whether they begin an unbroken stretch."""
     time_s: np.ndarray
-    """For each hop, the time of the last sample that went into it."""
     samples: np.ndarray
 
 
@@ -56,7 +89,25 @@ def _measured_after(
 
 
 class CausalResampler:
-    """Hands out each hop as soon as a sample reaches its end. How the input is cut into blocks makes no difference."""
+    """Hands out each hop as soon as a sample reaches its end. How the input is cut into blocks makes no difference.
+
+    Parameters
+    ----------
+    rate_hz : float
+        The rate to bring the signal to.
+    hop : int
+        The samples, at that rate, in one hop.
+
+    Notes
+    -----
+    1. Drop rows that lack a value, and part the rest wherever a step is longer than `GAP_S`.
+    2. Lay a grid of cells from the first sample of each stretch.
+    3. Hand out the `cell_means` of every whole hop, and keep the samples that the next one needs.
+
+    References
+    ----------
+    ambulo's own design, so that training, files and live streams see the same samples.
+    """
 
     def __init__(self, rate_hz: float, hop: int) -> None:
         self._rate_hz, self._hop = rate_hz, hop
@@ -64,6 +115,14 @@ class CausalResampler:
         self._start_s, self._hops_done = 0.0, 0
 
     def push(self, time_s: np.ndarray, values: np.ndarray) -> Iterator[Hops]:
+        """Take the next block, and yield the hops that it completes in each unbroken stretch.
+
+        Parameters
+        ----------
+        time_s : ndarray, shape (samples,)
+            Rising.
+        values : ndarray, shape (samples, columns)
+        """
         carried = len(self._time_s) > 0
         time_s, values = _measured_after(self._time_s, self._values, time_s, values)
         for start, end in stretches(time_s, GAP_S):
@@ -87,7 +146,22 @@ class CausalResampler:
 class Regridder:
     """Puts samples on a fixed grid, block by block, for work that need not be causal.
 
-    A source that is much faster than the grid is averaged, and any other is interpolated.
+    Parameters
+    ----------
+    rate_hz : float
+        The rate of the grid.
+    longest_gap_s : float
+        A longer step starts a new stretch. A slow source may still skip one sample, within `GAP_S`.
+
+    Notes
+    -----
+    1. Drop rows that lack a value, and part the rest at the gaps.
+    2. Lay the grid from the first sample of each stretch.
+    3. If the source is over 1.4 times as fast, take `cell_means` centred on the grid; otherwise interpolate.
+
+    References
+    ----------
+    ambulo's own design: a fast source must not alias, and one near the grid's rate must not be blurred.
     """
 
     def __init__(self, rate_hz: float, longest_gap_s: float = GAP_S) -> None:
@@ -96,6 +170,16 @@ class Regridder:
         self._start_s, self._done = 0.0, 0
 
     def push(self, time_s: np.ndarray, values: np.ndarray, source_hz: float) -> Iterator[Hops]:
+        """Take the next block, and yield the grid points that it completes in each unbroken stretch.
+
+        Parameters
+        ----------
+        time_s : ndarray, shape (samples,)
+            Rising.
+        values : ndarray, shape (samples, columns)
+        source_hz : float
+            The usual rate of the samples.
+        """
         carried = len(self._time_s) > 0
         time_s, values = _measured_after(self._time_s, self._values, time_s, values)
         reach_s = 0.5 / self._rate_hz if source_hz > 1.4 * self._rate_hz else 0.0
@@ -117,7 +201,20 @@ class Regridder:
 
 
 def interpolated(time_s: np.ndarray, values: np.ndarray, at_s: np.ndarray) -> np.ndarray:
-    """Rows of values at other times, on straight lines. A time that meets a sample takes it, NaN beside it or not."""
+    """Rows of values at other times, on straight lines. A time that meets a sample takes it, NaN beside it or not.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+        Rising.
+    values : ndarray, shape (samples, columns)
+    at_s : ndarray, shape (times,)
+        Beyond either end, the sample there is held.
+
+    Returns
+    -------
+    ndarray, shape (times, columns)
+    """
     place = np.interp(at_s, time_s, np.arange(len(time_s)))
     before, after = np.floor(place + 1e-3).astype(int), np.ceil(place - 1e-3).astype(int)
     if np.array_equal(before, after):
@@ -126,13 +223,35 @@ def interpolated(time_s: np.ndarray, values: np.ndarray, at_s: np.ndarray) -> np
 
 
 def on_grid(time_s: np.ndarray, values: np.ndarray, rate_hz: float) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The times and values of each unbroken stretch of a whole recording, at a fixed rate."""
+    """Each unbroken stretch of a whole recording, at a fixed rate.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+        Rising.
+    values : ndarray, shape (samples, columns)
+
+    Yields
+    ------
+    time_s : ndarray, shape (points,)
+    values : ndarray, shape (points, columns)
+    """
     source_hz = 1 / float(np.median(np.diff(time_s[:1000]))) if len(time_s) > 1 else rate_hz
-    return (part[1:] for part in Regridder(rate_hz).push(time_s, values, source_hz))
+    return ((part.time_s, part.samples) for part in Regridder(rate_hz).push(time_s, values, source_hz))
 
 
 def windows(values: np.ndarray, length: int, step: int) -> np.ndarray:
-    """Whole windows along the first axis, as a view of shape (windows, length, ...)."""
+    """Whole windows of `length` samples, one every `step`. What is left at the end is dropped.
+
+    Parameters
+    ----------
+    values : ndarray, shape (samples, ...)
+
+    Returns
+    -------
+    ndarray, shape (windows, length, ...)
+        A read-only view.
+    """
     if len(values) < length:
         return np.empty((0, length, *values.shape[1:]), values.dtype)
     return np.moveaxis(np.lib.stride_tricks.sliding_window_view(values, length, axis=0)[::step], -1, 1)

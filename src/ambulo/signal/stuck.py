@@ -15,7 +15,7 @@ CONTEXT_S = (LONG_TILES + GAP_TILES + 2) * TILE_S
 NOISY_SHARE = 0.85  # A coarse sensor at rest flickers between two values, and so changes far less often than this.
 
 
-class Sizes(NamedTuple):
+class _Limits(NamedTuple):
     """In m/s² or rad/s."""
 
     gentle: float
@@ -25,21 +25,42 @@ class Sizes(NamedTuple):
     lowest_limit: float
     """Just under the narrowest range that sensors are set to: 2 g, and 250°/s."""
     never_sustained: float
+    """No body stays beyond this, so all values that do count as one: a limit with noise on it."""
 
 
-ACC, GYR = Sizes(1.5, 4.0, 19.0, 19.0), Sizes(0.5, 2.0, 4.2, 17.0)
+ACC, GYR = _Limits(1.5, 4.0, 19.0, 19.0), _Limits(0.5, 2.0, 4.2, 17.0)
 
 
 class StuckAxes:
-    """Blanks a channel from `hindsight_s` before one of its axes is found stuck, until that axis moves again."""
+    """Blanks a channel from `hindsight_s` before one of its axes is found stuck, until that axis moves again.
+
+    Attributes
+    ----------
+    faults : dict of str to set of str
+        Per channel, each reason for which it was blanked so far.
+
+    Notes
+    -----
+    1. Cut the signal into tiles of `TILE_S`, counted from its first sample.
+    2. An axis that holds one value through `BRIEF_TILES` is stuck if another axis moves briskly, if the value could be
+       the end of the sensor's range, or if a whole accelerometer goes from moving to perfect stillness.
+    3. One that holds it through `LONG_TILES` is stuck if another moves gently, or is noisy.
+    4. Blank all three axes from where the value began, but no more than `hindsight_s` back, until it changes. Where
+       all three hang together, blank only from when that was found.
+
+    References
+    ----------
+    ambulo's own design. A steady axis alone proves nothing, since a coarse sensor at rest is steady too.
+    """
 
     def __init__(self, hindsight_s: float) -> None:
-        self.faults: dict[str, dict[str, None]] = {}
+        self.faults: dict[str, set[str]] = {}
         self._hindsight_s, self._backlog = hindsight_s, Backlog()
         self._stuck_at: dict[tuple[str, int], float] = {}
         self._start_s = np.nan
 
     def push(self, new: Rows, last: bool) -> Rows:
+        """Take the next rows, and hand on those that are decided. With `last`, nothing is held back."""
         rows, done = self._backlog.add(new)
         time_s, channels = rows.time_s, dict(rows.channels)
         if done == len(time_s):
@@ -49,7 +70,7 @@ class StuckAxes:
         ready = len(time_s)
         if self._hindsight_s and not last:
             ready = max(done, int(np.searchsorted(time_s, time_s[-1] - self._hindsight_s, "right")))
-            ready += min((_settled_rows(n, v[ready:]) for n, v in rows.motion.items()), default=len(time_s) - ready)
+            ready += min((_decided_rows(n, v[ready:]) for n, v in rows.motion.items()), default=len(time_s) - ready)
         for name, values in rows.motion.items():
             measured = measured_rows(values)
             at: np.ndarray | slice = slice(None) if measured.all() else np.flatnonzero(measured)
@@ -62,15 +83,15 @@ class StuckAxes:
 
     def _stuck(self, name: str, time_s: np.ndarray, values: np.ndarray, old: int, due: int) -> np.ndarray | None:
         """Flags the rows in which an axis is stuck. Those from `old` up to `due` are about to be handed on."""
-        sizes, stuck = GYR if kind_of(name) == "gyr" else ACC, None
+        limits, stuck = (GYR if kind_of(name) == "gyr" else ACC), None
         tiles = np.floor((time_s - self._start_s) / TILE_S + 1e-6)
         starts = np.flatnonzero(np.diff(tiles, prepend=-1))
-        evidence = _evidence(time_s, values, starts, tiles[starts], sizes) if starts[-1] >= old else {}
+        evidence = _evidence(time_s, values, starts, tiles[starts], limits) if starts[-1] >= old else {}
         for axis in range(3):
             held, found = self._stuck_at.pop((name, axis), None), evidence.get(axis, starts[:0])
             if not len(found := found[found >= old]) and held is None:
                 continue
-            series = values[:, axis].clip(-sizes.never_sustained, sizes.never_sustained)
+            series = values[:, axis].clip(-limits.never_sustained, limits.never_sustained)
             edges = np.r_[0, np.flatnonzero(np.diff(series)) + 1, len(series)]
             run = np.searchsorted(edges, found - 1, "right")
             since = np.maximum(edges[run - 1], np.searchsorted(time_s, time_s[found] - self._hindsight_s))
@@ -79,16 +100,16 @@ class StuckAxes:
             spans = np.column_stack([np.where(hangs, found, since), edges[run]])
             if series[old] == held:
                 spans = np.vstack([[old, edges[np.searchsorted(edges, old, "right")]], spans])
-            flags = inside(merged(spans[np.argsort(spans[:, 0], kind="stable")], 0), len(series))
+            flags = inside(merged(spans[np.argsort(spans[:, 0], kind="stable")]), len(series))
             if flags[due - 1]:
                 self._stuck_at[name, axis] = series[due - 1]
-            for at_limit in np.unique(abs(series[old:due][flags[old:due]]) >= sizes.lowest_limit):
-                self.faults.setdefault(name, {})[stuck_reason(name, axis, at_limit)] = None
+            for at_limit in np.unique(abs(series[old:due][flags[old:due]]) >= limits.lowest_limit):
+                self.faults.setdefault(name, set()).add(stuck_reason(name, axis, at_limit))
             stuck = flags if stuck is None else stuck | flags
         return stuck
 
 
-def _settled_rows(name: str, values: np.ndarray) -> int:
+def _decided_rows(name: str, values: np.ndarray) -> int:
     """How many rows lie before the last change of every axis, so that they cannot turn out to be stuck."""
     if not len(rows := np.flatnonzero(measured_rows(values))):
         return len(values)
@@ -99,11 +120,23 @@ def _settled_rows(name: str, values: np.ndarray) -> int:
 
 
 def stuck_reason(channel: str, axis: int, at_limit: bool = False) -> str:
+    """The clause that tells a user which axis (0 to 2) is stuck."""
     return f"the {'xyz'[axis]} axis of {channel} {'is stuck at its limit' if at_limit else 'is stuck'}"
 
 
 def dead_axes(values: np.ndarray, rate_hz: float) -> np.ndarray:
-    """Flags, for values in any unit, each axis in each second through which it stood still beside a lively one."""
+    """Flag each axis in each second through which it stood still beside a lively one.
+
+    Unlike `StuckAxes`, this needs no unit, so it can serve in finding the unit.
+
+    Parameters
+    ----------
+    values : ndarray, shape (samples, 3)
+
+    Returns
+    -------
+    ndarray of bool, shape (samples, 3)
+    """
     width = max(round(rate_hz), 16)
     seconds = np.ascontiguousarray(values[: len(values) // width * width].T).reshape(3, -1, width)
     share = (seconds[:, :, 1:] != seconds[:, :, :-1]).mean(axis=2)
@@ -115,14 +148,14 @@ def dead_axes(values: np.ndarray, rate_hz: float) -> np.ndarray:
 
 
 def _evidence(
-    time_s: np.ndarray, values: np.ndarray, starts: np.ndarray, tiles: np.ndarray, sizes: Sizes
+    time_s: np.ndarray, values: np.ndarray, starts: np.ndarray, tiles: np.ndarray, limits: _Limits
 ) -> dict[int, np.ndarray]:
     """For each axis, the rows just before which it was stuck. `starts` has the first row of each of the `tiles`."""
-    firsts = values[starts].clip(-sizes.never_sustained, sizes.never_sustained)
-    lasts = values[starts[1:] - 1].clip(-sizes.never_sustained, sizes.never_sustained)
+    firsts = values[starts].clip(-limits.never_sustained, limits.never_sustained)
+    lasts = values[starts[1:] - 1].clip(-limits.never_sustained, limits.never_sustained)
     if not ((firsts[:-2] == lasts[:-1]) & (lasts[:-1] == lasts[1:])).any():
         return {}
-    axes = np.ascontiguousarray(values.T).clip(-sizes.never_sustained, sizes.never_sustained)
+    axes = np.ascontiguousarray(values.T).clip(-limits.never_sustained, limits.never_sustained)
     lows, highs = (extreme.reduceat(axes, starts, axis=1)[:, :-1] for extreme in (np.minimum, np.maximum))
     changes = np.add.reduceat(np.diff(axes, append=axes[:, -1:]) != 0, starts, axis=1, dtype=np.int32)[:, :-1]
     stuck = np.zeros((3, len(starts)), bool)
@@ -133,13 +166,13 @@ def _evidence(
         low = np.minimum.reduce([lows[:, part] for part in parts])
         ranges = np.maximum.reduce([highs[:, part] for part in parts]) - low
         if width == BRIEF_TILES:
-            telling = (ranges.max(axis=0) > sizes.brisk) | (abs(low) >= sizes.lowest_limit)
-            if sizes is ACC:  # No body goes from moving to perfect stillness at once. A gyroscope may round to it.
-                moved = np.r_[False, False, (highs - lows).max(axis=0) > sizes.gentle]
+            telling = (ranges.max(axis=0) > limits.brisk) | (abs(low) >= limits.lowest_limit)
+            if limits is ACC:  # No body goes from moving to perfect stillness at once. A gyroscope may round to it.
+                moved = np.r_[False, False, (highs - lows).max(axis=0) > limits.gentle]
                 telling |= (ranges.max(axis=0) == 0) & (moved[:count] | moved[1 : count + 1])
         else:
             share = np.sum([changes[:, part] for part in parts], axis=0).max(axis=0) / (starts[width:] - starts[:count])
-            telling = (ranges.max(axis=0) > sizes.gentle) | (share > NOISY_SHARE)
+            telling = (ranges.max(axis=0) > limits.gentle) | (share > NOISY_SHARE)
         whole = time_s[starts[width:] - 1] - time_s[starts[:count]] > 0.8 * width * TILE_S
         stuck[:, width:] |= (ranges == 0) & telling & whole & (tiles[width:] - tiles[:count] <= width + GAP_TILES)
     return {axis: starts[flags] for axis, flags in enumerate(stuck)}

@@ -45,7 +45,23 @@ def _segments(body: Landmarks) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
 
 
 def virtual_sensors(body: Landmarks) -> dict[str, np.ndarray]:
-    """`<site>_acc` in m/s², with gravity, and `<site>_gyr` in rad/s."""
+    """The signals of a sensor at each site whose markers are there.
+
+    Returns
+    -------
+    dict of str to ndarray, shape (frames, 3)
+        `<site>_acc` in m/s², with gravity, and `<site>_gyr` in rad/s.
+
+    Notes
+    -----
+    1. Give each sensor a place on its segment, and a frame from the segment's long axis and a leftward direction.
+    2. Its acceleration is the second difference of the place, with gravity added, turned into that frame.
+    3. Its angular velocity is the skew-symmetric part of the frame times its own rate of change.
+
+    References
+    ----------
+    The kinematics of a rigid body. The places and frames are ambulo's own design, to need no medial marker.
+    """
     channels, edge = {}, round(EDGE_S * body.rate_hz)
     for site, place, frame in _segments(body):
         acceleration = np.full(place.shape, np.nan)

@@ -1,7 +1,6 @@
 """A simulated cohort, written as files."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -12,9 +11,10 @@ from ambulo.io.convert import write_recording, write_tables
 from ambulo.io.output import check_new_folder, staged_folder
 from ambulo.io.studies import read_study
 from ambulo.simulation import weargait
-from ambulo.simulation.walker import PACES, Walker
+from ambulo.simulation.walker import PACES, Participant, Walker
 
 MAX_SUBJECTS, MIN_MINUTES, MAX_MINUTES = 10_000, 0.5, 1440
+SEVERITY_SHARES = {"off": 1.0, "on": 0.55}  # What medication leaves of a person's symptoms.
 
 
 def simulate(
@@ -22,22 +22,43 @@ def simulate(
 ) -> Study:
     """Write a study in which every other person has PD, and does five tasks both off and on medication.
 
-    `minutes` is the signal for each person and condition. The same seed gives the same cohort.
-    The `weargait` layout has no conditions, so there everyone is off medication.
+    It shows what ambulo does, and tests plumbing and speed. It is never evidence of accuracy.
+
+    Parameters
+    ----------
+    out : path
+        A new or empty folder.
+    subjects : int
+        How many people, from 1 to 10,000.
+    minutes : float
+        The signal for each person and condition, from 0.5 to 1440.
+    layout : {"study", "weargait"}
+        A study folder, or WearGait-PD's files. Those have no conditions, so there everyone is off medication.
+    seed : int
+        The same seed gives the same cohort.
+
+    Returns
+    -------
+    Study
+        As `read_study` opens the folder.
+
+    Raises
+    ------
+    InputError
+        If a value is out of range, or `out` already holds something.
     """
     if not (1 <= subjects <= MAX_SUBJECTS and MIN_MINUTES <= minutes <= MAX_MINUTES and seed >= 0):
-        raise InputError(
-            f"Give 1 to {MAX_SUBJECTS} subjects, {MIN_MINUTES} to {MAX_MINUTES} minutes, and a seed of 0 or more."
-        )
+        sizes = f"1 to {MAX_SUBJECTS} subjects, {MIN_MINUTES} to {MAX_MINUTES} minutes"
+        raise InputError(f"Give {sizes}, and a seed of 0 or more.")
     if layout not in ("study", "weargait"):
         raise InputError(f"--format must be study or weargait, not {layout}.")
-    out, conditions = Path(out), {"off": 1.0, "on": 0.55} if layout == "study" else {"": 1.0}
+    out, conditions = Path(out), SEVERITY_SHARES if layout == "study" else {"": 1.0}
     check_new_folder(out)
-    rows, people = [], dict[str, dict[str, Any]]()
+    rows, people = [], dict[str, Participant]()
     with staged_folder(out) as folder:
         for number in track(range(subjects), "Simulating", subjects):
             rng, has_pd = np.random.default_rng([seed, number]), number % 2 == 0
-            facts = _facts(number, has_pd, rng)
+            facts = _participant(number, has_pd, rng)
             subject = f"sim{seed}-{number + 1:02}" if layout == "study" else weargait.subject_id(number, facts)
             people[subject] = facts
             stride_hz, vigour, severity = rng.normal(0.92, 0.05), rng.normal(1, 0.08), rng.uniform(0.5, 1)
@@ -59,7 +80,7 @@ def simulate(
     return read_study(out)
 
 
-def _facts(number: int, has_pd: bool, rng: np.random.Generator) -> dict[str, Any]:
+def _participant(number: int, has_pd: bool, rng: np.random.Generator) -> Participant:
     return {
         "group": "pd" if has_pd else "control",
         "age": round(rng.normal(68, 8)),

@@ -1,13 +1,14 @@
 """One simulated person doing one task: limbs swing as sinusoids of the gait phase, and the ground pushes back."""
 
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
 from ambulo.core.recording import GRAVITY_M_S2, SITES, Recording
 
 RATE_HZ = 100
-STANCE = 0.62
+STANCE_SHARE = 0.62
 PACES = {"SelfPace": 1.0, "HurriedPace": 1.2, "TUG": 1.0, "TandemGait": 0.6, "Balance": 0.0}
 # Swing in rad, its delay in cycles, the sensor's distance from the joint in m, and its share of a freeze's trembling.
 SEGMENTS = {
@@ -22,17 +23,60 @@ SEGMENTS = {
 }
 
 
+class Participant(TypedDict):
+    """One simulated person's row in the table of participants."""
+
+    group: str
+    age: int
+    sex: str
+    mass_kg: float
+    height_cm: int
+    centre: str
+    source: str
+
+
 @dataclass(frozen=True)
 class Walker:
+    """How one simulated person moves.
+
+    Attributes
+    ----------
+    mass_kg : float
+    stride_hz : float
+        Strides a second, at their own pace.
+    vigour : float
+        Scales every swing. It is about 1, and Parkinson's disease lowers it.
+    tremor_rad : float
+        The amplitude of a 4.8 Hz tremor of the right wrist.
+    freezes_per_min : float
+        How soon, on average, the next freeze comes while they walk.
+    """
+
     mass_kg: float
     stride_hz: float
     vigour: float
-    """Scales every swing; Parkinson's disease lowers it."""
     tremor_rad: float
     freezes_per_min: float
 
     def perform(self, task: str, duration_s: float, rng: np.random.Generator) -> Recording:
-        """Axes point forward, left and up."""
+        """Record one of the tasks in `PACES`, at `RATE_HZ`.
+
+        Returns
+        -------
+        Recording
+            Every site's acceleration and gyroscope, with axes forward, left and up; each foot's force; and `fog`.
+
+        Notes
+        -----
+        1. Draw the freezes. Strides shorten and quicken before each, and give way to trembling at about 5 Hz.
+        2. Advance the gait phase at a wandering rate. Each foot's force is two humps of that phase.
+        3. The forces bounce and surge the whole body, and each segment swings about its joint.
+        4. Turn each sensor's acceleration, with gravity and noise, into its own pitching frame.
+
+        References
+        ----------
+        ambulo's own design: just enough of walking to take every job through its paces. It is fitted to no real person.
+        """
         time_s = np.arange(round(duration_s * RATE_HZ)) / RATE_HZ
         walking = (time_s > 2) & (time_s < duration_s - 1.5) & (PACES[task] > 0)
         frozen = _freezes(time_s, self.freezes_per_min, rng) & walking
@@ -53,9 +97,8 @@ class Walker:
             swing, delay, length_m, shaken = SEGMENTS[site.removesuffix("_l").removesuffix("_r")]
             cycle = 2 * np.pi * (phase - delay + 0.5 * site.endswith("_r"))
             pitch = -swing * self.vigour * PACES[task] * stride * (np.cos(cycle) + 0.25 * np.sin(2 * cycle))
-            pitch += (
-                self.tremor_rad * (site == "wrist_r") * np.sin(2 * np.pi * 4.8 * time_s) + 0.004 * shaken * trembling[0]
-            )
+            tremor = self.tremor_rad * (site == "wrist_r") * np.sin(2 * np.pi * 4.8 * time_s)
+            pitch += tremor + 0.004 * shaken * trembling[0]
             rate = np.gradient(pitch) * RATE_HZ
             world = np.array([surge - length_m * np.gradient(rate) * RATE_HZ, sway, bounce + length_m * rate**2])
             world += 1.6 * shaken * trembling + rng.normal(0, 0.03, world.shape)
@@ -91,5 +134,5 @@ def _freezes(time_s: np.ndarray, per_min: float, rng: np.random.Generator) -> np
 
 def _foot_force(phase: np.ndarray) -> np.ndarray:
     """Two humps in stance, in body weights, and half a body weight on average."""
-    stance = np.pi * np.minimum(phase % 1 / STANCE, 1)
-    return np.maximum(np.sin(stance) + 0.3 * np.sin(3 * stance), 0) * np.pi / (4 * STANCE * 1.1)
+    stance = np.pi * np.minimum(phase % 1 / STANCE_SHARE, 1)
+    return np.maximum(np.sin(stance) + 0.3 * np.sin(3 * stance), 0) * np.pi / (4 * STANCE_SHARE * 1.1)

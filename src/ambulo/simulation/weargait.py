@@ -1,28 +1,31 @@
 """Writes simulated people in WearGait-PD's layout, to exercise its reader."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
-from ambulo.core.recording import Recording
+from ambulo.core.recording import FORCES, Recording
 from ambulo.io.formats.weargait import KINDS, SENSORS
+from ambulo.simulation.walker import Participant
 
 GROUPS = {"pd": ("PD", "PD PARTICIPANTS"), "control": ("CONTROLS", "CONTROL PARTICIPANTS")}
 UNUSED = (*(f"VelInc_{axis}" for axis in "XYZ"), *(f"OriInc_q{n}" for n in range(4)), "Roll", "Pitch", "Yaw")
 NEWTONS_PER_LEVEL = 2.5
+_Columns = dict[str, np.ndarray | Sequence[str | None]]
 
 
-def subject_id(number: int, facts: Mapping[str, Any]) -> str:
+def subject_id(number: int, facts: Participant) -> str:
+    """An id whose prefix tells the centre and the group, as WearGait-PD's do."""
     prefixes = ("NLS", "HC") if facts["centre"] == "A" else ("WPD", "WHC")
     return f"{prefixes[facts['group'] == 'control']}{900 + number}"
 
 
 def write_task(folder: Path, subject: str, group: str, task: str, recording: Recording) -> None:
+    """Write one recording as WearGait-PD's CSV file. The columns that ambulo does not read hold noise."""
     rng, count = np.random.default_rng(0), len(recording)
-    columns: dict[str, Any] = {
+    columns: _Columns = {
         "Time": [f"{time_s:.2f} sec" for time_s in recording.time_s],
         "GeneralEvent": ["EO_FeetTogether" if task == "Balance" else "Walk"] * count,
         "ClinicalEvent": np.where(recording.channels["fog"] > 0, "Freeze", "unlabeled"),
@@ -42,14 +45,12 @@ def write_task(folder: Path, subject: str, group: str, task: str, recording: Rec
     pl.DataFrame(columns).write_csv(path, float_precision=5)
 
 
-def _walkway(recording: Recording) -> dict[str, Any]:
+def _walkway(recording: Recording) -> _Columns:
     """Each foot's force is shared among a number of cells that grows with it."""
-    levels = {
-        side: np.rint(recording.channels[f"vgrf_{side.lower()}_n"] / NEWTONS_PER_LEVEL).astype(int) for side in "LR"
-    }
-    columns: dict[str, Any] = {f"{side} Foot Contact": (levels[side] > 0).astype(int) for side in "LR"}
+    levels = dict(zip("LR", np.rint(recording.stack(FORCES).T / NEWTONS_PER_LEVEL).astype(int)))
+    columns: _Columns = {f"{side} Foot Contact": (levels[side] > 0).astype(int) for side in "LR"}
     columns |= {f"{side} Foot Pressure": levels[side] for side in "LR"}
-    rows: list[list[Any]] = []
+    rows: list[Sequence[str | None]] = []
     for totals in zip(*levels.values()):
         cells = [
             (cell, 10 + 20 * (side == "L"), (total + cell) // count, side)
@@ -61,7 +62,8 @@ def _walkway(recording: Recording) -> dict[str, Any]:
     return columns | dict(zip(("Walkway_X", "Walkway_Y", "WalkwayPressureLevel", "WalkwayFoot"), map(list, zip(*rows))))
 
 
-def write_tables(folder: Path, people: Mapping[str, Mapping[str, Any]]) -> None:
+def write_tables(folder: Path, people: Mapping[str, Participant]) -> None:
+    """Write each group's table of participants, with its two header rows and its heights in inches."""
     for group, (name, _) in GROUPS.items():
         age = "Age (years)" if group == "pd" else "Age"
         lines = [

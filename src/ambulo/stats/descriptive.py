@@ -34,8 +34,8 @@ def bootstrap_interval(values: Numbers, statistic: Callable[..., np.ndarray] = n
     ----------
     values : array, shape (people,)
         One to a person, since they are resampled as if independent.
-    statistic : callable
-        Takes an array of shape (draws, people) and `axis=1`, as `np.mean` and `np.median` do.
+    statistic : callable, from shape (draws, people) to (draws,)
+        It is given `axis=1`, as `np.mean` and `np.median` are.
 
     Returns
     -------

@@ -23,7 +23,7 @@ from ambulo.force.remounting import LEGS, TURNS, Remounter
 from ambulo.force.training import fit
 from ambulo.models.methods import Context
 from ambulo.workflow.loading import Ledger, survey
-from ambulo.workflow.splits import person_folds, splits_of
+from ambulo.workflow.splits import person_folds, rows_of
 
 SHANKS = ["shank_l", "shank_r"]
 
@@ -40,8 +40,8 @@ def mae(walks, model):
 
 def cross_validate(walks, channels, method, folds):
     """Each person's MAE, the same on their mirror image, and the seconds to train and to predict."""
-    subjects, plain, mirrored, seconds = [walk.subject for walk in walks], [], [], np.zeros(2)
-    for split in splits_of(subjects, person_folds(dict.fromkeys(subjects, 0), folds, 0)):
+    people, plain, mirrored, seconds = [walk.person for walk in walks], [], [], np.zeros(2)
+    for split in rows_of(people, person_folds(dict.fromkeys(people, 0), folds, 0)):
         tested, began = [walks[n] for n in split.test], perf_counter()
         model = fit(METHODS.choose(method)[0], [walks[n] for n in split.train], channels, Context())
         trained = perf_counter()

@@ -10,7 +10,7 @@ from ambulo import InputError, load_model
 from ambulo.fog import adaptation, cue, measures, training
 from ambulo.fog.adaptation import Result
 from ambulo.fog.data import load_examples
-from ambulo.fog.protocols import TEST
+from ambulo.fog.protocols import TEST, training_stretches
 from ambulo.workflow.loading import Ledger
 
 
@@ -52,7 +52,7 @@ def test_the_held_out_time_is_unbroken_and_far_from_what_is_fitted(patient):
     assert np.all(np.diff(np.flatnonzero(held)) == 1) and held.mean() == pytest.approx(1 / 3, abs=0.02)
     for number, example in enumerate(examples):
         tested_s = example.time_s[holdout.tested(number)]
-        for stretch in holdout._replace(train=(number,)).training(examples, 0.0):
+        for stretch in training_stretches(examples, holdout._replace(train=(number,)), 0.0):
             assert np.all(abs(stretch.time_s[:, None] - tested_s) >= 10)
 
 

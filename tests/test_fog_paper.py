@@ -39,7 +39,7 @@ def test_folds_within_a_patient_test_everything_once_and_train_on_none_of_it(exa
         for number in holdout.test:
             test_s = examples[number].time_s[holdout.tested(number)]
             tested.setdefault(number, []).extend(test_s)
-            for stretch in holdout._replace(train=(number,)).training(examples, 0.0):
+            for stretch in protocols.training_stretches(examples, holdout._replace(train=(number,)), 0.0):
                 seen_s = stretch.time_s[stretch.judged] if protocol == "paper" else stretch.time_s
                 assert abs(seen_s[:, None] - test_s).min() > (0.4 if protocol == "paper" else 10)
     for number, time_s in tested.items():

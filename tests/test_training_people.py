@@ -10,8 +10,8 @@ import pytest
 
 import ambulo
 from ambulo import InputError, ReadOptions, load_model
-from ambulo.core.person import as_cohorts, given_id
-from ambulo.fog import evaluation
+from ambulo.core.person import Person
+from ambulo.fog import evaluation, protocols
 from ambulo.models.model import SHIPPED
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.splits import folds_by_id
@@ -54,17 +54,17 @@ def test_cohorts_that_share_ids_are_different_people(cohort, halves):
 
 
 def test_those_who_share_an_id_share_a_fold(halves):
-    people = [subject for study in as_cohorts(halves) for subject in study.subjects]
+    people = [Person(subject, number) for number, study in enumerate(halves) for subject in study.subjects]
     folds = folds_by_id(dict.fromkeys(people, 0), 3, seed=0)
     assert sorted(person for fold in folds for person in fold.test) == sorted(people) and len(set(people)) == 8
-    assert not any(set(map(given_id, fold.train)) & set(map(given_id, fold.test)) for fold in folds)
+    assert not any({p.subject for p in fold.train} & {p.subject for p in fold.test} for fold in folds)
 
 
 @pytest.mark.parametrize("different_people", [False, True])
 def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monkeypatch, different_people):
     trained, fit = [], evaluation.fit
     monkeypatch.setattr(
-        evaluation, "fit", lambda m, seen, *rest: trained.append({s.subject for s in seen}) or fit(m, seen, *rest)
+        evaluation, "fit", lambda m, seen, *rest: trained.append({s.person for s in seen}) or fit(m, seen, *rest)
     )
     outcome = ambulo.fog.evaluate(
         halves[0], methods="freeze-index", folds=2, also_train=halves[1], different_people=different_people
@@ -72,7 +72,7 @@ def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monke
     assert [len(people) for people in trained] == [6 if different_people else 4] * 2
     for fold, people in enumerate(trained):
         tested = outcome.predictions.filter(fold=fold)["subject"]
-        assert not set(map(given_id, people)) & set(map(given_id, tested))
+        assert not {person.subject for person in people if not (different_people and person.cohort)} & set(tested)
 
 
 @pytest.mark.parametrize(("job", "arguments"), [("fog", QUICK), ("screen", {"folds": 0, "sites": "lower_back"})])
@@ -87,10 +87,18 @@ def test_a_recording_that_comes_twice_is_refused(cohort, tmp_path, job, argument
     assert not (tmp_path / "model").exists()
 
 
-def test_copies_whose_labels_disagree_are_both_left_out(cohort):
+@pytest.mark.parametrize("protocol", ["subject", "personal"])
+def test_copies_whose_labels_disagree_are_scored_but_never_trained_on(cohort, monkeypatch, protocol):
     first = cohort.entries[0]
     study = replace(cohort, entries=(*cohort.entries, replace(first, name="copy", freezes_s=((1.0, 9.0),))))
     assert {first.name, "copy"} <= {left.recording for left in ambulo.fog.train(study, **QUICK).skipped}
+    trained, stretches_of = set(), protocols.stretches_of
+    monkeypatch.setattr(protocols, "stretches_of", lambda own, lag: trained.add(own[0].name) or stretches_of(own, lag))
+    outcome = ambulo.fog.evaluate(
+        study, methods="freeze-index", protocol=protocol, folds=2, compute=ambulo.Compute(jobs=1)
+    )
+    assert trained and not trained & {first.name, "copy"}
+    assert protocol == "personal" or {first.name, "copy"} <= set(outcome.predictions["recording"])
 
 
 def test_site_chooses_the_sensor(cohort):

@@ -9,14 +9,16 @@ import numpy as np
 
 from ambulo import stats
 from ambulo.core.errors import InputError
+from ambulo.core.person import Person
 from ambulo.fog import cue, measures
 from ambulo.fog.data import STEP_S, Example, stretches_of
 from ambulo.fog.detector import Graph
 from ambulo.fog.parameters import parameters_of
-from ambulo.fog.protocols import GAP_DECISIONS, TEST, TRAIN, UNUSED, Holdout
+from ambulo.fog.protocols import GAP_DECISIONS
 from ambulo.io.output import jsonable
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.model import Model
+from ambulo.workflow.splits import TEST, TRAIN, UNUSED, Split
 
 HELD_OUT_SHARE, MAX_HELD_OUT_S = 1 / 3, 1800
 MIN_FROZEN_S, MIN_NORMAL_S = 5, 20
@@ -70,14 +72,15 @@ def cautious_policy(ticks: measures.Ticks) -> dict[str, Any]:
 
 def as_one_patient(examples: Sequence[Example]) -> list[Example]:
     """Several paths with one person each are the patient's sessions, and none is mere further data."""
-    people = {(example.cohort, example.subject) for example in examples}
-    sessions = len(people) == len({cohort for cohort, _ in people})
-    return [replace(example, cohort=0) if sessions else example for example in examples]
+    people = {example.person for example in examples}
+    sessions = len(people) == len({person.cohort for person in people})
+    # A fit still weighs each session, and holds it out, as it would a person.
+    return [replace(example, person=Person(str(example.person))) if sessions else example for example in examples]
 
 
-def hold_out(examples: Sequence[Example]) -> Holdout:
+def hold_out(examples: Sequence[Example]) -> Split[int]:
     """The latest unbroken third of the first cohort's labelled time that leaves enough on both sides."""
-    own = [number for number, example in enumerate(examples) if not example.cohort]
+    own = [number for number, example in enumerate(examples) if not example.person.cohort]
     classes = np.concatenate([stretch.classes() for stretch in stretches_of([examples[n] for n in own])])
     edges, judged = np.cumsum([len(examples[n].time_s) for n in own])[:-1], np.flatnonzero(classes >= 0)
     length = int(min(len(judged) * HELD_OUT_SHARE, MAX_HELD_OUT_S / STEP_S))
@@ -91,7 +94,7 @@ def hold_out(examples: Sequence[Example]) -> Holdout:
         roles[max(start - GAP_DECISIONS, 0) : end + GAP_DECISIONS] = UNUSED
         roles[start:end] = TEST
         if enough(classes[roles == TEST]) and enough(classes[roles == TRAIN]):
-            return Holdout(0, tuple(range(len(examples))), tuple(own), dict(zip(own, np.split(roles, edges))))
+            return Split(0, tuple(range(len(examples))), tuple(own), dict(zip(own, np.split(roles, edges))))
     raise InputError(
         f"There is too little to judge an adapted model, so none was written. A third of the time is held out, and "
         f"both it and the rest need {MIN_FROZEN_S} s of freezing and {MIN_NORMAL_S} s of normal time. The recordings "
@@ -99,7 +102,7 @@ def hold_out(examples: Sequence[Example]) -> Holdout:
     )
 
 
-def held_out_result(model: Model, examples: Sequence[Example], holdout: Holdout) -> Result:
+def held_out_result(model: Model, examples: Sequence[Example], holdout: Split[int]) -> Result:
     graph, tested = Graph(model.files[GRAPH_FILE]), []
     for number in holdout.test:
         whole = stretches_of([examples[number]])
@@ -113,7 +116,7 @@ def held_out_result(model: Model, examples: Sequence[Example], holdout: Holdout)
     )
 
 
-def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout: Holdout) -> Model:
+def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout: Split[int]) -> Model:
     """The adapted model with both held-out results as its scores. Raises InputError if it did worse than its start."""
     after, before = (held_out_result(model, examples, holdout) for model in (adapted, start))
     if after.worse_than(before):

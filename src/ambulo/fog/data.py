@@ -7,6 +7,7 @@ import numpy as np
 
 from ambulo.core.errors import UnusableError
 from ambulo.core.intervals import covered, runs, stretches
+from ambulo.core.person import Person
 from ambulo.core.recording import Recording, measured_rows
 from ambulo.core.study import Entry, Study
 from ambulo.fog.sites import channels_for, site_of
@@ -56,11 +57,9 @@ class Labels:
 class Stretch:
     """An unbroken run of signal, with one time and one target for each decision."""
 
-    subject: str
+    person: Person
     recording: int
     """The recording's place in the list that it was loaded into."""
-    cohort: int
-    """0 for the study at hand, and more for further training data."""
     time_s: np.ndarray
     samples: np.ndarray
     frozen: np.ndarray
@@ -103,13 +102,19 @@ def window_ends(decisions: int, step: int) -> np.ndarray:
 class Example:
     """One labelled recording."""
 
-    subject: str
+    person: Person
     name: str
-    cohort: int
     start_s: float
     labels: Labels
     signal: tuple[tuple[np.ndarray, np.ndarray], ...]
     """The decision times and the samples of each unbroken stretch."""
+    disputed: bool = False
+    """Whether a copy of its signal has other labels. It is then scored, but never trained on."""
+
+    @property
+    def subject(self) -> str:
+        """For what is reported, which is all of one cohort."""
+        return self.person.subject
 
     @property
     def time_s(self) -> np.ndarray:
@@ -126,15 +131,13 @@ class Example:
 def stretches_of(examples: Sequence[Example], lag_s: float = 0.0) -> list[Stretch]:
     """With the targets that hold `lag_s` before each decision."""
     return [
-        Stretch(example.subject, number, example.cohort, time_s, samples, *example.labels.at(time_s - lag_s))
+        Stretch(example.person, number, time_s, samples, *example.labels.at(time_s - lag_s))
         for number, example in enumerate(examples)
         for time_s, samples in example.signal
     ]
 
 
-def load_examples(
-    study: Study, channels: Sequence[str], ledger: Ledger, cohort: int = 0, asked: bool = False
-) -> list[Example]:
+def load_examples(study: Study, channels: Sequence[str], ledger: Ledger, asked: bool = False) -> list[Example]:
     """Each recording gives the sensor that can stand for `channels`: if `asked` for, just that site on either side."""
     site = site_of(channels) if asked else None
 
@@ -145,17 +148,17 @@ def load_examples(
         if not any(len(part.time_s) * STEP_S >= MIN_STRETCH_S for part in hops):
             raise UnusableError(TOO_SHORT)
         signal = tuple((part.time_s, part.samples) for part in hops)
-        return Example(entry.subject, entry.name, cohort, recording.time_s[0], labels, signal)
+        return Example(ledger.person(entry), entry.name, recording.time_s[0], labels, signal)
 
     def agree(one: Example, other: Example) -> bool:
         first, second = (example.labels.freezes_s - example.start_s for example in (one, other))
         return first.shape == second.shape and np.allclose(first, second, atol=STEP_S)
 
-    return ledger.each(study, prepare, agree)
+    return ledger.each(study, prepare, agree, lambda example: replace(example, disputed=True))
 
 
-def frozen_s_by_person(examples: Sequence[Example]) -> dict[str, float]:
-    totals = dict.fromkeys((example.subject for example in examples), 0.0)
+def frozen_s_by_person(examples: Sequence[Example]) -> dict[Person, float]:
+    totals = dict.fromkeys((example.person for example in examples), 0.0)
     for example in examples:
-        totals[example.subject] += float(np.diff(example.labels.freezes_s).sum())
+        totals[example.person] += float(np.diff(example.labels.freezes_s).sum())
     return totals

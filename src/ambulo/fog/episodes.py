@@ -8,6 +8,7 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import count_in, merged, runs
+from ambulo.core.person import Person
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Stretch
 from ambulo.fog.detector import Decisions
 
@@ -52,12 +53,12 @@ def find_episodes(
 def fit_threshold(training: Sequence[tuple[Stretch, np.ndarray]], hindsight_s: float) -> float:
     """The threshold at which people's percent time frozen is, in the mean square, nearest to their labels."""
     thresholds = np.arange(0.25, 0.8, 0.025)
-    errors: dict[str, np.ndarray] = {}
+    errors: dict[Person, np.ndarray] = {}
     for stretch, p in training:
         chance, judged = looking_back(p[:, 0], p[:, 2], hindsight_s), stretch.judged
         found = [count_in(judged, EpisodeRules().episodes(chance >= threshold)).sum() for threshold in thresholds]
         row = np.r_[np.array(found) - np.nansum(stretch.frozen), judged.sum()]
-        errors[stretch.subject] = errors.get(stretch.subject, 0) + row
+        errors[stretch.person] = errors.get(stretch.person, 0) + row
     shares = np.array([row[:-1] / row[-1] for row in errors.values()])
     return round(float(thresholds[np.argmin(np.mean(shares**2, axis=0) + 1e-9 * abs(thresholds - 0.5))]), 3)
 

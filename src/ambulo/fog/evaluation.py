@@ -9,28 +9,28 @@ import numpy as np
 import polars as pl
 
 from ambulo import stats
+from ambulo.core.arguments import as_list
 from ambulo.core.intervals import inside
 from ambulo.core.study import ReadOptions, Study
 from ambulo.fog import measures, protocols, window_scores
 from ambulo.fog.cue import trade_off
-from ambulo.fog.data import PRE_FOG_S, Example, frozen_s_by_person, load_examples
+from ambulo.fog.data import PRE_FOG_S, Example, frozen_s_by_person
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.episodes import EpisodeRules, find_episodes
 from ambulo.fog.evaluation_report import CLOCK, evaluation_page, headline
 from ambulo.fog.horizon import horizon_curve
-from ambulo.fog.methods import METHODS
+from ambulo.fog.methods import METHODS, FogMethod
 from ambulo.fog.prediction import decision_table
-from ambulo.fog.protocols import Holdout
 from ambulo.fog.sites import channels_in
-from ambulo.fog.training import fit, label_lag_s, load_cohorts, method_channels
+from ambulo.fog.training import fit, label_lag_s, load_all, method_channels
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
 from ambulo.models.model import Model, ModelLike
 from ambulo.run.runner import Compute, Result
 from ambulo.signal.resample import Hops
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import person_folds
+from ambulo.workflow.splits import Further, Split, person_folds
 
 CLOCK_EDGES_S = np.r_[np.arange(2, 20, 2), np.geomspace(20, 600, 16)]
 
@@ -72,7 +72,7 @@ def _time_frozen(examples: Sequence[Example], decided: Sequence[np.ndarray]) -> 
     return stats.agreement(reported, labelled) | {"people": list(pairs), "reported": reported, "labelled": labelled}
 
 
-def decide(model: Model, examples: Sequence[Example], holdout: Holdout) -> Result:
+def decide(model: Model, examples: Sequence[Example], holdout: Split[int]) -> Result:
     result = {}
     for number in holdout.test:
         detector = Detector(model)
@@ -84,12 +84,12 @@ def decide(model: Model, examples: Sequence[Example], holdout: Holdout) -> Resul
     return result
 
 
-def fit_holdout(shared: Shared, task: tuple[Method, Holdout]) -> Model:
+def fit_holdout(shared: Shared, task: tuple[Method[FogMethod], Split[int]]) -> Model:
     (examples, channels, context), (method, holdout) = shared, task
-    return fit(method, holdout.training(examples, label_lag_s(method)), channels, context)
+    return fit(method, protocols.training_stretches(examples, holdout, label_lag_s(method)), channels, context)
 
 
-def _run_holdout(shared: Shared, task: tuple[Method, Holdout]) -> Result:
+def _run_holdout(shared: Shared, task: tuple[Method[FogMethod], Split[int]]) -> Result:
     return decide(fit_holdout(shared, task), shared[0], task[1])
 
 
@@ -102,7 +102,7 @@ def joined(results: Sequence[Result]) -> Decided:
     return {number: made[np.argsort(made[:, 0])] for number, made in whole.items()}
 
 
-def _clock_only(examples: Sequence[Example], splits: Sequence[Holdout]) -> list[np.ndarray]:
+def _clock_only(examples: Sequence[Example], splits: Sequence[Split[int]]) -> list[np.ndarray]:
     """What a model that sees no signal gains by learning when in a recording the training people froze."""
     bins, seen = [], []
     for example in examples:
@@ -121,9 +121,9 @@ def _clock_only(examples: Sequence[Example], splits: Sequence[Holdout]) -> list[
     return [decided[number] for number in sorted(decided)]
 
 
-def person_holdouts(examples: Sequence[Example], folds: int, seed: int) -> list[Holdout]:
-    strata = frozen_s_by_person([example for example in examples if example.cohort == 0])
-    return protocols.by_person(examples, person_folds(strata, folds, seed))
+def person_holdouts(examples: Sequence[Example], folds: int, seed: int, further: Further) -> list[Split[int]]:
+    strata = frozen_s_by_person([example for example in examples if not example.person.cohort])
+    return protocols.by_person(examples, person_folds(strata, folds, seed), further)
 
 
 def _score(examples: Sequence[Example], decided: Sequence[np.ndarray]) -> dict[str, Any]:
@@ -157,21 +157,28 @@ def evaluate(
     `overlap` is that of the scored windows. With `start`, each fold adapts that model, which is scored beside it.
     Protocol `paper` leaks, so `personal` is always run too.
     """
-    run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute, start)
+    run = Experiment(
+        METHODS,
+        [path, *as_list(also_train)],
+        out,
+        methods=methods,
+        model=model,
+        start=start,
+        different_people=different_people,
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
+    )
     run.check_protocol(protocol, protocols.PROTOCOLS)
-    sites, step = asked_sites(sites, options), protocols.window_step(overlap)
-    given = run.model or run.context.start
+    sites, step = run.sites, protocols.window_step(overlap)
+    given = run.model or run.start
     fixed = channels_in(run.survey, given.channels, sites[0] if sites else None) if given else None
 
     @cache
     def load(channels: tuple[str, ...]) -> list[Example]:
-        own = load_examples(
-            run.study, given.channels if given and not sites else channels, run.ledger, asked=bool(sites)
-        )
-        run.refuse_seen(different_people)
-        return own + run.further(
-            lambda studies, ledger: load_cohorts(studies, channels, ledger), different_people=different_people
-        )
+        return load_all(run, channels, given.channels if given and not sites else ())
 
     tested: dict[str, Tested] = {}
     for method in run.methods:
@@ -179,23 +186,26 @@ def evaluate(
         examples = load(channels)
         for used in ["paper", "personal"] if protocol == "paper" else [protocol]:
             if used == "subject":
-                holdouts = person_holdouts(examples, folds, seed)
+                holdouts = person_holdouts(examples, folds, seed, run.further)
             else:
-                holdouts = protocols.within_patients(examples, used, folds, seed, step, run.ledger)
+                holdouts = protocols.within_patients(examples, used, folds, seed, step, run.ledger, further=run.further)
             name, work = method.name + " (personal)" * (used != protocol), [(method, holdout) for holdout in holdouts]
             results = run.runner.map(_run_holdout, (examples, channels, run.context), work, f"Folds of {name}")
             tested[name] = Tested(settings_of(method), channels, examples, joined(results))
     if given and fixed:
         numbers = next(iter(tested.values())).decided if tested else range(len(load(fixed)))
-        decided = joined([decide(given, load(fixed), Holdout(0, (), tuple(numbers)))])
+        decided = joined([decide(given, load(fixed), Split(0, (), tuple(numbers)))])
         tested[given.name + " (not adapted)" * bool(tested)] = Tested(given.settings, fixed, load(fixed), decided)
 
     examples, made = next(iter(tested.values())).pairs
     people = len({example.subject for example in examples})
-    metrics = run.describe(protocol, int(max(rows[:, 5].max() for rows in made)) + 1) | {"people": people}
+    metrics: dict[str, Any] = {
+        **run.describe(protocol, int(max(rows[:, 5].max() for rows in made)) + 1),
+        "people": people,
+    }
     metrics |= {"overlap": overlap, "methods": {name: own.scores(run.study, step) for name, own in tested.items()}}
     if people > 1:
-        clock = _score(examples, _clock_only(examples, person_holdouts(examples, folds, seed)))
+        clock = _score(examples, _clock_only(examples, person_holdouts(examples, folds, seed, run.further)))
         metrics[CLOCK] = {name: value for name, value in clock.items() if "auroc" in name or name == "detection_ap"}
     table = pl.concat(
         decision_table(example.subject, example.name, rows, method=name, repeat=0).with_columns(

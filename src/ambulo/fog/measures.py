@@ -9,6 +9,7 @@ import numpy as np
 
 from ambulo import stats
 from ambulo.core.intervals import count_in, runs, stretches
+from ambulo.core.person import Person
 from ambulo.fog.data import PRE_FOG_S, STEP_S, Example, Stretch
 from ambulo.fog.parameters import CueScores
 from ambulo.signal.resample import SLACK_S
@@ -78,13 +79,13 @@ def ticks_on_labels(examples: Sequence[Example], decisions: Sequence[np.ndarray]
 
 def ticks_on_stretches(training: Sequence[Stretch], probabilities: Sequence[np.ndarray]) -> Ticks:
     """Just the decisions whose targets a fit may see."""
-    spans, number = [], dict[str, int]()
+    spans, number = [], dict[Person, int]()
     for stretch, p in zip(training, probabilities):
         seen = np.flatnonzero(stretch.judged)
         for start, end in stretches(stretch.time_s[seen], 2 * STALE_S):
             rows = seen[start:end]
             decided = np.column_stack([p[rows, :2], np.zeros(len(rows))])
-            person = number.setdefault(stretch.subject, len(number))
+            person = number.setdefault(stretch.person, len(number))
             spans.append((person, stretch.frozen[rows], stretch.to_onset_s[rows], decided))
     return Ticks.joining(spans)
 

@@ -1,51 +1,41 @@
 """The three ways to hold data out: people, blocks of one patient's time, or one patient's shuffled windows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import compress
-from typing import NamedTuple
 
 import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import runs
-from ambulo.core.person import unlike
+from ambulo.core.person import Person
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, classes_of, stretches_of
 from ambulo.workflow.loading import Ledger
-from ambulo.workflow.splits import Fold, splits_of
+from ambulo.workflow.splits import TEST, TRAIN, UNUSED, Further, Split, rows_of
 
 PROTOCOLS = ("subject", "personal", "paper")
-UNUSED, TRAIN, TEST = range(3)
 GAP_DECISIONS = round(10 / STEP_S)
 """Between a tested block and the training data: more than a window and the pre-freeze span together."""
 
 
-class Holdout(NamedTuple):
-    """Examples by their place in the list. Those with `roles` have one for each decision; others are used whole."""
+def training_stretches(examples: Sequence[Example], split: Split[int], lag_s: float) -> list[Stretch]:
+    """All that a fit may see, with the targets that hold `lag_s` before each decision."""
+    kept = []
+    for number in split.train:
+        whole = stretches_of([examples[number]], lag_s)
+        if number not in split.roles:
+            kept += whole
+            continue
+        edges = np.cumsum([len(stretch.time_s) for stretch in whole])[:-1]
+        for stretch, seen in zip(whole, np.split(split.roles[number] == TRAIN, edges)):
+            if split.shuffled:
+                kept.append(replace(stretch.hiding(~seen), shuffled=True))
+            else:
+                kept += [stretch.cut(a, b) for a, b in runs(seen) if (b - a) * STEP_S >= MIN_STRETCH_S]
+    return kept
 
-    fold: int
-    train: tuple[int, ...]
-    test: tuple[int, ...]
-    roles: Mapping[int, np.ndarray] = {}
-    shuffled: bool = False
 
-    def training(self, examples: Sequence[Example], lag_s: float) -> list[Stretch]:
-        kept = []
-        for number in self.train:
-            whole = stretches_of([examples[number]], lag_s)
-            if number not in self.roles:
-                kept += whole
-                continue
-            edges = np.cumsum([len(stretch.time_s) for stretch in whole])[:-1]
-            for stretch, seen in zip(whole, np.split(self.roles[number] == TRAIN, edges)):
-                if self.shuffled:
-                    kept.append(replace(stretch.hiding(~seen), shuffled=True))
-                else:
-                    kept += [stretch.cut(a, b) for a, b in runs(seen) if (b - a) * STEP_S >= MIN_STRETCH_S]
-        return kept
-
-    def tested(self, number: int) -> np.ndarray | slice:
-        return self.roles[number] == TEST if number in self.roles else slice(None)
+def _undisputed(examples: Sequence[Example], numbers: Sequence[int]) -> tuple[int, ...]:
+    return tuple(number for number in numbers if not examples[number].disputed)
 
 
 def window_step(overlap: float) -> int:
@@ -55,9 +45,12 @@ def window_step(overlap: float) -> int:
     return round((1 - overlap) / STEP_S)
 
 
-def by_person(examples: Sequence[Example], folds: Sequence[Fold]) -> list[Holdout]:
-    own = sum(example.cohort == 0 for example in examples)
-    return [Holdout(*split) for split in splits_of([example.subject for example in examples], folds, own)]
+def by_person(
+    examples: Sequence[Example], folds: Sequence[Split[Person]], further: Further | None = None
+) -> list[Split[int]]:
+    """The folds, by the places of their examples."""
+    splits = rows_of([example.person for example in examples], folds, further)
+    return [split._replace(train=_undisputed(examples, split.train)) for split in splits]
 
 
 def _block_roles(classes: np.ndarray, folds: int, reserve_last: bool) -> list[np.ndarray]:
@@ -85,28 +78,31 @@ def within_patients(
     step: int,
     ledger: Ledger,
     reserve_last: bool = False,
-) -> list[Holdout]:
+    further: Further | None = None,
+) -> list[Split[int]]:
     """Each patient's own folds. With `reserve_last`, the last block is in no other fold, not even for training."""
     if folds < 2:
         raise InputError("--folds must be at least 2.")
-    further, holdouts = tuple(n for n, example in enumerate(examples) if example.cohort), []
-    for subject in sorted({example.subject for example in examples if not example.cohort}):
-        own = [n for n, example in enumerate(examples) if example.subject == subject]
+    people, holdouts = [example.person for example in examples], []
+    for person in sorted({person for person in people if not person.cohort}):
+        own = [number for number, owner in enumerate(people) if owner == person]
+        trusted = np.concatenate([np.full(len(examples[n].time_s), not examples[n].disputed) for n in own])
         classes = np.concatenate([classes_of(*examples[n].centres(examples[n].time_s)) for n in own])
         blocks = _block_roles(classes, folds, reserve_last)
         # Both protocols leave out the same people, so that their scores can be set side by side.
-        if not all({0, 2} <= set(classes[role == TRAIN].tolist()) for role in blocks):
-            ledger.note(subject, f"a split within this person needs freezes in at least two of {folds} blocks", True)
+        if not all({0, 2} <= set(classes[trusted & (role == TRAIN)].tolist()) for role in blocks):
+            ledger.note(
+                str(person), f"a split within this person needs freezes in at least two of {folds} blocks", True
+            )
             continue
         windows = np.concatenate([examples[n].window_ends(step) for n in own])
         roles = blocks if protocol == "personal" else _window_roles(np.where(windows, classes, -1), folds, seed)
         edges = np.cumsum([len(examples[n].time_s) for n in own])[:-1]
-        others = compress(further, unlike([subject], [examples[n].subject for n in further]))
-        seen = (*own, *others)
+        seen = _undisputed(examples, own + (further.rows(people, [person]) if further else []))
         for fold, role in enumerate(roles):
             parts = dict(zip(own, np.split(role.astype(np.int8), edges)))
             tested = tuple(n for n in own if (parts[n] == TEST).any())
-            holdouts.append(Holdout(fold, seen, tested, parts, protocol == "paper"))
+            holdouts.append(Split(fold, seen, tested, parts, protocol == "paper"))
     if not holdouts:
         raise InputError(f"Nobody freezes in at least two of {folds} blocks of their time. Use --protocol subject.")
     return holdouts

@@ -9,25 +9,25 @@ import numpy as np
 from ambulo import stats
 from ambulo.core.study import ReadOptions
 from ambulo.fog import protocols, window_scores
-from ambulo.fog.data import PRE_FOG_S, frozen_s_by_person, load_examples
+from ambulo.fog.data import PRE_FOG_S, frozen_s_by_person
 from ambulo.fog.evaluation import Shared, decide, fit_holdout
-from ambulo.fog.methods import METHODS
-from ambulo.fog.training import method_channels
+from ambulo.fog.methods import METHODS, FogMethod
+from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
-from ambulo.models.methods import Method
+from ambulo.models.methods import Method, settings_of
 from ambulo.report import charts
 from ambulo.report.page import Section, Text
 from ambulo.run.runner import Compute, Result
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import nested_folds
+from ambulo.workflow.splits import Split, nested_folds
 from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 OWN_LABELS = {"own_macro_f1": "Macro-F1", "own_g_mean": "G-mean", "own_accuracy": "Accuracy"}
 
 
-def _score(shared: Shared, task: tuple[Method, protocols.Holdout]) -> Result:
+def _score(shared: Shared, task: tuple[Method[FogMethod], Split[int]]) -> Result:
     model, (method, holdout) = fit_holdout(shared, task), task
     decided = list(decide(model, shared[0], holdout).values())
     people = window_scores.windows_by_person([shared[0][n] for n in holdout.test], decided, protocols.window_step(0.5))
@@ -35,7 +35,7 @@ def _score(shared: Shared, task: tuple[Method, protocols.Holdout]) -> Result:
     def overall(metric: str, pre_fog_s: float) -> float:
         return stats.mean([window_scores.with_overall(own.confusion(pre_fog_s))[metric][-1] for own in people.values()])
 
-    own_s = getattr(method.settings, "pre_fog_s", PRE_FOG_S)
+    own_s = float(settings_of(method).get("pre_fog_s", PRE_FOG_S))
     scores = {name: overall(metric, own_s) for name, metric in zip(OWN_LABELS, ("f1", "g_mean", "accuracy"))}
     return {"macro_f1": overall("f1", PRE_FOG_S), **scores, "size_mb": len(model.files[GRAPH_FILE]) / 1e6}
 
@@ -85,14 +85,21 @@ def tune(
     compute: Compute | None = None,
 ) -> Outcome:
     """Maximise macro-F1, and test the winner on a fifth of the people or, for `personal`, on each one's last block."""
-    run = Evaluation(
-        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
+    run = Experiment(
+        METHODS,
+        path,
+        out,
+        outputs=TUNING_FILES,
+        methods=method and [method],
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
     )
     run.check_protocol(protocol, ["subject", "personal"])
-    sites = asked_sites(sites, options)
-    channels = method_channels(run.methods[0], run.survey, sites)
-    examples = load_examples(run.study, channels, run.ledger, asked=bool(sites))
-    run.ledger.roster.refuse_duplicates()
+    channels = method_channels(run.methods[0], run.survey, run.sites)
+    examples = load_all(run, channels)
     if protocol == "subject":
         choosing, rest = nested_folds(frozen_s_by_person(examples), folds, seed)
         inner, final = protocols.by_person(examples, choosing), protocols.by_person(examples, [rest])

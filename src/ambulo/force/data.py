@@ -8,6 +8,7 @@ import numpy as np
 from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.intervals import count_in, runs
+from ambulo.core.person import Person
 from ambulo.core.recording import FORCES, GRAVITY_M_S2, SITES, Recording, check_sites, measured_rows, sensor_of
 from ambulo.core.study import Entry, Study
 from ambulo.force import timing
@@ -30,7 +31,7 @@ PLAUSIBLE_PEAK_BW = (0.3, 6.0)
 class Walk:
     """An unbroken stretch of one recording."""
 
-    subject: str
+    person: Person
     recording: str
     time_s: np.ndarray
     signals: np.ndarray
@@ -46,6 +47,11 @@ class Walk:
     calibration_cv: float = np.nan
     source: int = 0
     """The recording's number in its study, since two rows may cut one file."""
+
+    @property
+    def subject(self) -> str:
+        """For what is reported. Anything that may see several cohorts must go by `person`."""
+        return self.person.subject
 
     @property
     def measured(self) -> np.ndarray:
@@ -70,13 +76,13 @@ def with_mirrors(walks: Sequence[Walk]) -> list[Walk]:
 
 def on_one_clock(walks: Sequence[Walk]) -> list[Walk]:
     """With each person's force moved by the offset of its clock. For training data alone."""
-    profiles: dict[str, list[np.ndarray]] = {}
+    profiles: dict[Person, list[np.ndarray]] = {}
     for walk in walks:
-        profiles.setdefault(walk.subject, []).append(walk.jolts)
+        profiles.setdefault(walk.person, []).append(walk.jolts)
     offsets, moved = timing.offsets(profiles), []
     for walk in walks:
         rows = np.arange(len(walk.force_bw))
-        force_bw = interpolated(rows, walk.force_bw, rows - offsets.get(walk.subject, 0))
+        force_bw = interpolated(rows, walk.force_bw, rows - offsets.get(walk.person, 0))
         moved.append(replace(walk, force_bw=force_bw, jolts=walk.jolts[:0]))  # So that it is never moved twice.
     return moved
 
@@ -169,7 +175,7 @@ def load_walks(
         images = {} if image is None else {(part.time_s[0], len(part.time_s)): part.samples for part in grid(image)}
         walks = [
             Walk(
-                entry.subject,
+                ledger.person(entry),
                 entry.name,
                 time_s,
                 signals,

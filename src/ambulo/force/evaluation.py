@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +10,9 @@ import numpy as np
 import polars as pl
 
 from ambulo import stats
+from ambulo.core.arguments import as_list
 from ambulo.core.errors import InputError
-from ambulo.core.person import unlike
+from ambulo.core.person import Person
 from ambulo.core.study import ReadOptions, Study
 from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
@@ -25,39 +27,41 @@ from ambulo.io.studies import StudyLike
 from ambulo.models.methods import settings_of
 from ambulo.models.model import ModelLike
 from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.loading import Ledger, survey
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import Split, person_folds, splits_of
+from ambulo.workflow.splits import Further, Split, person_folds, rows_of
 
 EXAMPLE_SAMPLES = 600
 
 
-def strata(study: Study, subjects: Iterable[str]) -> dict[str, float]:
-    return {subject: study.fact(subject, "group") == "pd" for subject in subjects}
+def strata(study: Study, people: Iterable[Person]) -> dict[Person, float]:
+    """Whether each of the study's own people has PD, so that folds get their share of both groups."""
+    return {person: study.fact(person.subject, "group") == "pd" for person in people if not person.cohort}
 
 
-def trial_splits(walks: Sequence[Walk], folds: int, seed: int, own: int) -> list[Split]:
+def trial_splits(walks: Sequence[Walk], folds: int, seed: int, further: Further) -> list[Split[int]]:
     """Each person's recordings are dealt over the folds, so that everyone is on both sides and no recording is."""
     if folds < 2:
         raise InputError("--folds must be at least 2.")
+    own = {number: walk for number, walk in enumerate(walks) if not walk.person.cohort}
+    people = sorted({walk.person for walk in own.values()})
     rng, fold_of = np.random.default_rng(seed), dict[str, int]()
-    for subject in sorted({walk.subject for walk in walks[:own]}):
-        for name in rng.permutation(sorted({walk.recording for walk in walks[:own] if walk.subject == subject})):
+    for person in people:
+        for name in rng.permutation(sorted({walk.recording for walk in own.values() if walk.person == person})):
             fold_of[str(name)] = len(fold_of) % folds
     if len(fold_of) < 2:
         raise InputError("--protocol intra needs at least two recordings with measured force.")
-    tested = [{n for n, walk in enumerate(walks[:own]) if fold_of[walk.recording] == k} for k in range(folds)]
-    subjects = [walk.subject for walk in walks]
-    further = [own + n for n, safe in enumerate(unlike(subjects[:own], subjects[own:])) if safe]
+    tested = [{n for n, walk in own.items() if fold_of[walk.recording] == fold} for fold in range(folds)]
+    others = further.rows([walk.person for walk in walks], people)
     return [
-        Split(fold, (*(n for n in range(own) if n not in test), *further), tuple(sorted(test)))
+        Split(fold, (*(n for n in own if n not in test), *others), tuple(sorted(test)))
         for fold, test in enumerate(tested)
         if test
     ]
 
 
-def _within_groups(splits: Sequence[Split], groups: Sequence[str]) -> list[Split]:
+def _within_groups(splits: Sequence[Split[int]], groups: Sequence[str]) -> list[Split[int]]:
     """Each split once for each group. Walks beyond `groups` are further training data, and serve all."""
     parts = [
         Split(
@@ -142,35 +146,47 @@ def evaluate(
     `per_group` trains each group apart, as the paper does. `against` is the folder of an earlier evaluation on the same
     sensors, whose people's scores are tested against these.
     """
-    run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute, start)
+    run = Experiment(
+        METHODS,
+        [path, *as_list(also_train)],
+        out,
+        methods=methods,
+        model=model,
+        start=start,
+        different_people=different_people,
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
+    )
     protocol = "subject" if protocol == "inter" else protocol
     run.check_protocol(protocol, ["subject", "intra"])
-    study, earlier = with_tasks(run.study, tasks), run.context.start
+    study, earlier = with_tasks(run.study, tasks), run.start
     channels = (
         usable(run.model).channels
         if run.model
-        else choose_channels(survey(study), asked_sites(sites, options), earlier.channels if earlier else ())
+        else choose_channels(survey(study), run.sites, earlier.channels if earlier else ())
     )
     other_scores = _earlier_scores(Path(against), channels) if against else {}
-    own = load_walks(study, channels, run.ledger, run.model.parameters["axes"] if run.model else None)
-    run.refuse_seen(different_people)
+    axes = run.model.parameters["axes"] if run.model else None
+    own = run.load_study(lambda _, ledger: load_walks(study, channels, ledger, axes))
     signatures = references.of_model(run.model) if run.model else references.of_most(own, channels)
     own, remounted = references.remounted(own, channels, signatures, run.ledger)
     if not own:
         raise run.ledger.nothing_usable(study)
 
-    def load_further(others: Sequence[Study], ledger: Ledger) -> list[Walk]:
-        loaded = [walk for other in others for walk in load_walks(other, channels, ledger)]
-        return references.remounted(loaded, channels, signatures, ledger)[0]
+    def load_remounted(other: Study, ledger: Ledger) -> list[Walk]:
+        return references.remounted(load_walks(other, channels, ledger), channels, signatures, ledger)[0]
 
-    walks = own + run.further(load_further, different_people=different_people)
-    subjects = [walk.subject for walk in walks]
+    walks = list(chain(own, *run.load_further(load_remounted)))
+    people = [walk.person for walk in walks]
     if run.model:
         splits = [Split(0, (), tuple(range(len(own))))]
     elif protocol == "intra":
-        splits = trial_splits(walks, folds, seed, len(own))
+        splits = trial_splits(walks, folds, seed, run.further)
     else:
-        splits = splits_of(subjects, person_folds(strata(study, subjects[: len(own)]), folds, seed), len(own))
+        splits = rows_of(people, person_folds(strata(study, people), folds, seed), run.further)
     if per_group and not run.model:
         splits = _within_groups(splits, [study.fact(walk.subject, "group") for walk in own])
 
@@ -183,7 +199,11 @@ def evaluate(
     about = {method.name: settings_of(method) for method in run.methods}
     scores = {name: {"settings": about.get(name), **_scores(study, own, made)} for name, made in estimates.items()}
     fold_of = {number: split.fold for split in splits for number in split.test}
-    metrics = run.describe(protocol, len(set(fold_of.values()))) | {"channels": channels, "methods": scores}
+    metrics: dict[str, Any] = {
+        **run.describe(protocol, len(set(fold_of.values()))),
+        "channels": channels,
+        "methods": scores,
+    }
     metrics |= _comparisons(scores, other_scores) | {
         "per_group": per_group,
         "remounted": remounted,
@@ -201,7 +221,7 @@ def evaluate(
     return run.finish({"predictions": table}, metrics, evaluation_page, headline)
 
 
-def position_scores(walks: Sequence[Walk], splits: Sequence[Split]) -> list[dict[str, Any]]:
+def position_scores(walks: Sequence[Walk], splits: Sequence[Split[int]]) -> list[dict[str, Any]]:
     sides = [([walks[n] for n in split.train], [walks[n] for n in split.test]) for split in splits]
     made = [estimate for side in sides for estimate in measures.position_only(*side)]
     return measures.by_person([walk for _, tested in sides for walk in tested], made)

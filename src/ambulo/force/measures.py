@@ -8,6 +8,7 @@ import numpy as np
 
 from ambulo import stats
 from ambulo.core.intervals import runs
+from ambulo.core.person import Person
 from ambulo.force import steps
 from ambulo.force.data import WINDOW, WINDOW_STEP, Walk
 from ambulo.signal.resample import windows
@@ -36,12 +37,12 @@ def _segment_errors(estimate: np.ndarray, truth: np.ndarray) -> Iterator[np.ndar
 
 
 def by_person(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> list[dict[str, Any]]:
-    recordings: dict[tuple[str, int], list[np.ndarray]] = defaultdict(list)
+    recordings: dict[tuple[Person, int], list[np.ndarray]] = defaultdict(list)
     for walk, estimate in zip(walks, estimates):
-        recordings[walk.subject, walk.source] += [np.stack([estimate, walk.force_bw]), np.full((2, 1, 2), np.nan)]
-    scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for (subject, _), parts in recordings.items():
-        own = scores[subject]
+        recordings[walk.person, walk.source] += [np.stack([estimate, walk.force_bw]), np.full((2, 1, 2), np.nan)]
+    scores: dict[Person, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for (person, _), parts in recordings.items():
+        own = scores[person]
         for foot, (estimate, truth) in zip("lr", np.concatenate(parts, axis=1, dtype=float).transpose(2, 0, 1)):
             if (known := np.isfinite(truth)).any():
                 whole = errors(estimate[known], truth[known])
@@ -50,7 +51,7 @@ def by_person(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> list[di
                     for name, value in zip(names, row):
                         own[name].append(value)
     names = (*NAMES, *SEGMENT_NAMES, "mae_l_pct_bw", "mae_r_pct_bw")
-    return [{"subject": subject} | {n: stats.mean(own[n]) for n in names} for subject, own in sorted(scores.items())]
+    return [{"subject": p.subject} | {n: stats.mean(own[n]) for n in names} for p, own in sorted(scores.items())]
 
 
 def mean_scores(rows: Sequence[Mapping[str, Any]]) -> dict[str, float]:

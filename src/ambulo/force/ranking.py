@@ -57,7 +57,7 @@ def _weights(present: torch.Tensor) -> torch.Tensor:
     return present * present.sum(1, keepdim=True).rsqrt()
 
 
-def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split) -> Result:
+def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split[int]) -> Result:
     """For each tested person, the MAE in % of body weight of each set, which is a row of flags over the sites."""
     (walks, channels, context), settings, sets = shared
     sites = list(dict.fromkeys(map(sensor_of, channels)))
@@ -77,11 +77,11 @@ def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split)
 
         plan = dilated.plan_for(training, settings, LONGER)
         train_network(network, drawn(), lambda x, y, on: masked_error(network(x, on), y, 1), plan, context.device)
-    people = sorted({walks[number].subject for number in split.test})
+    people = sorted({walks[number].person for number in split.test})
     count, result = int(np.clip(FORWARD_PASSES // (len(sets) * len(people)), *CROPS_PER_PERSON)), {}
     with torch.no_grad():
         for person in people:
-            own = [walks[number] for number in split.test if walks[number].subject == person]
+            own = [walks[number] for number in split.test if walks[number].person == person]
             crops = Crops(own, dilated.FRAMES, dilated.context_of(settings)).draw(count, rng)
             errors = network.errors(
                 torch.tensor(crops[0]), torch.tensor(crops[1]), torch.tensor(sets, dtype=torch.float32)

@@ -17,7 +17,7 @@ from ambulo.force import measures
 from ambulo.force.data import choose_channels, load_walks, on_one_clock, with_tasks
 from ambulo.force.evaluation import position_scores, strata
 from ambulo.force.evaluation_report import POSITION
-from ambulo.force.methods import METHODS
+from ambulo.force.methods import METHODS, ForceMethod
 from ambulo.force.references import mounted_alike
 from ambulo.force.selection_report import headline, selection_page
 from ambulo.force.significance import compare_groups
@@ -26,10 +26,10 @@ from ambulo.io.output import as_table
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Method
 from ambulo.run.runner import Compute, Result
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.loading import survey
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import Split, hold_out, person_folds, splits_of
+from ambulo.workflow.splits import Split, hold_out, person_folds, rows_of
 
 Sites = tuple[str, ...]
 People = list[dict[str, Any]]
@@ -42,7 +42,7 @@ LEG_ITEMS = ("3_3_{}le", "3_7_{}", "3_8_{}", "3_17_{}le")
 """MDS-UPDRS: rigidity, toe tapping, leg agility and rest tremor."""
 
 
-def _retrain(shared: Shared, task: tuple[Method, Split, Sites]) -> Result:
+def _retrain(shared: Shared, task: tuple[Method[ForceMethod], Split[int], Sites]) -> Result:
     (walks, channels, _), (method, split, sites) = shared, task
     estimates = run_split(shared, (method, split), [name for name in channels if sensor_of(name) in sites])
     tested = [walks[number] for number in split.test], list(estimates.values())
@@ -52,18 +52,18 @@ def _retrain(shared: Shared, task: tuple[Method, Split, Sites]) -> Result:
 
 @dataclass(frozen=True)
 class Search:
-    run: Evaluation
+    run: Experiment[ForceMethod]
     shared: Shared
     sites: Sites
     must: Sites
     largest: int
-    choosing: Sequence[Split]
+    choosing: Sequence[Split[int]]
 
     def sets(self, sites: Sequence[str]) -> list[Sites]:
         sizes = range(1, min(self.largest, len(sites)) + 1)
         return [own for size in sizes for own in combinations(sites, size) if set(self.must) <= set(own)]
 
-    def retrained(self, sets: Sequence[Sites], splits: Sequence[Split], what: str) -> dict[Sites, Result]:
+    def retrained(self, sets: Sequence[Sites], splits: Sequence[Split[int]], what: str) -> dict[Sites, Result]:
         work = [(self.run.methods[0], split, own) for own in sets for split in splits]
         results = iter(self.run.runner.map(_retrain, self.shared, work, what))
         parts = {own: [next(results) for _ in splits] for own in sets}
@@ -80,7 +80,7 @@ class Search:
         from ambulo.force.ranking import rank_sets
 
         method, sets = self.run.methods[0], self.sets(self.sites)
-        settings = (method if method.name == "dilated" else METHODS.choose("dilated")[0]).settings
+        settings: Any = (method if method.name == "dilated" else METHODS.choose("dilated")[0]).settings
         flags = np.array([[site in own for site in self.sites] for own in sets])
         results = self.run.runner.map(rank_sets, (self.shared, settings, flags), self.choosing, "Ranking all sets")
         ranked = dict(zip(sets, np.mean([row for result in results for row in result.values()], axis=0).tolist()))
@@ -147,32 +147,40 @@ def sensors(
     """
     if search not in ("fast", "exhaustive") or not margin_pct_bw >= 0:
         raise InputError("--search must be fast or exhaustive, and --margin-pct-bw must not be negative.")
-    run = Evaluation(
-        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=FILES
+    run = Experiment(
+        METHODS,
+        path,
+        out,
+        outputs=FILES,
+        methods=method and [method],
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
     )
     study = with_tasks(run.study, tasks, group)
     must, exclude = check_sites(as_names(must) or ()), check_sites(as_names(exclude) or ())
-    channels = tuple(
-        name for name in choose_channels(survey(study), asked_sites(sites, options)) if sensor_of(name) not in exclude
-    )
+    channels = tuple(name for name in choose_channels(survey(study), run.sites) if sensor_of(name) not in exclude)
     candidates = tuple(dict.fromkeys(map(sensor_of, channels)))
     largest = len(candidates) if max_sensors is None else max_sensors
     if set(must) - set(candidates) or not candidates or largest < max(len(must), 1):
         raise InputError(
             f"No set meets --must, --exclude and --max-sensors. On offer: {', '.join(candidates) or 'none'}."
         )
-    walks, _ = mounted_alike(load_walks(study, channels, run.ledger), channels, run.ledger)
-    run.ledger.roster.refuse_duplicates()
-    subjects = [walk.subject for walk in walks]
-    if len(set(subjects)) < MIN_PEOPLE:
+    walks, _ = mounted_alike(
+        run.load_study(lambda _, ledger: load_walks(study, channels, ledger)), channels, run.ledger
+    )
+    people = [walk.person for walk in walks]
+    if len(set(people)) < MIN_PEOPLE:
         raise InputError(f"{study.path}: choosing sensors needs at least {MIN_PEOPLE} people with measured force.")
-    final = hold_out(strata(study, subjects), 1 / 3, seed)
+    final = hold_out(strata(study, people), 1 / 3, seed)
     # An offset clock adds the same large error to every set, and hides their differences.
-    walks = on_one_clock([w for w in walks if w.subject in final.train]) + [w for w in walks if w.subject in final.test]
-    subjects = [walk.subject for walk in walks]
+    walks = on_one_clock([w for w in walks if w.person in final.train]) + [w for w in walks if w.person in final.test]
+    people = [walk.person for walk in walks]
     inner = person_folds(strata(study, final.train), folds or 3, seed)
-    choosing = splits_of(subjects, inner if folds or search == "fast" else inner[:1])
-    reporting = splits_of(subjects, [final._replace(fold=-1)])
+    choosing = rows_of(people, inner if folds or search == "fast" else inner[:1])
+    reporting = rows_of(people, [final._replace(fold=-1)])
     work = Search(run, (walks, channels, run.context), candidates, must, largest, choosing)
 
     ranked, screened_out = dict[Sites, float](), list[str]()
@@ -202,19 +210,20 @@ def sensors(
         | {"against_best": _worse_by(result["people"], reported[best]["people"]), "people": result["people"]}
         for own, result in reported.items()
     ]
-    metrics = run.describe("subject", len(choosing)) | {
+    metrics: Mapping[str, Any] = {
+        **run.describe("subject", len(choosing)),
         "search": search,
         "method": run.methods[0].name,
         "margin_pct_bw": margin_pct_bw,
         "best": "+".join(best),
         "smallest": "+".join(next(own for own in winners if own in (*near, best))),
-        "choosing_people": final.train,
-        "reporting_people": final.test,
+        "choosing_people": [person.subject for person in final.train],
+        "reporting_people": [person.subject for person in final.test],
         "sets_scored": len(rows),
         "screened_out": screened_out,
         "winners": results,
         POSITION: measures.summary(position_scores(walks, reporting)),
-        "affected_side": affected_sides(study, sorted(set(subjects))),
+        "affected_side": affected_sides(study, sorted({person.subject for person in people})),
         **_distributions(rows, scored, results, search),
     }
     kept = ("sensors", "sites", "choosing_mae_pct_bw", *measures.NAMES, *measures.SEGMENT_NAMES)

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from ambulo.core.person import Person
 from ambulo.force.steps import onsets
 
 REACH = 10
@@ -46,7 +47,7 @@ def _peak(profiles: np.ndarray) -> float:
     return top + float(np.clip((before - after) / (2 * (before - 2 * at + after) - 1e-12), -0.5, 0.5))
 
 
-def offsets(profiles: Mapping[str, Sequence[np.ndarray]]) -> dict[str, float]:
+def offsets(profiles: Mapping[Person, Sequence[np.ndarray]]) -> dict[Person, float]:
     """By how many samples the jolt comes later than the cohort's, for the people in whom it clearly differs.
 
     Parameters

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +15,17 @@ from ambulo.core.study import ReadOptions
 from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate
-from ambulo.force.methods import METHODS
+from ambulo.force.methods import METHODS, ForceMethod
 from ambulo.force.steps import RATE_HZ
 from ambulo.force.training_range import range_of
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
 from ambulo.models.model import Model, ModelLike
-from ambulo.run.runner import Compute, Result, Runner
-from ambulo.workflow.experiment import asked_sites
+from ambulo.run.runner import Compute, Result
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.loading import survey
-from ambulo.workflow.splits import Split, folds_by_id, splits_of
-from ambulo.workflow.training import Training
+from ambulo.workflow.splits import Split, folds_by_id, rows_of
 
 Shared = tuple[Sequence[Walk], tuple[str, ...], Context]
 
@@ -43,7 +43,7 @@ def usual_axes(walks: Sequence[Walk], channels: Sequence[str]) -> dict[str, str]
     return usual
 
 
-def fit(method: Method, walks: Sequence[Walk], channels: Sequence[str], context: Context) -> Model:
+def fit(method: Method[ForceMethod], walks: Sequence[Walk], channels: Sequence[str], context: Context) -> Model:
     for foot, name in enumerate(("left", "right")):
         if not any(np.isfinite(walk.force_bw[:, foot]).any() for walk in walks):
             raise InputError(f"The training data has no measured force under the {name} foot. Add some.")
@@ -54,7 +54,7 @@ def fit(method: Method, walks: Sequence[Walk], channels: Sequence[str], context:
     return Model("force", method.name, settings_of(method), tuple(channels), RATE_HZ, parameters, files=files)
 
 
-def run_split(shared: Shared, task: tuple[Method, Split], chosen: Sequence[str] = ()) -> Result:
+def run_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]], chosen: Sequence[str] = ()) -> Result:
     """Trains, on the `chosen` channels if there are any, and gives the estimates for the tested walks by number."""
     (walks, channels, context), (method, split) = shared, task
     if chosen:
@@ -63,7 +63,7 @@ def run_split(shared: Shared, task: tuple[Method, Split], chosen: Sequence[str] 
     return {str(number): estimate(model, walks[number].signals) for number in split.test}
 
 
-def score_split(shared: Shared, task: tuple[Method, Split]) -> Result:
+def score_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]]) -> Result:
     estimates = run_split(shared, task)
     return measures.mean_scores(measures.by_person([shared[0][int(n)] for n in estimates], list(estimates.values())))
 
@@ -86,19 +86,29 @@ def train(
 
     With `start`, that model is fine-tuned, on the sensors that it shares with the first study.
     """
-    run = Training(METHODS, paths, out, method, start, settings, seed, options, compute)
-    studies, earlier = [with_tasks(study, tasks) for study in run.studies], run.context.start
-    channels = choose_channels(survey(studies[0]), asked_sites(sites, options), earlier.channels if earlier else ())
-    walks = [walk for study in studies for walk in load_walks(study, channels, run.ledger)]
-    run.ledger.roster.refuse_duplicates()
+    run = Experiment(
+        METHODS,
+        paths,
+        out,
+        training=True,
+        methods=method and [method],
+        start=start,
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
+    )
+    found = survey(with_tasks(run.study, tasks))
+    channels = choose_channels(found, run.sites, run.start.channels if run.start else ())
+    walks = list(chain(*run.load(lambda study, ledger: load_walks(with_tasks(study, tasks), channels, ledger))))
     walks, _ = references.mounted_alike(walks, channels, run.ledger)
-    model = fit(run.method, walks, channels, run.context)
+    model = fit(run.methods[0], walks, channels, run.context)
     if folds:
-        if earlier:
-            run.ledger.roster.refuse_seen(earlier.training, earlier.name, different_people=False)
-        subjects = [walk.subject for walk in walks]
-        splits = splits_of(subjects, folds_by_id(dict.fromkeys(subjects, 0), folds, seed))
-        shared, work = (walks, channels, run.context), [(run.method, split) for split in splits]
-        scores = measures.mean_scores(Runner(None, compute).map(score_split, shared, work, "Folds"))
+        run.refuse_seen()
+        people = [walk.person for walk in walks]
+        splits = rows_of(people, folds_by_id(dict.fromkeys(people, 0), folds, seed))
+        shared, work = (walks, channels, run.context), [(run.methods[0], split) for split in splits]
+        scores = measures.mean_scores(run.runner.map(score_split, shared, work, "Folds"))
         model = replace(model, scores=jsonable({f"{len(splits)} folds by person": scores}))
-    return run.finish(model)
+    return run.finish_training(model)

@@ -12,9 +12,9 @@ from ambulo.force.references import mounted_alike
 from ambulo.force.training import score_split
 from ambulo.io.studies import StudyLike
 from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import nested_folds, splits_of
+from ambulo.workflow.splits import nested_folds, rows_of
 from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 
@@ -32,14 +32,24 @@ def tune(
     compute: Compute | None = None,
 ) -> Outcome:
     """Minimise MAE on four fifths of the people, and test the winner on the rest. Given `settings` stay fixed."""
-    run = Evaluation(
-        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
+    run = Experiment(
+        METHODS,
+        path,
+        out,
+        outputs=TUNING_FILES,
+        methods=method and [method],
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
     )
-    channels = choose_channels(run.survey, asked_sites(sites, options))
-    walks, _ = mounted_alike(load_walks(run.study, channels, run.ledger), channels, run.ledger)
-    run.ledger.roster.refuse_duplicates()
-    subjects = [walk.subject for walk in walks]
-    inner, final = nested_folds(strata(run.study, subjects), folds, seed)
-    splits = splits_of(subjects, inner), splits_of(subjects, [final])
+    channels = choose_channels(run.survey, run.sites)
+    walks, _ = mounted_alike(
+        run.load_study(lambda study, ledger: load_walks(study, channels, ledger)), channels, run.ledger
+    )
+    people = [walk.person for walk in walks]
+    inner, final = nested_folds(strata(run.study, people), folds, seed)
+    splits = rows_of(people, inner), rows_of(people, [final])
     objective = Objective(score_split, (walks, channels, run.context), *splits, "mae_pct_bw", maximise=False)
     return search(run, objective, trials, list(settings or ()))

@@ -1,21 +1,16 @@
-"""Finds methods by name and settles their settings.
-
-A method is a module with a frozen dataclass `Settings` and a function `fit`; each job says what else it needs.
-One whose `fit` can carry on from `Context.start` sets `CONTINUES = True`.
-"""
+"""Finds a job's methods by name, and checks their settings."""
 
 import math
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import Field, asdict, dataclass, field, fields
 from importlib import import_module
 from pathlib import Path
-from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from ambulo.core.errors import InputError, require
 from ambulo.io.file_errors import naming_file
-from ambulo.models.model import Model
+from ambulo.models.model import Model, Setting
 
 
 def setting(
@@ -28,26 +23,49 @@ def setting(
     return field(default=default, metadata={"low": low, "high": high, "choices": choices, "search": search})
 
 
+class Settings(Protocol):
+    """A method's frozen dataclass, whose fields all have defaults and are made by `setting`."""
+
+    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+
+
+class MethodModule(Protocol):
+    """What the module of every method has. Each job's own protocol adds its `fit`."""
+
+    Settings: type[Settings]
+
+
+@runtime_checkable
+class Continues(Protocol):
+    """A method whose `fit` can carry on from `Context.start`."""
+
+    CONTINUES: Literal[True]
+
+
+Module = TypeVar("Module", bound=MethodModule)
+
+
 class Listed(NamedTuple):
     """A line in a job's list of methods."""
 
     module: str
     needs: tuple[str, ...] = ()
     """Libraries from the `train` extra."""
-    preset: Mapping[str, Any] = {}
+    preset: Mapping[str, Setting] = {}
 
 
 @dataclass(frozen=True)
-class Method:
+class Method(Generic[Module]):
     """A method with its settings."""
 
     name: str
-    module_name: str
-    settings: Any
+    registry: "Registry[Module]"
+    settings: Settings
 
     @property
-    def module(self) -> ModuleType:
-        return import_module(self.module_name)
+    def module(self) -> Module:
+        """Looked up each time, since a module cannot be sent to a worker."""
+        return self.registry.module(self.name)
 
 
 @dataclass(frozen=True)
@@ -65,52 +83,60 @@ class Context:
 
 
 @dataclass(frozen=True)
-class Registry:
+class Registry(Generic[Module]):
     """The methods of one job. The first is its default."""
 
+    job: str
+    """As stored in its models."""
     package: str
     listed: Mapping[str, Listed]
 
-    @property
-    def job(self) -> str:
-        return self.package.split(".")[1]
+    def module(self, name: str) -> Module:
+        """Import a method. The name may come from a model's file, so only what is listed is ever imported."""
+        module: Any = import_module(f"{self.package}.{self._line(name).module}")
+        return module
 
-    def module_name(self, name: str) -> str:
-        if name not in self.listed:
-            raise InputError(f"'{name}' is not a method. The methods are {', '.join(self.listed)}.")
-        return f"{self.package}.{self.listed[name].module}"
+    def choose(
+        self,
+        names: Sequence[str] | str | None,
+        settings: Mapping[str, Setting] | None = None,
+        start: Model | None = None,
+    ) -> list[Method[Module]]:
+        """A setting goes to every method that has it; one named `method.setting` goes to that method alone.
 
-    def choose(self, names: Sequence[str] | str | None, settings: Mapping[str, Any] | None = None) -> list[Method]:
-        """A setting goes to every method that has it; one named `method.setting` goes to that method alone."""
+        A model to `start` from keeps its method, and its settings unless they are given.
+        """
         given, default = dict(settings or {}), next(iter(self.listed))
+        asked = [names] if isinstance(names, str) else list(names or ())
+        if start:
+            self._check_start(start, asked)
+            asked, given = [start.method], {**start.settings, **given}
         unused, known, methods = set(given), set[str](), []
-        asked = [names] if isinstance(names, str) else names or [default]
-        for name in dict.fromkeys(default if name == "default" else name.lower() for name in asked):
-            module_name = self.module_name(name)
-            for library in self.listed[name].needs:
+        for name in dict.fromkeys(default if name == "default" else name.lower() for name in asked or [default]):
+            for library in self._line(name).needs:
                 require(library, "train")
-            kind = import_module(module_name).Settings
-            values = dict(self.listed[name].preset)
+            kind, values = self.module(name).Settings, dict(self.listed[name].preset)
             for option in fields(kind):
                 known.add(option.name)
                 for key in (option.name, f"{name}.{option.name}"):
                     if key in given:
                         values[option.name] = _convert(key, given[key], option.default, option.metadata)
                         unused.discard(key)
-            methods.append(Method(name, module_name, kind(**values)))
+            methods.append(Method(name, self, kind(**values)))
         if unused:
             raise InputError(f"'{min(unused)}' is not a setting here. The settings are {', '.join(sorted(known))}.")
         return methods
 
-    def for_training(self, name: str | None, settings: Mapping[str, Any] | None, start: Model | None) -> Method:
-        """A model that is carried on keeps its method, and its settings unless they are given."""
-        if start and name not in (None, start.method):
-            raise InputError(f"{start.name} was made with --method {start.method}, so it cannot go on as {name}.")
-        if start and not getattr(import_module(self.module_name(start.method)), "CONTINUES", False):
+    def _line(self, name: str) -> Listed:
+        if name not in self.listed:
+            raise InputError(f"'{name}' is not a method. The methods are {', '.join(self.listed)}.")
+        return self.listed[name]
+
+    def _check_start(self, start: Model, asked: Sequence[str]) -> None:
+        if others := [name for name in asked if name != start.method]:
+            raise InputError(f"{start.name} was made with --method {start.method}, so it cannot go on as {others[0]}.")
+        if not isinstance(self.module(start.method), Continues):
             raise InputError(f"A {start.method} model cannot be carried on. Train a new one on all the data.")
-        return self.choose(start.method if start else name, {**(start.settings if start else {}), **(settings or {})})[
-            0
-        ]
 
 
 def _convert(key: str, value: Any, default: Any, bounds: Mapping[str, Any]) -> Any:
@@ -145,5 +171,5 @@ def read_settings(path: Path) -> dict[str, Any]:
     return {name: value for name, value in table.items() if not isinstance(value, dict)} | nested
 
 
-def settings_of(method: Method) -> dict[str, Any]:
+def settings_of(method: Method[Module]) -> dict[str, Any]:
     return asdict(method.settings)

@@ -14,8 +14,9 @@ from ambulo.core.recording import SITES, sensor_of
 from ambulo.core.study import Failure
 from ambulo.io.file_errors import naming_file
 from ambulo.io.output import check_model_folder, staged_folder, write_json
-from ambulo.models.roster import without_names
+from ambulo.models.roster import TrainingRecord, without_names
 
+Setting = bool | int | float | str
 FORMAT_VERSION = 1
 TABLES = ("settings", "scores", "parameters", "training")
 MAX_FILE_BYTES = 1 << 30
@@ -33,7 +34,7 @@ class Model:
     rate_hz: float
     parameters: Mapping[str, Any] = field(default_factory=dict)
     """Fitted values that are not weights, such as thresholds."""
-    training: Mapping[str, Any] = field(default_factory=dict)
+    training: TrainingRecord = field(default_factory=lambda: TrainingRecord())
     scores: Mapping[str, Any] = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
     name: str = "unsaved"

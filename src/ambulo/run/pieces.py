@@ -41,12 +41,13 @@ def keep(result: object, records: Records, path: Path | None) -> Any:
     arrays: dict[str, Any] = {}
     layout = _pack(result, records, arrays)
     if path:
+        arrays[LAYOUT] = np.frombuffer(json.dumps(layout).encode(), np.uint8)
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
         partial = path.with_suffix(".partial")
         try:
             partial.touch(0o600)
             with naming_full_disk(path.parents[1]), partial.open("wb") as file:
-                np.savez(file, **arrays, **{LAYOUT: np.frombuffer(json.dumps(layout).encode(), np.uint8)})
+                np.savez(file, **arrays)
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)

@@ -15,7 +15,8 @@ from ambulo.report import charts
 from ambulo.report.page import Block, Caution, Section, Text, shown, table
 from ambulo.run.runner import Result
 from ambulo.screen.data import assemble, extracted, task_of
-from ambulo.screen.prediction import module_of, scores_of, source_of
+from ambulo.screen.methods import readout_of
+from ambulo.screen.prediction import scores_of, source_of
 from ambulo.screen.sources import MAX_TASK_S
 from ambulo.workflow.job import Findings, Row, by_occasion, training_caution
 
@@ -39,7 +40,7 @@ class ScreenJob:
         if not cohort.occasions:
             raise UnusableError(next(iter(reasons.values())))
         scores, threshold = scores_of(model, cohort), model.parameters["threshold"]
-        readout = getattr(module_of(model), "READOUT", "")
+        readout = readout_of(model.method)
         per_occasion, printed = {}, []
         for occasion in by_occasion(study, results):
             row: Row = {

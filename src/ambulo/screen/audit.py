@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from ambulo import stats
+from ambulo.core.person import Person
 from ambulo.core.study import Study
 from ambulo.run.runner import Result
 from ambulo.screen.data import Cohort
 from ambulo.screen.measures import scores
 from ambulo.screen.scaling import Scale
-from ambulo.workflow.splits import Fold
+from ambulo.workflow.splits import Split
 
 CALIPERS_YEARS = (3, 5)
 MIN_MATCHED = 5
@@ -54,7 +55,7 @@ def in_words(names: Sequence[str]) -> str:
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-def confounds_alone(study: Study, cohort: Cohort, folds: Sequence[Fold]) -> dict[str, list[Result]]:
+def confounds_alone(study: Study, cohort: Cohort, folds: Sequence[Split[Person]]) -> dict[str, list[Result]]:
     """Logistic regression on each confound, and on them together, over the same folds. The last uses them all."""
     from sklearn.linear_model import LogisticRegression
 
@@ -68,7 +69,7 @@ def confounds_alone(study: Study, cohort: Cohort, folds: Sequence[Fold]) -> dict
             continue
         values, results[in_words(names)] = np.hstack([people.columns(name) for name in names]), []
         for fold in folds:
-            train, test = (np.isin(cohort.subjects, side) for side in (fold.train, fold.test))
+            train, test = (cohort.among(side) for side in (fold.train, fold.test))
             inputs = Scale.of(values[train]).standardised(values)
             fitted = LogisticRegression(class_weight="balanced").fit(
                 inputs[train], cohort.has_pd[train], weights[train]

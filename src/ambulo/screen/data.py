@@ -1,16 +1,19 @@
 """A study as a screening method sees it: one row for each person, visit and condition, and one cell for each task."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.core.person import Person
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Occasion, Study
 from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_recording
+from ambulo.models.roster import Read
 from ambulo.run.runner import Result, Runner
 from ambulo.screen.features import by_extreme
 from ambulo.screen.mounting import turned
@@ -32,20 +35,40 @@ class Cohort:
     """For a token source, of shape (occasions, tasks, slots, width), with NaN for what is missing."""
     windows: Sequence[Sequence[np.ndarray | None]]
     """For the other sources, the rows of each occasion and task."""
+    cohorts: Sequence[int] = ()
+    """The number of each row's cohort, as in `Person`. Empty where all are of the study at hand."""
+
+    @property
+    def people(self) -> list[Person]:
+        """Whose each row is."""
+        return [Person(row[0], cohort) for row, cohort in zip(self.occasions, self.cohorts or repeat(0))]
+
+    @property
+    def person_numbers(self) -> np.ndarray:
+        """A number for each row's person, of shape (occasions,), in their sorted order."""
+        people = self.people
+        numbers = {person: number for number, person in enumerate(sorted(set(people)))}
+        return np.array([numbers[person] for person in people], int)
+
+    def among(self, people: Iterable[Person]) -> np.ndarray:
+        """Whether each row belongs to one of these people, of shape (occasions,)."""
+        members = set(people)
+        return np.array([person in members for person in self.people], bool)
 
     @property
     def subjects(self) -> np.ndarray:
+        """Each row's id, of shape (occasions,). For reports: two cohorts may share one."""
         return np.array([occasion[0] for occasion in self.occasions])
 
     @property
-    def groups(self) -> dict[str, float]:
-        return dict(zip(self.subjects.tolist(), self.has_pd.astype(float).tolist()))
+    def groups(self) -> dict[Person, float]:
+        return dict(zip(self.people, self.has_pd.astype(float).tolist()))
 
     @property
     def person_weights(self) -> np.ndarray:
         """A person with several occasions still counts once."""
-        _, person, count = np.unique(self.subjects, return_inverse=True, return_counts=True)
-        return 1 / count[person]
+        person = self.person_numbers
+        return 1 / np.bincount(person)[person]
 
     @property
     def balanced_weights(self) -> np.ndarray:
@@ -63,11 +86,16 @@ class Cohort:
         numbers = np.flatnonzero(kept).tolist()
         occasions, windows = [self.occasions[n] for n in numbers], [self.windows[n] for n in numbers]
         return replace(
-            self, occasions=occasions, has_pd=self.has_pd[numbers], tokens=self.tokens[numbers], windows=windows
+            self,
+            occasions=occasions,
+            has_pd=self.has_pd[numbers],
+            tokens=self.tokens[numbers],
+            windows=windows,
+            cohorts=[self.cohorts[n] for n in numbers] if self.cohorts else (),
         )
 
-    def of(self, subjects: Sequence[str]) -> "Cohort":
-        return self.rows(np.isin(self.subjects, subjects))
+    def of(self, people: Iterable[Person]) -> "Cohort":
+        return self.rows(self.among(people))
 
     def plus(self, other: "Cohort") -> "Cohort":
         return replace(
@@ -76,6 +104,7 @@ class Cohort:
             has_pd=np.r_[self.has_pd, other.has_pd],
             tokens=np.concatenate([self.tokens, other.tokens]),
             windows=[*self.windows, *other.windows],
+            cohorts=[person.cohort for person in (*self.people, *other.people)],
         )
 
 
@@ -89,7 +118,11 @@ def labelled(study: Study, ledger: Ledger) -> Study:
     if not known:
         raise InputError(f"{study.path}: nobody has a group. Give participants.csv a group column of pd and control.")
     for subject in sorted(set(study.subjects) - set(known)):
-        ledger.note(subject, f"the group, '{study.fact(subject, 'group')}', is neither pd nor control", True)
+        ledger.note(
+            str(Person(subject, ledger.cohort)),
+            f"the group, '{study.fact(subject, 'group')}', is neither pd nor control",
+            True,
+        )
     return study.only(known)
 
 
@@ -128,13 +161,15 @@ def load_cohort(study: Study, source: Source, tasks: Sequence[str], runner: Runn
     runner = runner if source.kind == "encoder" else Runner(None, runner.compute)
     results = dict(zip(map(id, part.entries), map_recordings(runner, _extract, source, part, ledger, "Reading tasks")))
     found = [(entry, results[id(entry)]) for entry in part.entries]
-    ledger.roster.add_recordings([(entry, own["fingerprints"]) for entry, own in found if "rows" in own])
+    ledger.roster.add_recordings(
+        [Read(ledger.person(entry), entry.name, own["fingerprints"]) for entry, own in found if "rows" in own]
+    )
     cohort, reasons = assemble(study, [results.get(id(entry), {}) for entry in study.entries], source, tasks)
     for occasion, reason in reasons.items():
-        ledger.note(" ".join(filter(None, occasion)), reason, True)
+        ledger.note(" ".join(filter(None, (str(Person(occasion[0], ledger.cohort)), *occasion[1:]))), reason, True)
     if not cohort.occasions:
         raise InputError(f"{study.path}: nobody can be scored, as {next(iter(reasons.values()))}.")
-    return cohort
+    return replace(cohort, cohorts=[ledger.cohort] * len(cohort.occasions))
 
 
 def assemble(

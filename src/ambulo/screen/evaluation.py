@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, reduce
-from itertools import compress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +10,9 @@ import numpy as np
 import polars as pl
 
 from ambulo import stats
-from ambulo.core.arguments import as_names
+from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
-from ambulo.core.person import unlike
+from ambulo.core.person import Person
 from ambulo.core.recording import sensor_of
 from ambulo.core.study import ReadOptions, Study
 from ambulo.io.studies import StudyLike
@@ -21,15 +20,15 @@ from ambulo.models.methods import Method, settings_of
 from ambulo.models.model import ModelLike
 from ambulo.run.runner import Compute, Result
 from ambulo.screen import audit, measures
-from ambulo.screen.data import Cohort, common_tasks, labelled, load_cohort
+from ambulo.screen.data import Cohort, common_tasks, labelled
 from ambulo.screen.evaluation_report import evaluation_page, headline
-from ambulo.screen.methods import METHODS
-from ambulo.screen.prediction import module_of, prediction_table, scores_of, source_of, without_unused
+from ambulo.screen.methods import METHODS, ScreenMethod, SetsRepeats, readout_of
+from ambulo.screen.prediction import prediction_table, scores_of, source_of, without_unused
 from ambulo.screen.sources import Source
-from ambulo.screen.training import MIN_PER_GROUP, run_fold, smaller_group, source_for
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.screen.training import MIN_PER_GROUP, load_cohorts, run_fold, smaller_group, source_for
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import Fold, person_folds
+from ambulo.workflow.splits import Split, person_folds
 
 PAPER_TASKS = ("SelfPace", "TUG", "HurriedPace", "TandemGait", "Balance")
 REPEATS = 5
@@ -40,7 +39,7 @@ class Tested:
     """One method's held-out results."""
 
     cohort: Cohort
-    folds: Sequence[Fold]
+    folds: Sequence[Split[Person]]
     results: Sequence[Result]
 
     def by_fold(self) -> list[dict[str, Any]]:
@@ -102,24 +101,24 @@ class Tested:
         )
 
 
-def centre_folds(study: Study, groups: Mapping[str, float]) -> list[Fold]:
+def centre_folds(study: Study, groups: Mapping[Person, float]) -> list[Split[Person]]:
     """Each centre in turn is tested on what the others taught."""
-    centres = {subject: study.fact(subject, "centre") for subject in groups}
+    centres = {person: study.fact(person.subject, "centre") for person in groups}
     if not all(centres.values()) or len(set(centres.values())) < 2:
         raise InputError(f"{study.path}: --protocol centre needs a centre for everyone, and two centres or more.")
     folds = []
     for number, centre in enumerate(sorted(set(centres.values()))):
         train, test = (tuple(s for s in groups if (centres[s] == centre) == tested) for tested in (False, True))
-        if smaller_group({subject: groups[subject] for subject in train}) < MIN_PER_GROUP:
+        if smaller_group({person: groups[person] for person in train}) < MIN_PER_GROUP:
             raise InputError(
                 f"{study.path}: without centre {centre}, one group is all but gone. Centre and group cannot be told "
                 "apart in this study, so no score from it shows that the sensors detect the disease."
             )
-        folds.append(Fold(0, number, train, test))
+        folds.append(Split(number, train, test))
     return folds
 
 
-def _subject_folds(groups: Mapping[str, float], folds: int, seed: int, repeats: int) -> list[Fold]:
+def _subject_folds(groups: Mapping[Person, float], folds: int, seed: int, repeats: int) -> list[Split[Person]]:
     if (smaller := smaller_group(groups)) < folds:
         raise InputError(f"The smaller group has {smaller} usable people, too few for {folds} folds. Lower --folds.")
     return person_folds(groups, folds, seed, repeats)
@@ -139,33 +138,23 @@ def _reductions(cohort: Cohort) -> Iterator[tuple[str, str, list[str], list[str]
 class Screening:
     """Loads each kind of input once, and tests methods on it."""
 
-    def __init__(self, run: Evaluation, tasks: Sequence[str] | None, different_people: bool) -> None:
-        self.run, self.study, self._different_people = run, labelled(run.study, run.ledger), different_people
-        given = run.model or run.context.start
+    def __init__(self, run: Experiment[ScreenMethod], tasks: Sequence[str] | None) -> None:
+        self.run, self.study = run, labelled(run.study, run.ledger)
+        given = run.model or run.start
         self.tasks = tuple(given.parameters["tasks"]) if given else common_tasks(self.study, tasks)
         self.load = cache(self._load)
 
-    def _load(self, source: Source) -> tuple[Cohort, dict[str, float]]:
+    def _load(self, source: Source) -> tuple[Cohort, dict[Person, float]]:
         """The study with any further training data, and the groups of the study's own people."""
-        run = self.run
-        cohort = load_cohort(self.study, source, self.tasks, run.runner, run.ledger)
-        run.refuse_seen(self._different_people)
-        further = run.further(
-            lambda studies, ledger: [
-                load_cohort(labelled(s, ledger), source, self.tasks, run.runner, ledger) for s in studies
-            ],
-            lambda parts, barred: [part.rows(~np.isin(part.subjects, list(barred))) for part in parts],
-            self._different_people,
-        )
-        return reduce(Cohort.plus, further, cohort), cohort.groups
+        cohort = load_cohorts(self.run, source, self.tasks)
+        return cohort, {person: group for person, group in cohort.groups.items() if not person.cohort}
 
-    def test(self, method: Method, cohort: Cohort, folds: Sequence[Fold]) -> Tested:
-        own = {subject for fold in folds for subject in (*fold.train, *fold.test)}
-        further = tuple(
-            subject for subject in cohort.groups if subject not in own and subject not in self.study.subjects
-        )
-        folds = [fold for fold in folds if np.isin(fold.test, cohort.subjects).any()]
-        tasks = [fold._replace(train=(*fold.train, *compress(further, unlike(fold.test, further)))) for fold in folds]
+    def test(self, method: Method[ScreenMethod], cohort: Cohort, folds: Sequence[Split[Person]]) -> Tested:
+        people, tasks = list(cohort.groups), []
+        folds = [fold for fold in folds if cohort.among(fold.test).any()]
+        for fold in folds:
+            further = (people[row] for row in self.run.further.rows(people, fold.test))
+            tasks.append(fold._replace(train=(*fold.train, *further)))
         trial = method, cohort, self.run.context
         return Tested(cohort, folds, self.run.runner.map(run_fold, trial, tasks, f"Folds of {method.name}", quick=True))
 
@@ -214,12 +203,22 @@ def evaluate(
     if preset:
         methods, settings = methods or list(METHODS.listed)[1:], {"legs": "paper", **(settings or {})}
         tasks = tasks or PAPER_TASKS
-    run = Evaluation(METHODS, path, out, methods, settings, model, also_train, seed, options, compute)
+    run = Experiment(
+        METHODS,
+        [path, *as_list(also_train)],
+        out,
+        methods=methods,
+        model=model,
+        different_people=different_people,
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
+    )
     run.check_protocol(protocol, ["subject", "centre"])
-    work = Screening(run, tasks, different_people)
-    sources = [
-        source_for(method, run.study, run.survey, asked_sites(sites, options), run.context) for method in run.methods
-    ]
+    work = Screening(run, tasks)
+    sources = [source_for(method, run.study, run.survey, run.sites, run.context) for method in run.methods]
     cohort, groups = work.load(source_of(run.model) if run.model else sources[0])
     tested, about = {}, dict[str, dict[str, Any]]()
     if run.model:
@@ -229,10 +228,10 @@ def evaluate(
             "p_pd": found.p_pd,
             "threshold": run.model.parameters["threshold"],
         }
-        tested[run.model.name] = Tested(cohort, [Fold(0, 0, (), tuple(groups))], [result])
+        tested[run.model.name] = Tested(cohort, [Split(0, (), tuple(groups))], [result])
         about[run.model.name] = {
             "settings": run.model.settings,
-            "readout": getattr(module_of(run.model), "READOUT", ""),
+            "readout": readout_of(run.model.method),
         }
         usable = min(folds, smaller_group(groups))
         splits = person_folds(groups, usable, seed, REPEATS) if usable > 1 else []
@@ -241,12 +240,16 @@ def evaluate(
     else:
         splits = _subject_folds(groups, folds, seed, REPEATS if repeats is None else repeats)
     for method, source in zip(run.methods, sources):
-        own = [fold for fold in splits if fold.repeat < (repeats or getattr(method.module, "REPEATS", REPEATS))]
+        usual = module.REPEATS if isinstance(module := method.module, SetsRepeats) else REPEATS
+        own = [fold for fold in splits if fold.repeat < (repeats or usual)]
         tested[method.name] = work.test(method, work.load(source)[0], own)
-        about[method.name] = {"settings": settings_of(method), "readout": getattr(method.module, "READOUT", "")}
+        about[method.name] = {"settings": settings_of(method), "readout": readout_of(method.name)}
 
     first = next(iter(tested.values()))
-    metrics = run.describe(protocol, first.folds[-1].fold + 1, first.folds[-1].repeat + 1) | {"people": len(groups)}
+    metrics: dict[str, Any] = {
+        **run.describe(protocol, first.folds[-1].fold + 1, first.folds[-1].repeat + 1),
+        "people": len(groups),
+    }
     metrics |= _metrics(
         work.study, cohort.of(list(groups)), splits, tested, about, bool(run.model) or protocol == "centre"
     )
@@ -264,12 +267,13 @@ def evaluate(
 def _metrics(
     study: Study,
     cohort: Cohort,
-    splits: Sequence[Fold],
+    splits: Sequence[Split[Person]],
     tested: Mapping[str, Tested],
     about: Mapping[str, Mapping[str, Any]],
     pool: bool,
 ) -> dict[str, Any]:
-    known = audit.People.of(study, list(cohort.groups)).known
+    subjects = [person.subject for person in cohort.groups]
+    known = audit.People.of(study, subjects).known
     alone = audit.confounds_alone(study, cohort, splits) if splits else {}
     confounds = {
         name: Tested(cohort, splits, results).summary(pool and splits[-1].repeat == 0)
@@ -294,6 +298,6 @@ def _metrics(
             for metric in measures.METRICS
             for other in others
         ],
-        "cohort": audit.cohort_table(study, list(cohort.groups)),
+        "cohort": audit.cohort_table(study, subjects),
         "task_coverage": {task: len(set(cohort.subjects[done])) for task, done in zip(cohort.tasks, cohort.done.T)},
     }

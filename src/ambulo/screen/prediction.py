@@ -1,8 +1,6 @@
 """Applies a screening model to people."""
 
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 import polars as pl
@@ -15,7 +13,7 @@ from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike, load_model
 from ambulo.run.runner import Compute, Runner
 from ambulo.screen.data import Cohort, load_cohort
-from ambulo.screen.methods import METHODS, ExplainsByTask, Scores
+from ambulo.screen.methods import METHODS, Scores
 from ambulo.screen.parameters import Parameters
 from ambulo.screen.sources import ENCODER_FILE, Source
 from ambulo.workflow.loading import Ledger
@@ -24,16 +22,6 @@ from ambulo.workflow.outcome import Outcome
 P_PD = Column("p_pd", float, "", "From 0 to 1, how much the movement resembles that of the model's PD group.")
 PREDICTED = Column("predicted", str, "", "pd from the model's threshold on, and control below it.")
 PREDICTIONS = Schema("predictions", "a person, visit and condition", (*OCCASION, P_PD, PREDICTED))
-
-
-def module_of(model: Model) -> ModuleType:
-    """The module of a model's method."""
-    return import_module(METHODS.module_name(model.method))
-
-
-def readout_of(module: ModuleType) -> str:
-    """What a method's `Scores.by_task` holds, in words. Empty for a method that has none."""
-    return module.READOUT if isinstance(module, ExplainsByTask) else ""
 
 
 def source_of(model: Model) -> Source:
@@ -46,7 +34,7 @@ def source_of(model: Model) -> Source:
 def scores_of(model: Model, cohort: Cohort) -> Scores:
     """A model's scores, with damaged settings or weights reported as InputError."""
     with naming_file(model.name), unexpected_content():
-        return module_of(model).predict(model, cohort)
+        return METHODS.module(model.method).predict(model, cohort)
 
 
 def prediction_table(occasions: list[Occasion], p_pd: np.ndarray, threshold: float) -> pl.DataFrame:

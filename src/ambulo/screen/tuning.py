@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from ambulo.core.person import Person
 from ambulo.core.study import ReadOptions
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method
@@ -11,15 +12,15 @@ from ambulo.run.runner import Compute, Result
 from ambulo.screen.data import Cohort
 from ambulo.screen.evaluation import Screening
 from ambulo.screen.measures import fold_scores
-from ambulo.screen.methods import METHODS
+from ambulo.screen.methods import METHODS, ScreenMethod
 from ambulo.screen.training import run_fold, source_for
-from ambulo.workflow.experiment import Evaluation, asked_sites
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import Fold, nested_folds
+from ambulo.workflow.splits import Split, nested_folds
 from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 
-def _score(shared: tuple[Cohort, Context], task: tuple[Method, Fold]) -> Result:
+def _score(shared: tuple[Cohort, Context], task: tuple[Method[ScreenMethod], Split[Person]]) -> Result:
     (cohort, context), (method, fold) = shared, task
     return fold_scores(cohort, run_fold((method, cohort, context), fold))
 
@@ -38,11 +39,20 @@ def tune(
     compute: Compute | None = None,
 ) -> Outcome:
     """Maximise AUROC on four fifths of the people, and test the winner on the rest. Given `settings` stay fixed."""
-    run = Evaluation(
-        METHODS, path, out, [method or "default"], settings, None, (), seed, options, compute, outputs=TUNING_FILES
+    run = Experiment(
+        METHODS,
+        path,
+        out,
+        outputs=TUNING_FILES,
+        methods=method and [method],
+        settings=settings,
+        sites=sites,
+        seed=seed,
+        options=options,
+        compute=compute,
     )
-    cohort, groups = Screening(run, None, False).load(
-        source_for(run.methods[0], run.study, run.survey, asked_sites(sites, options), run.context)
+    cohort, groups = Screening(run, None).load(
+        source_for(run.methods[0], run.study, run.survey, run.sites, run.context)
     )
     inner, final = nested_folds(groups, folds, seed)
     return search(run, Objective(_score, (cohort, run.context), inner, [final], "auroc"), trials, list(settings or ()))

@@ -1,112 +1,160 @@
-"""What every job's `evaluate` does before and after its folds."""
+"""What `evaluate`, `train`, `tune` and their kin do before and after their own work, for every job."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Generic, TypedDict, TypeVar
 
 import polars as pl
 
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
-from ambulo.core.person import kept_apart, unlike
 from ambulo.core.study import ReadOptions, Study
-from ambulo.io.output import check_outputs, jsonable
+from ambulo.io.output import check_model_folder, check_outputs, jsonable
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.models.methods import Context, Registry
-from ambulo.models.model import ModelLike, load_model
+from ambulo.models.methods import Context, Module, Registry
+from ambulo.models.model import Model, ModelLike, Setting, load_model
+from ambulo.models.roster import Roster, TrainingRecord, without_names
 from ambulo.report.page import Section, left_out, render
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow.loading import Ledger, Survey, survey
 from ambulo.workflow.outcome import EVALUATION_FILES, Outcome
+from ambulo.workflow.splits import Further
 
-Example = TypeVar("Example", bound=Any)
-
-
-def _without_subjects(examples: list[Any], barred: set[str]) -> list[Any]:
-    return [example for example in examples if example.subject not in barred]
-
-
-def asked_sites(sites: str | Sequence[str] | None, options: ReadOptions | None) -> Sequence[str] | None:
-    """`--sites` or, without it, the one of `--site`."""
-    return as_names(sites) or ([options.site] if options and options.site else None)
+Loaded = TypeVar("Loaded")
+Metrics = TypeVar("Metrics", bound=Mapping[str, object])
+Reader = Callable[[Study, Ledger], Loaded]
+"""A job's way to load one cohort. `ledger.person(entry)` says whose each recording is."""
 
 
-class Evaluation:
+class Description(TypedDict):
+    """How an experiment was run. Every job's `metrics.json` begins with it."""
+
+    job: str
+    study: str
+    simulated: bool
+    people: int
+    protocol: str
+    folds: int
+    repeats: int
+    seed: int
+    also_trained_on: list[str]
+    continued_from: str | None
+
+
+class Experiment(Generic[Module]):
+    """A job's studies, methods and models, checked and opened, with the guards against a flattering score.
+
+    Parameters
+    ----------
+    registry : Registry
+        The job's methods.
+    paths : study or list of studies
+        The study at hand, and then any further cohorts, which are only ever trained on.
+    out : path, optional
+        The folder for the results.
+    outputs : list of str
+        The files that will be written there, none of which may be an input.
+    training : bool
+        Whether the result is a model, and `out` its folder. Then nobody is tested, and nothing is kept for resuming.
+    model, start : model, optional
+        A finished model to test, or one to carry on from.
+    methods, settings, sites, different_people, seed, options, compute
+        As the job's own commands take them.
+    """
+
     def __init__(
         self,
-        registry: Registry,
-        path: StudyLike,
+        registry: Registry[Module],
+        paths: StudyLike | Sequence[StudyLike],
         out: Path | str | None,
-        methods: str | Sequence[str] | None,
-        settings: Mapping[str, Any] | None,
-        model: ModelLike | None,
-        also_train: StudyLike | Sequence[StudyLike],
-        seed: int,
-        options: ReadOptions | None,
-        compute: Compute | None,
-        start: ModelLike | None = None,
+        *,
         outputs: Sequence[str] = EVALUATION_FILES,
+        training: bool = False,
+        methods: str | Sequence[str] | None = None,
+        settings: Mapping[str, Setting] | None = None,
+        sites: str | Sequence[str] | None = None,
+        model: ModelLike | None = None,
+        start: ModelLike | None = None,
+        different_people: bool = False,
+        seed: int = 0,
+        options: ReadOptions | None = None,
+        compute: Compute | None = None,
     ) -> None:
-        methods, also_train = as_names(methods), as_list(also_train)
-        if model and (methods or also_train or settings or start):
+        methods, paths = as_names(methods), as_list(paths)
+        if model and (methods or paths[1:] or settings or start):
             raise InputError("--model tests a finished model, so it takes no --method, --set, --from or --also-train.")
-        self.job, self.out = registry.job, Path(out) if out else None
-        self.study, self.others = read_study(path, options), [read_study(other, options) for other in also_train]
-        if self.out:
-            check_outputs(self.out, outputs, [file for study in (self.study, *self.others) for file in study.files])
-        self.model, earlier = (load_model(given, self.job) if given else None for given in (model, start))
-        if earlier:
-            self.methods = [registry.for_training(name, settings, earlier) for name in methods or [earlier.method]]
-        else:
-            self.methods = [] if model else registry.choose(methods, settings)
-        self.runner, self.ledger = Runner(self.out, compute), Ledger()
-        self.context = Context(seed, self.runner.compute.device, earlier)
+        if not paths:
+            raise InputError("Give at least one study to train on.")
+        self.job, self.out, self._training = registry.job, Path(out) if out else None, training
+        studies = [read_study(path, options) for path in paths]
+        self.study, *self.others = _as_cohorts(studies) if training else studies
+        if self.out and training:
+            check_model_folder(self.out)
+            if isinstance(start, str | Path) and Path(start).resolve() == self.out.resolve():
+                raise InputError(f"{start} is an input and would be overwritten. Choose another --out.")
+        elif self.out:
+            check_outputs(self.out, outputs, [file for study in studies for file in study.files])
+        self.model, self.start = (load_model(given, self.job) if given else None for given in (model, start))
+        self.methods = [] if model else registry.choose(methods, settings, self.start)
+        self.sites = as_names(sites) or ([options.site] if options and options.site else None)
+        self.runner, self.ledger = Runner(None if training else self.out, compute), Ledger()
+        self.context = Context(seed, self.runner.compute.device, self.start)
+        self.further = Further(different_people=different_people)
 
     @cached_property
     def survey(self) -> Survey:
+        """Which channels the study at hand has."""
         return survey(self.study)
 
     def check_protocol(self, protocol: str, known: Sequence[str]) -> None:
+        """Refuse a protocol that the job lacks, and any but its first for a finished model."""
         if protocol not in known:
             raise InputError(f"'{protocol}' is not a protocol of {self.job}. They are {', '.join(known)}.")
         if self.model and protocol != known[0]:
             raise InputError("--model tests on the whole study, so it takes no --protocol.")
 
-    def refuse_seen(self, different_people: bool) -> None:
-        """Once the study is read: a model that is tested or carried on must not have trained on its people."""
-        if model := self.model or self.context.start:
-            self.ledger.roster.refuse_seen(model.training, model.name, different_people)
+    def load(self, read: Reader[Loaded]) -> list[Loaded]:
+        """What `read` makes of each cohort, the study at hand first."""
+        return [self.load_study(read), *self.load_further(read)]
 
-    def further(
-        self,
-        load: Callable[[Sequence[Study], Ledger], list[Example]],
-        without: Callable[[list[Example], set[str]], list[Example]] = _without_subjects,
-        different_people: bool = False,
-    ) -> list[Example]:
-        """The examples of `--also-train`, without anyone who has a recording in the study itself.
-
-        Someone who shares just an id with the study is another person, but may not be: a fold that tests the id must
-        leave them out, by `cohorts.unlike`.
-        """
+    def load_study(self, read: Reader[Loaded]) -> Loaded:
+        """Refuses a recording that comes twice, and a test on people whom `model` or `start` has trained on."""
+        loaded = read(self.study, self.ledger)
+        if not self._training:
+            self.refuse_seen()
         self.ledger.roster.refuse_duplicates()
-        if not self.others:
-            return []
-        ledger = Ledger(failures=self.ledger.failures, skipped=self.ledger.skipped)
-        examples = load(kept_apart([self.study, *self.others], different_people)[1:], ledger)
-        barred = ledger.roster.having(self.ledger.roster.signals)
-        for subject in barred:
-            ledger.note(subject, "left out of --also-train, as the tested study has the same recording", True)
-            del ledger.roster.fingerprints[subject]
-        ledger.roster.refuse_duplicates()
-        kept = list(ledger.roster.fingerprints)
-        for subject, safe in zip(kept, unlike(self.study.subjects, kept)):
-            if not safe:
-                ledger.note(subject, "left out of --also-train in just the folds that test the same id", True)
-        return without(examples, set(barred))
+        return loaded
 
-    def describe(self, protocol: str, folds: int, repeats: int = 1) -> dict[str, Any]:
+    def load_further(self, read: Reader[Loaded]) -> list[Loaded]:
+        """Once the study is loaded. Splits must take these people through `further`, which knows who would leak."""
+        own = self.ledger.roster
+        roster = own if self._training else Roster()
+        ledgers = (replace(self.ledger, roster=roster, cohort=number + 1) for number in range(len(self.others)))
+        loaded = [read(study, ledger) for study, ledger in zip(self.others, ledgers)]
+        if not self._training:
+            self._bar_leaks(roster)
+        roster.refuse_duplicates()
+        return loaded
+
+    def _bar_leaks(self, roster: Roster) -> None:
+        for person in roster.having(self.ledger.roster.signals):
+            self.ledger.note(str(person), "left out of --also-train, as the tested study has the same recording", True)
+            self.further = self.further._replace(barred=self.further.barred | {person})
+            del roster.fingerprints[person]
+        ids = {subject.casefold() for subject in self.study.subjects}
+        for person in roster.fingerprints:
+            if person.caseless_id in ids and not self.further.different_people:
+                self.ledger.note(str(person), "left out of --also-train in just the folds that test the same id", True)
+
+    def refuse_seen(self) -> None:
+        """A model that is tested, or carried on and then tested, must not have trained on the people read so far."""
+        if model := self.model or self.start:
+            self.ledger.roster.refuse_seen(model.training, model.name, self.further.different_people)
+
+    def describe(self, protocol: str, folds: int, repeats: int = 1) -> Description:
+        """The beginning of the metrics."""
         return {
             "job": self.job,
             "study": self.study.name,
@@ -117,27 +165,67 @@ class Evaluation:
             "repeats": repeats,
             "seed": self.context.seed,
             "also_trained_on": [study.name for study in self.others],
-            "continued_from": self.context.start.name if self.context.start else None,
+            "continued_from": self.start.name if self.start else None,
         }
 
     def finish(
         self,
         tables: Mapping[str, pl.DataFrame],
-        metrics: Mapping[str, Any],
-        sections: Callable[[Mapping[str, Any]], Sequence[Section]],
-        headline: Callable[[Mapping[str, Any]], Sequence[str]],
+        metrics: Metrics,
+        sections: Callable[[Metrics], Sequence[Section]],
+        headline: Callable[[Metrics], Sequence[str]],
         title: str = "evaluation",
         texts: Mapping[str, str] | None = None,
     ) -> Outcome:
-        metrics = jsonable(metrics)
-        outcome = Outcome(tables, metrics, self.ledger.failures, self.ledger.skipped)
+        """Write the tables, the metrics and their page, with any further files in `texts`.
+
+        `sections` and `headline` get the metrics as `metrics.json` has them: None for NaN, and lists for arrays.
+        """
+        written: Any = jsonable(metrics)
+        outcome = Outcome(tables, written, self.ledger.failures, self.ledger.skipped)
         if self.out:
-            subtitle = f"{metrics['people']} people, protocol {metrics['protocol']}"
+            subtitle = f"{written['people']} people, protocol {written['protocol']}"
             if not self.model:
-                subtitle += f", {metrics['repeats']} × {metrics['folds']} folds, seed {metrics['seed']}"
+                subtitle += f", {written['repeats']} × {written['folds']} folds, seed {written['seed']}"
             if self.others:
-                subtitle += f"; also trained on {', '.join(metrics['also_trained_on'])}"
-            parts = [*sections(metrics), left_out(outcome.failures, outcome.skipped)]
+                subtitle += f"; also trained on {', '.join(written['also_trained_on'])}"
+            parts = [*sections(written), left_out(outcome.failures, outcome.skipped)]
             page = render(f"{self.study.name}: {self.job} {title}", subtitle, parts, self.study.simulated)
             outcome.write(self.out, {"report.html": page, **(texts or {})})
-        return replace(outcome, headline=headline(metrics))
+        return replace(outcome, headline=headline(written))
+
+    def finish_training(self, model: Model) -> Model:
+        """Add what the model trained on, its forebears' data included, and save it.
+
+        No folder's name is kept, as one is often called after a patient.
+        """
+        ledger, studies = self.ledger, [self.study, *self.others]
+        earlier = without_names(self.start.training if self.start else {})
+        training: TrainingRecord = {
+            "cohorts": len(studies),
+            "people": len(ledger.roster.fingerprints),
+            "simulated": earlier.get("simulated", False) or any(study.simulated for study in studies),
+            "seed": self.context.seed,
+            "continued": self.start is not None,
+            "unreadable": len(ledger.failures),
+            "unusable": len(ledger.skipped),
+            "keyed_ids": sorted({*earlier.get("keyed_ids", ()), *ledger.roster.keyed_ids()}),
+            "recordings": sorted({*earlier.get("recordings", ()), *ledger.roster.signals}),
+        }
+        name = self.out.resolve().name if self.out else model.name
+        model = replace(model, training=training, name=name, failures=ledger.failures, skipped=ledger.skipped)
+        if self.out:
+            model.write(self.out)
+        return model
+
+
+def _as_cohorts(studies: Sequence[Study]) -> list[Study]:
+    """Each study is a cohort, but single files from one folder are one together."""
+    cohorts: dict[Path | int, Study] = {}
+    for number, study in enumerate(studies):
+        key = study.path.resolve().parent if study.path.is_file() else number
+        if earlier := cohorts.get(key):
+            people = {**earlier.participants, **study.participants}
+            study = replace(earlier, entries=earlier.entries + study.entries, participants=people)
+        cohorts[key] = study
+    return list(cohorts.values())

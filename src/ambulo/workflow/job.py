@@ -8,7 +8,7 @@ import polars as pl
 
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Occasion, Study, natural_order
-from ambulo.models.roster import Roster
+from ambulo.models.roster import Roster, TrainingRecord
 from ambulo.report.page import Caution, Section
 from ambulo.run.runner import Result
 
@@ -64,7 +64,7 @@ def reason_among(results: Sequence[Result]) -> str | None:
     return reasons[0] if reasons else None
 
 
-def training_caution(study: Study, roster: Roster, training: Mapping[str, Any]) -> Caution | None:
+def training_caution(study: Study, roster: Roster, training: TrainingRecord) -> Caution | None:
     if training.get("simulated") and not study.simulated:
         return Caution("The model trained on simulated data, so what it gives for real people means nothing.")
     certain, same_id = roster.seen_in(training)

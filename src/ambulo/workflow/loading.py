@@ -7,12 +7,13 @@ from itertools import islice
 from typing import TypeVar
 
 from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.person import Person
 from ambulo.core.progress import track
 from ambulo.core.recording import Recording, measured_rows, unplaced_reason
 from ambulo.core.study import Entry, Failure, Study
 from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_blocks, read_recording
-from ambulo.models.roster import Roster, copies
+from ambulo.models.roster import Read, Roster, copies
 
 T = TypeVar("T")
 SURVEY_RECORDINGS = 24
@@ -25,33 +26,45 @@ class Ledger:
     roster: Roster = field(default_factory=Roster)
     failures: list[Failure] = field(default_factory=list)
     skipped: list[Failure] = field(default_factory=list)
+    cohort: int = 0
+    """Whose recordings are being read, as in `Person`."""
+
+    def person(self, entry: Entry) -> Person:
+        """Whose recording this is."""
+        return Person(entry.subject, self.cohort)
 
     def each(
-        self, study: Study, prepare: Callable[[Entry, Recording], T], agree: Callable[[T, T], bool] = lambda *_: True
+        self,
+        study: Study,
+        prepare: Callable[[Entry, Recording], T],
+        agree: Callable[[T, T], bool] = lambda *_: True,
+        dispute: Callable[[T], T] = lambda example: example,
     ) -> list[T]:
         """`prepare` for every recording that allows it. Raises InputError if none does.
 
-        Where a person has one signal twice, with labels that do not `agree`, neither can be trusted.
+        Where a person has one signal twice, with labels that do not `agree`, neither can be trusted. Both are noted,
+        and marked by `dispute` so that no fit sees them.
         """
-        read: list[tuple[Entry, list[str]]] = []
-        prepared = []
+        read, prepared = list[Read](), []
         for entry in track(study.entries, "Reading", len(study.entries)):
             try:
                 recording = read_recording(entry)
                 prepared.append(prepare(entry, recording))
-                read.append((entry, fingerprints(recording)))
+                read.append(Read(self.person(entry), entry.name, fingerprints(recording)))
             except InputError as error:
                 self.note(entry.name, str(error), isinstance(error, UnusableError))
-        kept = set(range(len(read)))
+        if not prepared:
+            raise self.nothing_usable(study)
+        disputed = set[int]()
         for first, *others in copies(read):
             if not all(agree(prepared[first], prepared[other]) for other in others):
-                for number in (first, *others):
-                    self.note(read[number][0].name, "another file has the same signal with other labels", True)
-                    kept.discard(number)
-        if not kept:
-            raise self.nothing_usable(study)
-        self.roster.add_recordings([read[number] for number in sorted(kept)])
-        return [prepared[number] for number in sorted(kept)]
+                disputed.update([first, *others])
+        self.roster.add_recordings([own for number, own in enumerate(read) if number not in disputed])
+        for number in sorted(disputed):
+            self.note(read[number].name, "not trained on, as another file has the same signal with other labels", True)
+            self.roster.add(read[number].person, read[number].fingerprints)
+            prepared[number] = dispute(prepared[number])
+        return prepared
 
     def note(self, name: str, reason: str, was_read: bool) -> None:
         listed = self.skipped if was_read else self.failures

@@ -36,7 +36,7 @@ class Fingerprinted(Protocol):
 
 
 @overload
-def map_recordings(  # type: ignore[overload-overlap]
+def map_recordings(
     runner: Runner, function: Callable[[Shared, Entry], Result], shared: Shared, study: Study, ledger: Ledger, what: str
 ) -> list[Result]: ...
 @overload
@@ -69,9 +69,9 @@ def map_recordings(
         if isinstance(result, Failed):
             ledger.note(entry.name, result.reason, result.was_read)
         elif isinstance(result, dict):
-            ledger.roster.add(entry.subject, result.get("fingerprints", ()))
+            ledger.roster.add(ledger.person(entry), result.get("fingerprints", ()))
         else:
-            ledger.roster.add(entry.subject, result.fingerprints if isinstance(result, Fingerprinted) else ())
+            ledger.roster.add(ledger.person(entry), result.fingerprints if isinstance(result, Fingerprinted) else ())
     if all(isinstance(result, Failed) for result in results):
         runner.forget()
         raise ledger.nothing_usable(study)

@@ -1,44 +1,81 @@
-"""Splits by person. Nobody is ever on both sides of one."""
+"""Splits into what a fit sees and what it is tested on. In a split by person, nobody is ever on both sides."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.core.person import given_id, unlike
+from ambulo.core.person import Person
+
+Unit = TypeVar("Unit", Person, int, str)
+UNUSED, TRAIN, TEST = range(3)
 
 
-class Fold(NamedTuple):
-    repeat: int
-    fold: int
-    train: tuple[str, ...]
-    test: tuple[str, ...]
-
-
-class Split(NamedTuple):
-    """Examples by their place in a list."""
+class Split(NamedTuple, Generic[Unit]):
+    """One fold. A `Split[Person]` names people, and a `Split[int]` names examples by their place in a list."""
 
     fold: int
-    train: tuple[int, ...]
-    test: tuple[int, ...]
+    train: tuple[Unit, ...]
+    test: tuple[Unit, ...]
+    roles: Mapping[Unit, np.ndarray] = {}
+    """For a unit that is divided in time, UNUSED, TRAIN or TEST at each of its moments. The others are used whole."""
+    shuffled: bool = False
+    """Whether those roles were dealt at random, and not in blocks."""
+    repeat: int = 0
+
+    def tested(self, unit: Unit) -> np.ndarray | slice:
+        """An index to the tested moments of a unit: a mask of shape (moments,), or all of them."""
+        return self.roles[unit] == TEST if unit in self.roles else slice(None)
 
 
-def splits_of(subjects: Sequence[str], folds: Sequence[Fold], own: int | None = None) -> list[Split]:
-    """The folds, for examples of these subjects. Examples from `own` on are further data, which is only trained on."""
-    own = len(subjects) if own is None else own
-    splits = []
-    for fold in folds:
-        train = [subject in fold.train for subject in subjects[:own]] + unlike(fold.test, subjects[own:])
-        test = tuple(n for n, subject in enumerate(subjects[:own]) if subject in fold.test)
-        splits.append(Split(fold.fold, tuple(np.flatnonzero(train).tolist()), test))
-    return splits
+class Further(NamedTuple):
+    """Who of the further cohorts a fit may see. They are never tested."""
+
+    barred: frozenset[Person] = frozenset()
+    """Those who have a recording in the tested study too."""
+    different_people: bool = False
+    """Whether an id that two cohorts share is known to be a coincidence."""
+
+    def rows(self, people: Sequence[Person], tested: Iterable[Person]) -> list[int]:
+        """The places in `people` of the further people who cannot be any of those `tested`."""
+        ids = set() if self.different_people else {person.caseless_id for person in tested}
+        return [
+            row
+            for row, person in enumerate(people)
+            if person.cohort and person not in self.barred and person.caseless_id not in ids
+        ]
 
 
-def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: int = 1) -> list[Fold]:
-    """Deals people into folds in the order of their stratum (a group, or a time frozen), so that folds are alike.
+def rows_of(
+    people: Sequence[Person], splits: Iterable[Split[Person]], further: Further | None = None
+) -> list[Split[int]]:
+    """The splits, for a list of examples that belong to `people`. With `further`, those it allows are trained on."""
 
-    With fewer people than folds, each person is a fold.
+    def rows(side: Iterable[Person]) -> list[int]:
+        members = set(side)
+        return [row for row, person in enumerate(people) if person in members]
+
+    found = []
+    for split in splits:
+        train = rows(split.train) + (further.rows(people, split.test) if further else [])
+        found.append(Split(split.fold, tuple(train), tuple(rows(split.test)), repeat=split.repeat))
+    return found
+
+
+def person_folds(strata: Mapping[Unit, float], folds: int, seed: int, repeats: int = 1) -> list[Split[Unit]]:
+    """Deal people into folds that are alike in `strata`: each person's group, or their time frozen.
+
+    Notes
+    -----
+    1. Shuffle the people, and sort them by stratum. With fewer people than folds, each person is a fold.
+    2. Deal them out in rounds of one to each fold. Few strata are groups, which an unbroken deal spreads evenly;
+       otherwise each round is dealt at random, so that the first fold does not always get the highest.
+    3. Start again with another shuffle for each repeat.
+
+    References
+    ----------
+    ambulo's own design: a time frozen is no class, and stratified folds usually need classes.
     """
     if folds < 2 or repeats < 1:
         raise InputError("--folds must be at least 2, and --repeats at least 1.")
@@ -46,39 +83,37 @@ def person_folds(strata: Mapping[str, float], folds: int, seed: int, repeats: in
     if len(people) < 2:
         raise InputError("A split by person needs at least two people with usable, labelled recordings.")
     folds, splits = min(folds, len(people)), []
+    rounds = -(-len(people) // folds)
+    grouped = len(set(strata.values())) <= rounds
     for repeat in range(repeats):
         rng = np.random.default_rng([seed, repeat])
-        order = sorted(rng.permutation(people).tolist(), key=lambda person: -strata[person])
-        values = [strata[person] for person in order]
-        # Few strata are groups, which an unbroken deal spreads evenly; otherwise each round is dealt at random.
-        rounds = -(-len(order) // folds)
-        grouped = len(set(values)) <= rounds
+        order = sorted((people[place] for place in rng.permutation(len(people))), key=lambda person: -strata[person])
         seats = np.concatenate([np.arange(folds) if grouped else rng.permutation(folds) for _ in range(rounds)])
         for fold in range(folds):
             test = {person for person, seat in zip(order, seats) if seat == fold}
-            splits.append(Fold(repeat, fold, tuple(p for p in people if p not in test), tuple(sorted(test))))
+            splits.append(Split(fold, tuple(p for p in people if p not in test), tuple(sorted(test)), repeat=repeat))
     return splits
 
 
-def folds_by_id(strata: Mapping[str, float], folds: int, seed: int) -> list[Fold]:
+def folds_by_id(strata: Mapping[Person, float], folds: int, seed: int) -> list[Split[Person]]:
     """`person_folds` for several cohorts. Those who share an id share a fold, in case they are one person."""
-    sharing: dict[str, list[str]] = {}
+    sharing: dict[str, list[Person]] = {}
     for person in sorted(strata):
-        sharing.setdefault(given_id(person), []).append(person)
+        sharing.setdefault(person.caseless_id, []).append(person)
     firsts = {people[0]: float(np.mean([strata[p] for p in people])) for people in sharing.values()}
 
-    def everyone(side: Sequence[str]) -> tuple[str, ...]:
-        return tuple(person for first in side for person in sharing[given_id(first)])
+    def everyone(side: Sequence[Person]) -> tuple[Person, ...]:
+        return tuple(person for first in side for person in sharing[first.caseless_id])
 
-    return [f._replace(train=everyone(f.train), test=everyone(f.test)) for f in person_folds(firsts, folds, seed)]
+    return [Split(own.fold, everyone(own.train), everyone(own.test)) for own in person_folds(firsts, folds, seed)]
 
 
-def hold_out(strata: Mapping[str, float], share: float, seed: int) -> Fold:
+def hold_out(strata: Mapping[Unit, float], share: float, seed: int) -> Split[Unit]:
     """One split with about this share of people on the test side."""
     return person_folds(strata, max(2, round(1 / share)), seed)[0]
 
 
-def nested_folds(strata: Mapping[str, float], folds: int, seed: int) -> tuple[list[Fold], Fold]:
+def nested_folds(strata: Mapping[Person, float], folds: int, seed: int) -> tuple[list[Split[Person]], Split[Person]]:
     """Folds for choosing, among four fifths of the people, and the split that tests the choice on the rest."""
     final = hold_out(strata, 0.2, seed)
     return person_folds({person: strata[person] for person in final.train}, folds, seed), final

@@ -14,7 +14,7 @@ from ambulo.models.methods import Method
 from ambulo.report import charts
 from ambulo.report.page import Block, Section, Text, shown, table
 from ambulo.run.runner import Result
-from ambulo.workflow.experiment import Evaluation
+from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
 
 TUNING_FILES = ("trials.csv", "best.toml", "metrics.json", "report.html")
@@ -25,7 +25,7 @@ TRIALS_AT_ONCE = 2  # Fixed, so that the search does not depend on the number of
 class Objective:
     """`function(shared, (method, split))` returns numbers by name, among them `measure`."""
 
-    function: Callable[[Any, tuple[Method, Any]], Result]
+    function: Callable[[Any, tuple[Method[Any], Any]], Result]
     shared: Any
     inner: Sequence[Any]
     final: Sequence[Any]
@@ -47,7 +47,7 @@ def _inside(value: Any, space: Any) -> bool:
 
 
 def search(
-    run: Evaluation,
+    run: Experiment[Any],
     objective: Objective,
     trials: int,
     fixed: Sequence[str],
@@ -91,7 +91,8 @@ def search(
     if not any(np.isfinite(row[objective.measure]) for row in rows):
         raise InputError(f"{run.study.path}: no trial could be scored. Lower --folds, or add labelled data.")
     best = study.best_params
-    metrics = run.describe(protocol, len(objective.inner)) | {
+    metrics: Mapping[str, Any] = {
+        **run.describe(protocol, len(objective.inner)),
         "method": method.name,
         "measure": objective.measure,
         "maximise": objective.maximise,

@@ -1,18 +1,16 @@
-"""The freezing methods. A new one is a module here and a line below.
-
-Beside `Settings`, a module has `fit(stretches, channels, settings, context) -> Fitted`. It may have
-`channels(survey, sites, settings)` where acceleration is not all that it reads, and `label_lag_s(settings)` where a
-decision describes an earlier moment than its last sample.
-"""
+"""The freezing methods. A new one is a module here and a line below."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from ambulo.models.methods import Listed, Registry
+from ambulo.fog.data import Stretch
+from ambulo.models.methods import Context, Listed, MethodModule, Registry
+from ambulo.workflow.loading import Survey
 
-METHODS = Registry(
+METHODS = Registry["FogMethod"](
+    "fog",
     __name__,
     {
         "gru": Listed("gru", needs=("torch",)),
@@ -32,3 +30,26 @@ class Fitted(NamedTuple):
     held_out: bool = False
     """Whether those come from fits that never saw the person."""
     parameters: Mapping[str, Any] = {}
+
+
+class FogMethod(MethodModule, Protocol):
+    """The module of a freezing method."""
+
+    def fit(self, stretches: Sequence[Stretch], channels: Sequence[str], settings: Any, context: Context) -> Fitted:
+        """Train, with the module's own `Settings`."""
+
+
+@runtime_checkable
+class ChoosesChannels(Protocol):
+    """A method that reads more than acceleration."""
+
+    def channels(self, found: Survey, sites: Sequence[str] | None, settings: Any) -> tuple[str, ...]:
+        """What to read of a study, at the `sites` asked for."""
+
+
+@runtime_checkable
+class LooksBack(Protocol):
+    """A method whose decision describes an earlier moment than its last sample."""
+
+    def label_lag_s(self, settings: Any) -> float:
+        """How much earlier."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ambulo.core.intervals import runs
+from ambulo.core.person import Person
 from ambulo.fog.data import HOP, PRE_FOG_S, RATE_HZ, STEP_S, Stretch
 from ambulo.workflow.splits import person_folds
 
@@ -35,12 +36,12 @@ def targets(stretch: Stretch, part: np.ndarray) -> np.ndarray:
 
 def inner_parts(stretches: Sequence[Stretch], count: int, seed: int) -> tuple[list[np.ndarray], bool]:
     """For each decision, the one part of `count` that it is held out in, and whether the parts are people."""
-    frozen = Counter[str]()
+    frozen = Counter[Person]()
     for stretch in stretches:
-        frozen[stretch.subject] += int(np.nansum(stretch.frozen))
+        frozen[stretch.person] += int(np.nansum(stretch.frozen))
     if len(frozen) >= count:
         part_of = {person: fold.fold for fold in person_folds(frozen, count, seed) for person in fold.test}
-        return [np.full(len(stretch.time_s), part_of[stretch.subject]) for stretch in stretches], True
+        return [np.full(len(stretch.time_s), part_of[stretch.person]) for stretch in stretches], True
     lengths = [len(stretch.time_s) for stretch in stretches]
     seen = np.cumsum(np.concatenate([stretch.judged for stretch in stretches]))
     block = 1 if stretches[0].shuffled else max(1, min(round(BLOCK_S / STEP_S), seen[-1] // (2 * count)))
@@ -49,10 +50,10 @@ def inner_parts(stretches: Sequence[Stretch], count: int, seed: int) -> tuple[li
 
 def person_weights(stretches: Sequence[Stretch], balance: float) -> np.ndarray:
     """The weight of one decision in each stretch. With a balance of 1, every person counts the same."""
-    totals = Counter[str]()
+    totals = Counter[Person]()
     for stretch in stretches:
-        totals[stretch.subject] += int(stretch.judged.sum())
-    return np.array([totals[stretch.subject] ** -balance for stretch in stretches])
+        totals[stretch.person] += int(stretch.judged.sum())
+    return np.array([totals[stretch.person] ** -balance for stretch in stretches])
 
 
 def draw_crops(

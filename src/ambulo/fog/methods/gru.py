@@ -143,7 +143,7 @@ class Ensemble(nn.Module):
 def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
     parts, by_person = crops.inner_parts(stretches, settings.members, context.seed)
     wanted = [crops.targets(stretch, part) for stretch, part in zip(stretches, parts)]
-    own = np.array([stretch.cohort == stretches[0].cohort for stretch in stretches])
+    own = np.array([stretch.person.cohort == stretches[0].person.cohort for stretch in stretches])
     weights = crops.person_weights(stretches, settings.balance) * np.where(own, 1, settings.other_cohorts)
     steps, rate = settings.steps, settings.learning_rate
     with seeded(context.seed) as rng:

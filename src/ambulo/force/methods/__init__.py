@@ -1,15 +1,14 @@
-"""The force methods. A new one is a module here and a line below.
+"""The force methods. A new one is a module here and a line below."""
 
-Beside `Settings`, a module has `fit(walks, channels, settings, context) -> Fitted`.
-"""
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
-from collections.abc import Mapping
-from typing import NamedTuple
-
-from ambulo.models.methods import Listed, Registry
+from ambulo.force.data import Walk
+from ambulo.models.methods import Context, Listed, MethodModule, Registry
 
 ARCHITECTURES = ("cnn-bilstm", "cnn", "bilstm", "tcn", "transformer", "mlp")
-METHODS = Registry(
+METHODS = Registry["ForceMethod"](
+    "force",
     __name__,
     {
         "dilated": Listed("dilated", needs=("torch",)),
@@ -26,3 +25,10 @@ class Fitted(NamedTuple):
     """With a graph from `signals` of (batch, frames, columns) to force of (batch, frames, 2)."""
     context: int | None
     """The frames that the graph uses up at each end, or None if it takes the paper's windows."""
+
+
+class ForceMethod(MethodModule, Protocol):
+    """The module of a force method."""
+
+    def fit(self, walks: Sequence[Walk], channels: Sequence[str], settings: Any, context: Context) -> Fitted:
+        """Train, with the module's own `Settings`."""

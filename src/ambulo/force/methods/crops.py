@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ambulo.core.person import Person
 from ambulo.core.recording import sensor_of
 from ambulo.force.data import Walk
 
@@ -19,10 +20,10 @@ class Crops:
         self._centres = np.flatnonzero(np.isfinite(self._force_bw).any(axis=1))
         self._offsets = np.arange(-context, frames + context) - frames // 2
         self._core = slice(context, context + frames)
-        counts, totals = [int(walk.measured.sum()) for walk in walks], Counter[str]()
+        counts, totals = [int(walk.measured.sum()) for walk in walks], Counter[Person]()
         for walk, count in zip(walks, counts):
-            totals[walk.subject] += count
-        self._shares = np.cumsum(np.repeat([1 / max(totals[walk.subject], 1) for walk in walks], counts))
+            totals[walk.person] += count
+        self._shares = np.cumsum(np.repeat([1 / max(totals[walk.person], 1) for walk in walks], counts))
 
     def draw(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """Draws crops at random, with replacement.

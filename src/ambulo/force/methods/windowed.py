@@ -147,7 +147,7 @@ def fit(walks: Sequence[Walk], channels: Sequence[str], settings: Settings, cont
     "Deep Learning-Based Estimation of Ground Reaction Forces in Parkinsonian Gait Using an Optimized Set of IMU
     Data", sections II-D and II-E.
     """
-    units = [walk.subject for walk in walks]
+    units = [str(walk.person) for walk in walks]
     if len(set(units)) < 2:
         units = [str(walk.source) for walk in walks]
     stopping = hold_out(dict.fromkeys(units, 0), 0.2, context.seed).test if len(set(units)) > 1 else ()

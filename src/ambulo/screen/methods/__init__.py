@@ -1,19 +1,19 @@
-"""The screening methods. A new one is a module here and a line below.
+"""The screening methods. A new one is a module here and a line below."""
 
-Beside `Settings`, a module has `source(survey, sites, settings, context) -> Source`,
-`fit(table, settings, context) -> Fitted` and `predict(model, table) -> Scores`, which must not need PyTorch.
-It may also be `ExplainsByTask` or `SlowToTrain`.
-"""
-
-from collections.abc import Mapping
-from typing import NamedTuple, Protocol, runtime_checkable
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
-from ambulo.models.methods import Listed, Registry
+from ambulo.models.methods import Context, Listed, MethodModule, Registry
+from ambulo.models.model import Model
+from ambulo.screen.data import Cohort
+from ambulo.screen.sources import Source
+from ambulo.workflow.loading import Survey
 
 TORCH = ("torch",)
-METHODS = Registry(
+METHODS = Registry["ScreenMethod"](
+    "screen",
     __name__,
     {
         "spectral": Listed("spectral"),
@@ -61,3 +61,37 @@ class Scores(NamedTuple):
     """The probability of PD, of shape (occasions,)."""
     by_task: np.ndarray | None = None
     """What each task contributed, of shape (occasions, tasks), as the module's READOUT says."""
+
+
+class ScreenMethod(MethodModule, Protocol):
+    """The module of a screening method."""
+
+    def source(self, found: Survey, sites: Sequence[str] | None, settings: Any, context: Context) -> Source:
+        """What to make of each recording."""
+
+    def fit(self, cohort: Cohort, settings: Any, context: Context) -> Fitted:
+        """Train, with the module's own `Settings`."""
+
+    def predict(self, model: Model, cohort: Cohort) -> Scores:
+        """Score each occasion, without PyTorch."""
+
+
+@runtime_checkable
+class HasReadout(Protocol):
+    """A method that says what each task contributed."""
+
+    READOUT: str
+    """What `Scores.by_task` holds, in words."""
+
+
+@runtime_checkable
+class SetsRepeats(Protocol):
+    """A method that is too slow for the usual number of repeats."""
+
+    REPEATS: int
+
+
+def readout_of(method: str) -> str:
+    """Empty for a method that has none."""
+    module = METHODS.module(method)
+    return module.READOUT if isinstance(module, HasReadout) else ""

@@ -126,7 +126,7 @@ def train_classifier(
     ----------
     The screening paper (docs/papers/screening.md), section 3.8.
     """
-    held = np.isin(cohort.subjects, hold_out(cohort.groups, VALIDATION_SHARE, context.seed).test)
+    held = cohort.among(hold_out(cohort.groups, VALIDATION_SHARE, context.seed).test)
     training, validation = np.flatnonzero(~held), np.flatnonzero(held)
     truth, weights = cohort.has_pd.astype(np.int64), cohort.balanced_weights.astype(np.float32)
     checked = [inputs(validation[start : start + 16]) for start in range(0, len(validation), 16)]

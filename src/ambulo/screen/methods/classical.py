@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from ambulo.core.person import Person
 from ambulo.models.arrays import arrays_file, arrays_of
 from ambulo.models.methods import Context, setting
 from ambulo.models.model import Model
@@ -178,8 +179,8 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     scale = Scale.of(tokens)
     inputs, truth, weights = scale.standardised(tokens).reshape(len(tokens), -1), cohort.has_pd, cohort.balanced_weights
 
-    def fitted(people: Sequence[str]) -> Linear | RadialBasis | Forest:
-        rows = np.isin(cohort.subjects, people)
+    def fitted(people: Sequence[Person]) -> Linear | RadialBasis | Forest:
+        rows = cohort.among(people)
         learner = estimator(settings, context.seed, 1 / (inputs.shape[1] * float(inputs.var()) + 1e-12))
         learner.fit(inputs[rows], truth[rows].astype(int), sample_weight=weights[rows])
         return as_arrays(learner, settings.learner)
@@ -188,7 +189,7 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     if settings.learner.startswith("svm"):
         margins = np.zeros(len(truth))
         for fold in person_folds(cohort.groups, 5, context.seed):
-            rows = np.isin(cohort.subjects, fold.test)
+            rows = cohort.among(fold.test)
             margins[rows] = fitted(fold.train).decision(inputs[rows])
         link = platt(margins, truth, weights)
     return Fitted(arrays_file({**fitted(list(cohort.groups))._asdict(), **scale._asdict(), "link": np.array(link)}))

@@ -71,7 +71,7 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     inverse = np.linalg.inv(kernel + np.diag(settings.penalty / weights))
     dual = inverse @ target
     # The closed form for leaving out all of one person's rows at once.
-    left_out = target - np.linalg.solve(inverse * (cohort.subjects[:, None] == cohort.subjects), dual)
+    left_out = target - np.linalg.solve(inverse * (cohort.person_numbers[:, None] == cohort.person_numbers), dual)
     slope, intercept = stats.platt(MARGIN_GAIN * left_out, cohort.has_pd, cohort.person_weights)
     coefficients = (MARGIN_GAIN * slope / inputs.shape[1] * dual @ inputs).astype(np.float32)
     arrays = {

@@ -214,6 +214,7 @@ class Recording:
         channels, filled = dict(self.channels), np.zeros(len(self), bool)
         for name in self.filled_s.keys() & channels.keys():
             starts_s, ends_s = self.filled_s[name].T
+            # Unlike `covered`, this leaves out the start too: both ends are measured samples.
             own = np.searchsorted(starts_s, self.time_s) > np.searchsorted(ends_s, self.time_s, "right")
             channels[name], filled = np.where(own[:, None], np.nan, channels[name]), filled | own
         for name in channels.keys() - {"fog"}:
@@ -279,13 +280,28 @@ def concatenate(blocks: Sequence[Recording]) -> Recording:
     """Consecutive blocks of one recording as a whole. A channel is NaN through a block that lacks it."""
     if len(blocks) == 1:
         return blocks[0]
-    names = dict.fromkeys(name for block in blocks for name in block.channels)
-    channels = {
-        name: np.concatenate([block.channels.get(name, unmeasured(name, len(block))) for block in blocks])
-        for name in names
-    }
+    channels = joined_channels([block.channels for block in blocks], [len(block) for block in blocks])
     time_s, filled_s = np.concatenate([b.time_s for b in blocks]), joined_spans([b.filled_s for b in blocks])
     return replace(blocks[-1], time_s=time_s, channels=channels, filled_s=filled_s)
+
+
+def joined_channels(parts: Sequence[Mapping[str, np.ndarray]], lengths: Sequence[int]) -> dict[str, np.ndarray]:
+    """Each channel through all the parts, and NaN through a part that lacks it.
+
+    Parameters
+    ----------
+    parts : sequence of mappings of str to ndarray, shape (length, 3) or (length,)
+    lengths : sequence of int
+        The samples in each part.
+
+    Returns
+    -------
+    dict of str to ndarray, shape (sum of lengths, 3) or (sum of lengths,)
+    """
+    return {
+        name: np.concatenate([part[name] if name in part else unmeasured(name, n) for part, n in zip(parts, lengths)])
+        for name in dict.fromkeys(name for part in parts for name in part)
+    }
 
 
 def joined_spans(parts: Sequence[Mapping[str, np.ndarray]]) -> dict[str, np.ndarray]:

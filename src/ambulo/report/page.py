@@ -16,7 +16,7 @@ from markupsafe import Markup, escape
 import ambulo
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column, headings
-from ambulo.io.output import jsonable
+from ambulo.io.output import Json, jsonable
 
 ASSETS = Path(__file__).parent / "assets"
 MAX_ROWS = 3000
@@ -179,7 +179,7 @@ def _script_data(value: object) -> Markup:
     return Markup(json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def _plain_labels(value: Any) -> Any:
+def _plain_labels(value: Json) -> Json:
     """Plotly reads tags in its labels, so ours carry none. Numbers keep five digits, for a smaller page."""
     if isinstance(value, str):
         return value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
@@ -190,7 +190,7 @@ def _plain_labels(value: Any) -> Any:
     return [_plain_labels(item) for item in value] if isinstance(value, list) else value
 
 
-def _for_plotly(figure: Figure) -> PlotlyJson:
+def _for_plotly(figure: Figure) -> Json:
     return _plain_labels(jsonable({"data": figure.traces, "layout": figure.layout}))
 
 

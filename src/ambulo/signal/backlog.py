@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.core.recording import MOTION, kind_of, unmeasured
+from ambulo.core.recording import MOTION, joined_channels, kind_of
 
 
 class Rows(NamedTuple):
@@ -38,12 +38,8 @@ class Rows(NamedTuple):
         """These rows and then the later ones. A channel is NaN through the part that lacks it."""
         if not len(self.time_s):
             return later
-        names = self.channels | later.channels
-        channels = {name: np.concatenate([self._channel(name), later._channel(name)]) for name in names}
+        channels = joined_channels([self.channels, later.channels], [len(self.time_s), len(later.time_s)])
         return Rows(np.concatenate([self.time_s, later.time_s]), channels)
-
-    def _channel(self, name: str) -> np.ndarray:
-        return self.channels[name] if name in self.channels else unmeasured(name, len(self.time_s))
 
 
 class Backlog:

@@ -71,6 +71,7 @@ class Dropouts:
             own_s, own = time_s[measured[name]], rows.channels[name][measured[name]]
             self.filled_s[name] = time_s[found]
             for start_s, end_s in time_s[found]:
+                # `start` and `end` are rows of the whole; `first`, `after` and `stop`, of the channel's own samples.
                 start, end = np.searchsorted(whole.time_s, [start_s, end_s])
                 first, after, stop = np.searchsorted(own_s, [start_s - RHYTHM_S, end_s, end_s + AFTER_S])
                 known = slice(first, after + stretches(own_s[after:stop], MIN_DROPOUT_S)[0, 1])

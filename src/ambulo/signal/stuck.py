@@ -92,13 +92,14 @@ class StuckAxes:
             if not len(found := found[found >= old]) and held is None:
                 continue
             series = values[:, axis].clip(-limits.never_sustained, limits.never_sustained)
+            # Where each run of one value begins, and which run each finding ends in.
             edges = np.r_[0, np.flatnonzero(np.diff(series)) + 1, len(series)]
             run = np.searchsorted(edges, found - 1, "right")
             since = np.maximum(edges[run - 1], np.searchsorted(time_s, time_s[found] - self._hindsight_s))
             # A sensor that hangs on every axis is judged as it is live, so that both give the same decisions.
             hangs = (values[edges[run - 1]] == values[found - 1]).all(axis=1)
             spans = np.column_stack([np.where(hangs, found, since), edges[run]])
-            if series[old] == held:
+            if series[old] == held:  # It was stuck at the end of the last block, and still is.
                 spans = np.vstack([[old, edges[np.searchsorted(edges, old, "right")]], spans])
             flags = inside(merged(spans[np.argsort(spans[:, 0], kind="stable")]), len(series))
             if flags[due - 1]:
@@ -153,6 +154,7 @@ def _evidence(
     """For each axis, the rows just before which it was stuck. `starts` has the first row of each of the `tiles`."""
     firsts = values[starts].clip(-limits.never_sustained, limits.never_sustained)
     lasts = values[starts[1:] - 1].clip(-limits.never_sustained, limits.never_sustained)
+    # Most signal leaves here: no axis has the same value at the start of a tile, at its end, and a tile later.
     if not ((firsts[:-2] == lasts[:-1]) & (lasts[:-1] == lasts[1:])).any():
         return {}
     axes = np.ascontiguousarray(values.T).clip(-limits.never_sustained, limits.never_sustained)

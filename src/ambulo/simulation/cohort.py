@@ -58,17 +58,17 @@ def simulate(
     with staged_folder(out) as folder:
         for number in track(range(subjects), "Simulating", subjects):
             rng, has_pd = np.random.default_rng([seed, number]), number % 2 == 0
-            facts = _participant(number, has_pd, rng)
-            subject = f"sim{seed}-{number + 1:02}" if layout == "study" else weargait.subject_id(number, facts)
-            people[subject] = facts
+            person = _participant(number, has_pd, rng)
+            subject = f"sim{seed}-{number + 1:02}" if layout == "study" else weargait.subject_id(number, person)
+            people[subject] = person
             stride_hz, vigour, severity = rng.normal(0.92, 0.05), rng.normal(1, 0.08), rng.uniform(0.5, 1)
             for condition, share in conditions.items() if has_pd else [("", 0.0)]:
                 ill = severity * share
-                walker = Walker(facts["mass_kg"], stride_hz, vigour - 0.3 * ill, 0.01 * ill, 10 * ill**2)
+                walker = Walker(person.mass_kg, stride_hz, vigour - 0.3 * ill, 0.01 * ill, 10 * ill**2)
                 for task in PACES:
                     recording = walker.perform(task, minutes * 60 / len(PACES), rng)
                     if layout == "weargait":
-                        weargait.write_task(folder, subject, facts["group"], task, recording)
+                        weargait.write_task(folder, subject, person.group, task, recording)
                         continue
                     file = f"{subject}/{'_'.join(filter(None, (task, condition)))}.parquet"
                     write_recording([recording], folder / file)
@@ -76,17 +76,17 @@ def simulate(
         if layout == "weargait":
             weargait.write_tables(folder, people)
         else:
-            write_tables(folder, rows, people)
+            write_tables(folder, rows, {subject: person._asdict() for subject, person in people.items()})
     return read_study(out)
 
 
 def _participant(number: int, has_pd: bool, rng: np.random.Generator) -> Participant:
-    return {
-        "group": "pd" if has_pd else "control",
-        "age": round(rng.normal(68, 8)),
-        "sex": str(rng.choice(["F", "M"])),
-        "mass_kg": round(rng.uniform(55, 95), 1),
-        "height_cm": round(rng.normal(170, 8)),
-        "centre": "AB"[number // 2 % 2],
-        "source": "simulated",
-    }
+    return Participant(
+        group="pd" if has_pd else "control",
+        age=round(rng.normal(68, 8)),
+        sex=str(rng.choice(["F", "M"])),
+        mass_kg=round(rng.uniform(55, 95), 1),
+        height_cm=round(rng.normal(170, 8)),
+        centre="AB"[number // 2 % 2],
+        source="simulated",
+    )

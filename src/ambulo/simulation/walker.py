@@ -1,7 +1,7 @@
 """One simulated person doing one task: limbs swing as sinusoids of the gait phase, and the ground pushes back."""
 
 from dataclasses import dataclass
-from typing import TypedDict
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ SEGMENTS = {
 }
 
 
-class Participant(TypedDict):
+class Participant(NamedTuple):
     """One simulated person's row in the table of participants."""
 
     group: str

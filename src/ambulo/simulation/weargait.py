@@ -16,10 +16,10 @@ NEWTONS_PER_LEVEL = 2.5
 _Columns = dict[str, np.ndarray | Sequence[str | None]]
 
 
-def subject_id(number: int, facts: Participant) -> str:
+def subject_id(number: int, person: Participant) -> str:
     """An id whose prefix tells the centre and the group, as WearGait-PD's do."""
-    prefixes = ("NLS", "HC") if facts["centre"] == "A" else ("WPD", "WHC")
-    return f"{prefixes[facts['group'] == 'control']}{900 + number}"
+    prefixes = ("NLS", "HC") if person.centre == "A" else ("WPD", "WHC")
+    return f"{prefixes[person.group == 'control']}{900 + number}"
 
 
 def write_task(folder: Path, subject: str, group: str, task: str, recording: Recording) -> None:
@@ -71,9 +71,9 @@ def write_tables(folder: Path, people: Mapping[str, Participant]) -> None:
             f"Subject ID,{age},Sex,Height (in),Weight (kg),MDSUPDRS_3-8-R,MDSUPDRS_3-8-L,Source",
         ]
         lines += [
-            f"{subject},{facts['age']},{'Male' if facts['sex'] == 'M' else 'Female'},{facts['height_cm'] / 2.54:.1f},"
-            f"{facts['mass_kg']},{'2,1' if group == 'pd' else '-,-'},simulated"
-            for subject, facts in people.items()
-            if facts["group"] == group
+            f"{subject},{person.age},{'Male' if person.sex == 'M' else 'Female'},{person.height_cm / 2.54:.1f},"
+            f"{person.mass_kg},{'2,1' if group == 'pd' else '-,-'},simulated"
+            for subject, person in people.items()
+            if person.group == group
         ]
         (folder / f"{name} - Demographic+Clinical - datasetV1.csv").write_text("\n".join(lines) + "\n", "utf-8-sig")

@@ -12,6 +12,7 @@ import numpy as np
 
 import ambulo
 from ambulo import stats
+from ambulo.activity import walking
 from ambulo.fog import daily
 from ambulo.fog.cue import MAX_CUE_S
 from ambulo.fog.data import HOP, RATE_HZ
@@ -114,7 +115,9 @@ def as_site(data, cohort, worn, site):
             (hops,) = CausalResampler(RATE_HZ, HOP).push(
                 recording.time_s, np.nan_to_num(recording.channels["ankle_l_acc"])
             )
-            near_walking = daily.walking(daily.sizes(hops.samples), np.array([[0, len(hops.time_s)]]))[1]
+            near_walking = daily.walking_at_decisions(
+                walking.sizes(hops.samples), np.array([[0, len(hops.time_s)]])
+            ).near
             label = np.where(np.isnan(label) & (np.interp(recording.time_s, hops.time_s, near_walking) == 0), 0, label)
         yield replace(
             entry, held=replace(recording, channels={f"{site}_acc": recording.channels[f"{worn}_acc"], "fog": label})

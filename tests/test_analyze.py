@@ -87,3 +87,18 @@ def test_the_page_says_when_the_model_trained_on_the_data(data, tmp_path, browse
     ambulo.analyze(data / "daphnet", tmp_path)
     text = browse(tmp_path / "report.html").inner_text("main")
     assert "The model trained on 5 of these 5 people" in text and "limits of agreement" in text
+
+
+def test_every_column_that_is_written_is_defined(cohort, tmp_path):
+    ambulo.analyze(cohort, tmp_path, compare="condition")
+    defined = pl.read_csv(tmp_path / "columns.csv")
+    written = {(path.stem, column) for path in tmp_path.glob("*.csv") for column in pl.read_csv(path).columns}
+    assert set(defined.select("table", "column").rows()) == written and defined["definition"].null_count() == 0
+
+
+def test_a_skipped_job_is_not_loaded(tmp_path, walk):
+    path = write_table(tmp_path / "a.csv", walk.time_s, walk.channels["lower_back_acc"])
+    script = "import sys, ambulo; ambulo.analyze(sys.argv[1]); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script, path], check=True, capture_output=True, text=True).stdout
+    of_others = {name for name in loaded.split() if name.startswith(("ambulo.force.", "ambulo.screen."))}
+    assert of_others == {"ambulo.force.analysis", "ambulo.screen.analysis"}

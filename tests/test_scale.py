@@ -13,7 +13,7 @@ from polars.testing import assert_frame_equal
 
 import ambulo
 from ambulo import Compute, InputError
-from ambulo.fog import daily
+from ambulo.activity import walking
 
 AMBULO = [sys.executable, "-m", "ambulo"]
 
@@ -31,10 +31,10 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     text = browse(tmp_path / "out/report.html").inner_text("main")
     assert "laboratory tasks alone" in text and "see ambulo force train" in text
     monkeypatch.setattr("ambulo.io.formats.parquet.BLOCK_ROWS", 30_011)
-    monkeypatch.setattr(daily, "CHUNK", 5000)
+    monkeypatch.setattr(walking, "CHUNK", 5000)
     for name, table in ambulo.analyze(path).tables.items():
         assert_frame_equal(table, whole.tables[name], abs_tol=2e-3)
-    monkeypatch.setattr(daily, "LEAST_SD_M_S2", 99)  # Nothing is walking now.
+    monkeypatch.setattr(walking, "LEAST_SD_M_S2", 99)  # Nothing is walking now.
     assert ambulo.analyze(path).summary["episodes"][0] == 0
 
 

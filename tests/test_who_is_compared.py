@@ -171,7 +171,7 @@ def test_another_jobs_fault_leaves_the_freezing_values(tmp_path, wear, monkeypat
         raise InputError("its mass is wrong")
 
     class Faulty:
-        name = "force"
+        collects = dict
 
         def collector(self, entry):
             return self
@@ -182,10 +182,10 @@ def test_another_jobs_fault_leaves_the_freezing_values(tmp_path, wear, monkeypat
         def result(self):
             return {}
 
-    path, jobs = tmp_path / wear("a", lower_back=1), ambulo.analysis._jobs
+    path = tmp_path / wear("a", lower_back=1)
     clean = ambulo.analyze(path).summary
     monkeypatch.setattr(Faulty, stage, fail, raising=False)
-    monkeypatch.setattr("ambulo.analysis._jobs", lambda *given: ([*jobs(*given)[0], Faulty()], []))
+    monkeypatch.setattr("ambulo.force.analysis.prepare", lambda request: Faulty())
     analysis = ambulo.analyze(path)
     assert_frame_equal(analysis.summary, clean)
     assert "its mass is wrong" in analysis.headline[-1]

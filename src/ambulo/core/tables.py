@@ -79,7 +79,7 @@ class Schema:
             raise KeyError(f"The table {self.name} and its schema differ in: {', '.join(sorted(wrong))}.")
         return self.conform(pl.DataFrame(columns, strict=False))
 
-    def from_rows(self, rows: Iterable[Row]) -> pl.DataFrame:
+    def from_rows(self, rows: Iterable[Mapping[str, object]]) -> pl.DataFrame:
         """Build the table from rows. A value that a row lacks is empty, and an undeclared one is dropped."""
         return pl.DataFrame(list(rows), self.types, orient="row").fill_nan(None)
 

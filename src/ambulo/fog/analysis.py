@@ -1,134 +1,110 @@
 """The freezing part of `analyze`: episodes and endpoints."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
-import numpy as np
 import polars as pl
 
 from ambulo.core.errors import UnusableError
 from ambulo.core.study import Entry, Study
-from ambulo.fog import analysis_report, daily, elan
-from ambulo.fog.collector import FogCollector
+from ambulo.core.tables import Row
+from ambulo.fog import analysis_report, daily, elan, endpoints
+from ambulo.fog.collector import FogCollector, NoReading, Reading, Readings
 from ambulo.fog.detector import Detector
-from ambulo.fog.episodes import EpisodeRules, endpoints
-from ambulo.fog.readings import NO_SECOND, Choice, choose, remarks, second_opinion
-from ambulo.fog.sites import Sensors
-from ambulo.io.output import as_table
-from ambulo.models.model import Model
+from ambulo.fog.episodes import EpisodeRules
+from ambulo.fog.readings import Choice, choose, remarks, second_opinion
+from ambulo.fog.sites import Sensors, either_side
 from ambulo.models.roster import Roster
-from ambulo.report.page import Section
-from ambulo.run.runner import Result
-from ambulo.workflow.comparison import compare as compare_levels
-from ambulo.workflow.consecutive_files import named, series_blocks
-from ambulo.workflow.job import Findings, Row, by_occasion, measured, reason_among, training_caution
+from ambulo.workflow.job import Findings, Job, Measured, NoValue, Request, reason_among, training_caution, with_value
+from ambulo.workflow.summaries import by_occasion
 
-EPISODE_COLUMNS = ("subject", "visit", "condition", "task", "recording", "start_s", "end_s", "duration_s", "mean_p_fog")
-COMPARED = {
-    "percent_time_frozen": "Time frozen, %",
-    "episodes_per_min": "Episodes a minute",
-    "mean_episode_s": "Mean episode, s",
-    "labelled_percent_time_frozen": "Time frozen by the labels, %",
-}
+_SCHEMAS = (endpoints.EPISODES, daily.HOURS)
+
+
+def prepare(request: Request) -> Job[Readings] | NoValue:
+    """The job, with the given model or else the shipped ones. It is skipped if those do not serve the asked site."""
+    try:
+        sensors = Sensors.of(request.model, request.options.site)
+        if not sensors.shipped:
+            Detector(sensors.choices[0].model)  # A bad model is no fault of each recording.
+    except UnusableError as error:
+        return NoValue(str(error))
+    return _FogJob(sensors, request.settings(EpisodeRules), len(request.study.entries))
+
+
+def output_files(study: Study) -> list[str]:
+    """The tables, and a file for ELAN for each recording."""
+    return [*(f"{schema.name}.csv" for schema in _SCHEMAS), *elan.file_names(study)]
 
 
 @dataclass(frozen=True)
-class FogJob:
+class _FogJob:
     sensors: Sensors
     rules: EpisodeRules
     recordings: int
-    name = "fog"
-
-    def __post_init__(self) -> None:
-        if not self.sensors.shipped:
-            Detector(self.sensors.choices[0].model)  # A bad model is no fault of each recording.
+    collects = Readings
 
     def collector(self, entry: Entry) -> FogCollector:
         return FogCollector(self.sensors, self.rules, self.recordings)
 
-    def conclude(self, study: Study, results: Sequence[Result], roster: Roster, compare: str | None) -> Findings:
+    def series_collector(self, entries: Sequence[Entry]) -> FogCollector:
+        return self.collector(entries[0])
+
+    def conclude(self, study: Study, results: Sequence[Readings | NoValue], roster: Roster) -> Findings:
         choices = self._choices(study, results)
-        readings = [choice.reading for choice in choices]
-        per_recording = [self._row([choice._replace(apart="")]) for choice in choices]
-        per_occasion = {occasion: self._row(group) for occasion, group in by_occasion(study, choices).items()}
-        episodes = [
-            dict(zip(EPISODE_COLUMNS, (*entry.identity.values(), *episode))) | _stamp([reading])
-            for entry, reading in zip(study.entries, readings)
-            for episode in reading.get("episodes", ())
-        ]
-        models = self._models(measured(readings))
-        cautions = (training_caution(study, roster, model.training) for model in models)
-        caution = next(filter(None, cautions), None)
-        sections = analysis_report.sections(models, self.rules, study, readings, per_recording, per_occasion, caution)
-        comparisons: list[Row] = []
-        hours = daily.hourly_rows(study, readings)
-        sections.insert(1, daily.section(hours))
-        if compare:
-            pooled = [choice.pooled for choice in choices]
-            comparisons, blocks = compare_levels(study, pooled, compare, summarise, COMPARED)
-            sections.insert(1, Section(f"Freezing by {compare}", blocks))
-        minutes, stamp = sum(reading["measured_s"] for reading in measured(readings)) / 60, _stamp(measured(readings))
-        headline = f"fog: {len(episodes)} episodes in {minutes:.1f} min, by {stamp['fog_model']} on {stamp['fog_site']}"
-        table = as_table(episodes, [*EPISODE_COLUMNS, *stamp]).with_columns(pl.col(pl.Float64).round(3))
-        tables = {"episodes": table} | ({"summary_by_hour": as_table(hours)} if hours else {})
-        for_raters = [{"episodes": r["frozen_spans_s"]} if "reason" not in r else {} for r in readings]
+        readings = [choice.reading if isinstance(choice, Choice) else choice for choice in choices]
+        used: list[Reading] = with_value(readings)
+        names = {reading.model for reading in used}
+        models = list({s.model.name: s.model for s in self.sensors.choices if s.model.name in names}.values())
+        caution = next(filter(None, (training_caution(study, roster, model) for model in models)), None)
+        count, minutes = sum(own.times.episodes for own in used), sum(own.times.measured_s for own in used) / 60
+        stamp = _stamp(used)
         return Findings(
-            per_recording, per_occasion, sections, headline, tables, comparisons, elan.files(study, for_raters)
+            title="Freezing",
+            headline=f"fog: {count} episodes in {minutes:.1f} min, by {stamp['fog_model']} on {stamp['fog_site']}",
+            recordings=[_measured(choice) if isinstance(choice, Choice) else choice for choice in choices],
+            columns=endpoints.COLUMNS,
+            sections=partial(analysis_report.sections, models, self.rules, readings, caution),
+            describe=lambda numbers: self._describe([choices[number] for number in numbers]),
+            compared=endpoints.COMPARED,
+            schemas=_SCHEMAS,
+            texts=elan.files(study, readings),
         )
 
-    def _choices(self, study: Study, results: Sequence[Result]) -> list[Choice]:
-        order, choices = [sensor.site for sensor in self.sensors.choices], dict[int, Choice]()
-        for numbers in by_occasion(study, range(len(results))).values():
+    def _choices(self, study: Study, results: Sequence[Readings | NoValue]) -> list[Choice | NoValue]:
+        order, choices = [sensor.site for sensor in self.sensors.choices], dict[int, Choice | NoValue]()
+        for numbers in by_occasion(study).values():
             choices |= zip(numbers, choose([results[number] for number in numbers], order, self.sensors.asked))
         return [choices[number] for number in range(len(results))]
 
-    def _models(self, readings: Sequence[Result]) -> list[Model]:
-        used = {reading["model"] for reading in readings}
-        return list({s.model.name: s.model for s in self.sensors.choices if s.model.name in used}.values())
-
-    def _row(self, choices: Sequence[Choice]) -> Row:
-        readings = [choice.pooled for choice in choices]
-        counted = [choice for choice in choices if "reason" not in choice.pooled]
-        second, notes = second_opinion(counted), [reason_among(readings), *remarks(counted)]
+    def _describe(self, choices: Sequence[Choice | NoValue]) -> Row:
+        if len(choices) > 1:
+            choices = [NoValue(own.apart) if isinstance(own, Choice) and own.apart else own for own in choices]
+        counted: list[Choice] = with_value(choices)
+        second, tried = second_opinion(counted), [own for own in choices if isinstance(own, NoReading)]
         return {
-            **_stamp(measured(readings) or readings),
-            **summarise(measured(readings)),
+            **_stamp([own.reading for own in counted] if counted else tried),
             "min_episode_s": self.rules.min_episode_s,
             "merge_gap_s": self.rules.merge_gap_s,
-            "fog_note": "; ".join(filter(None, notes)) or None,
-            **(second.columns if second else NO_SECOND),
+            "fog_note": "; ".join(filter(None, [reason_among(choices), *remarks(counted, second)])) or None,
+            "fog_other_site": second.site if second else None,
+            "fog_other_percent_time_frozen": second.percent if second else None,
         }
 
 
-def measure_series(job: FogJob, entries: Sequence[Entry]) -> Result:
-    """The files of one recording, judged as a whole. Each one's result goes under its place among them."""
-    collector, repairs = job.collector(entries[0]), Result()
-    try:
-        for file, shift_s, block, filled in series_blocks(entries):
-            collector.add(block, file, shift_s)
-            if filled:
-                repairs[f"{file}/repair"] = f"{len(block) / block.rate_hz:.2f} s lost before the next file were filled"
-    except UnusableError:
-        return {}  # Each file has already given that reason.
-    results = (named(str(file), own) for file, own in collector.results().items())
-    return {key: value for result in results for key, value in result.items()} | repairs
-
-
-def _stamp(readings: Sequence[Result]) -> Row:
-    def listed(names: Iterable[str]) -> str | None:
-        return ", ".join(sorted(set(names))) or None
-
-    return {f"fog_{key}": listed(r[key] for r in readings if key in r) for key in ("model", "site")}
-
-
-def summarise(results: Sequence[Result]) -> Row:
-    durations_s = np.concatenate([np.empty(0), *(result["episodes"][:, 2] for result in results)])
-    measured_s, frozen_s = (sum(result[key] for result in results) for key in ("measured_s", "frozen_s"))
-    row = endpoints(measured_s, frozen_s, durations_s)
-    judged_s, labelled_s, found_s = (sum(r[key] for r in results) for key in ("judged_s", "labelled_s", "found_s"))
-    return row | {
-        "episodes_per_min": 60 * len(durations_s) / row["measured_s"] if results else None,
-        "labelled_time_s": judged_s or None,
-        "labelled_percent_time_frozen": 100 * labelled_s / judged_s if judged_s else None,
-        "detected_percent_in_labelled_time": 100 * found_s / judged_s if judged_s else None,
+def _measured(choice: Choice) -> Measured:
+    reading = choice.reading
+    stamp = [pl.Series(name, [value] * reading.episodes.height, pl.String) for name, value in _stamp([reading]).items()]
+    tables = {
+        endpoints.TIMES: pl.DataFrame({name: [value] for name, value in reading.times._asdict().items()}),
+        endpoints.EPISODES.name: reading.episodes.hstack(stamp),
     }
+    if reading.hours is not None:
+        tables[daily.HOURS.name] = reading.hours
+    return Measured(tables, f"{either_side(reading.site)} ({reading.model})", choice.apart)
+
+
+def _stamp(readings: Sequence[Reading | NoReading]) -> Row:
+    models, sites = {reading.model for reading in readings}, {reading.site for reading in readings}
+    return {"fog_model": ", ".join(sorted(models)) or None, "fog_site": ", ".join(sorted(sites)) or None}

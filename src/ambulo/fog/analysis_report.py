@@ -1,95 +1,106 @@
 """The freezing sections of the page of `analyze`."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from ambulo import stats
-from ambulo.core.study import Occasion, Study, natural_order
+from ambulo.core.study import natural_order
+from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, TASK, headings
+from ambulo.fog import daily, endpoints
+from ambulo.fog.collector import Reading
 from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.readings import DISAGREEMENT_POINTS
 from ambulo.models.model import Model
 from ambulo.report import charts
-from ambulo.report.page import Block, Cards, Caution, Figure, Section, Text, Timelines, shown, table, with_interval
-from ambulo.run.runner import Result
-from ambulo.workflow.job import OCCASION, Row, measured
+from ambulo.report.page import (
+    Block,
+    Cards,
+    Caution,
+    Columns,
+    Figure,
+    Section,
+    Text,
+    Timelines,
+    shown,
+    table,
+    with_interval,
+)
+from ambulo.workflow.job import NoValue, Summary
 
-ENDPOINTS: dict[str, Any] = {
-    "fog_site": "Site",
-    "fog_model": "Model",
+_ENDPOINTS: Columns = {
+    **headings([endpoints.SITE, endpoints.MODEL]),
     "minutes": ("Measured, min", ".1f"),
-    "percent_time_frozen": ("Time frozen, %", ".1f"),
+    **headings([endpoints.PERCENT_FROZEN]),
     "other": "Other sensor, %",
-    "episodes": "Episodes",
-    "median_episode_s": ("Median episode, s", ".1f"),
-    "longest_episode_s": ("Longest, s", ".1f"),
-    "labelled_percent_time_frozen": ("Frozen by the labels, %", ".1f"),
-    "fog_note": "Note",
+    **headings([endpoints.COUNT, endpoints.MEDIAN, endpoints.LONGEST, endpoints.LABELLED, endpoints.NOTE]),
 }
-AGREEMENT = {
+AGREEMENT: Columns = {
     "n": "n",
     "icc": "ICC (95% interval)",
     "bias": ("Bias, points", "+.1f"),
     "limits": ("95% limits of agreement, points", "+.1f"),
 }
-FOUND, LABELLED = "detected_percent_in_labelled_time", "labelled_percent_time_frozen"
+_FOUND, _LABELLED = endpoints.DETECTED.name, endpoints.LABELLED.name
 
 
 def sections(
     models: Sequence[Model],
     rules: EpisodeRules,
-    study: Study,
-    results: Sequence[Result],
-    per_recording: Sequence[Row],
-    per_occasion: Mapping[Occasion, Row],
+    readings: Sequence[Reading | NoValue],
     caution: Caution | None,
+    summary: Summary,
 ) -> list[Section]:
-    people: list[Row] = [dict(zip(OCCASION, occasion)) | _printed(row) for occasion, row in per_occasion.items()]
-    recordings = [entry.identity | _printed(row) for entry, row in zip(study.entries, per_recording)]
-    durations_s = np.concatenate([result["episodes"][:, 2] for result in measured(results)])
-    freezers = {row["subject"] for row in people if row["episodes"]}
-    cards = [
-        (
-            f"{len(freezers)} of {len({row['subject'] for row in people if row['minutes']})}",
-            "people with a detected episode",
-        ),
-        (str(len(durations_s)), "episodes"),
-        (f"{np.median(durations_s):.1f} s" if len(durations_s) else "–", "median episode"),
-        (_duration(sum(row["minutes"] or 0 for row in people)), "measured"),
-    ]
-    if len(people) == 1:
-        cards[0] = f"{people[0]['percent_time_frozen']:.1f}%", "of the measured time frozen"
+    """The overview, the days and hours of long recordings, the timelines, and the agreement with any labels."""
+    people, recordings = _printed(summary.occasions), _printed(summary.recordings)
     overview: list[Block | None] = [
-        Cards(cards),
+        _cards(people, summary.tables["episodes"]["duration_s"].to_numpy()),
         caution,
         _disagreement(people),
         Text(_definitions(models, rules)),
         _by_person(people),
-        table("Per person, visit and condition", people, OCCASION | ENDPOINTS, "The same is in summary.csv."),
+        table(
+            "Per person, visit and condition",
+            people,
+            {**headings(OCCASION), **_ENDPOINTS},
+            "The same is in summary.csv.",
+        ),
         table(
             "Per recording",
             recordings if len(recordings) > len(people) else [],
-            {"recording": "Recording", **OCCASION, "task": "Task", **ENDPOINTS},
+            {**headings([RECORDING, *OCCASION, TASK]), **_ENDPOINTS},
             "The same is in summary_by_recording.csv, and each episode is in episodes.csv.",
             folded=True,
         ),
     ]
     return [
         Section("Freezing of gait", overview),
-        _timelines(recordings, results),
+        daily.section(summary.tables.get(daily.HOURS.name)),
+        _timelines(recordings, readings),
         _agreement(people, recordings, caution),
     ]
 
 
-def _printed(row: Row) -> Row:
-    other = row["fog_other_site"] and f"{row['fog_other_percent_time_frozen']:.1f} at {row['fog_other_site']}"
-    return row | {"minutes": row["measured_s"] and row["measured_s"] / 60, "other": other}
+def _printed(rows: pl.DataFrame) -> pl.DataFrame:
+    others = rows.select("fog_other_percent_time_frozen", "fog_other_site").rows()
+    other = pl.Series([site and f"{percent:.1f} at {site}" for percent, site in others], dtype=pl.String)
+    return rows.with_columns(minutes=pl.Series(rows["measured_s"].to_numpy() / 60, nan_to_null=True), other=other)
 
 
-def _disagreement(people: Sequence[Row]) -> Caution | None:
-    points = [abs(r["percent_time_frozen"] - r["fog_other_percent_time_frozen"]) for r in people if r["other"]]
-    if not (count := sum(apart >= DISAGREEMENT_POINTS for apart in points)):
+def _cards(people: pl.DataFrame, durations_s: np.ndarray) -> Cards:
+    freezers, measured = (people.filter(pl.col(name) > 0)["subject"].n_unique() for name in ("episodes", "minutes"))
+    first = f"{freezers} of {measured}", "people with a detected episode"
+    if len(people) == 1:
+        first = f"{people['percent_time_frozen'][0]:.1f}%", "of the measured time frozen"
+    median = f"{np.median(durations_s):.1f} s" if len(durations_s) else "–"
+    time = _duration(sum(people["minutes"].drop_nulls()))
+    return Cards([first, (str(len(durations_s)), "episodes"), (median, "median episode"), (time, "measured")])
+
+
+def _disagreement(people: pl.DataFrame) -> Caution | None:
+    points = (people["percent_time_frozen"] - people["fog_other_percent_time_frozen"]).abs().drop_nulls()
+    if not (count := (points >= DISAGREEMENT_POINTS).sum()):
         return None
     return Caution(
         f"In {count} of {len(people)} rows, two sensors differ by {DISAGREEMENT_POINTS:g} points or more "
@@ -117,8 +128,8 @@ def _about(model: Model) -> str:
     return f"Model {model.name} looks {model.parameters.get('hindsight_s', 0):g} s ahead.{unseen}"
 
 
-def _by_person(people: Sequence[Row]) -> Figure | None:
-    rows = sorted((row for row in people if row["minutes"]), key=lambda row: -row["percent_time_frozen"])
+def _by_person(people: pl.DataFrame) -> Figure | None:
+    rows = sorted((row for row in people.to_dicts() if row["minutes"]), key=lambda row: -row["percent_time_frozen"])
     if len(rows) < 2:
         return None
     order = list(dict.fromkeys(row["subject"] for row in rows))
@@ -141,47 +152,49 @@ def _by_person(people: Sequence[Row]) -> Figure | None:
     )
 
 
-def _timelines(recordings: Sequence[Row], results: Sequence[Result]) -> Section:
+def _timelines(recordings: pl.DataFrame, readings: Sequence[Reading | NoValue]) -> Section:
     ordered = []
-    for row, result in zip(recordings, results):
-        if "timeline" in result:
+    for row, reading in zip(recordings.to_dicts(), readings):
+        if isinstance(reading, Reading):
             who = " · ".join(
                 filter(None, (row["subject"], row["visit"] and f"visit {row['visit']}", row["condition"], row["task"]))
             )
             title = f"{who}: {row['percent_time_frozen']:.0f}% frozen, {row['episodes']} episodes at {row['fog_site']}"
-            order = [natural_order(row[key]) for key in (*OCCASION, "task", "recording")]
-            ordered.append((order, result["timeline"] | {"title": f"{title} ({row['recording']})"}))
-    pictures = [picture for _, picture in sorted(ordered, key=lambda item: item[0])]
-    first = next((number for number, picture in enumerate(pictures) if len(picture["episodes"]) > 1), 0)
+            order = [natural_order(row[column.name]) for column in IDENTITY]
+            ordered.append((order, reading.picture, f"{title} ({row['recording']})"))
+    ordered.sort(key=lambda item: item[0])
+    pictures = [{**picture, "title": title} for _, picture, title in ordered]
+    first = next((number for number, (_, picture, _) in enumerate(ordered) if len(picture["episodes"]) > 1), 0)
     text = "The size of the acceleration, with the detected episodes. Long recordings show its range."
     return Section("Timeline", [Text(text), Timelines(pictures, first)])
 
 
-def agreement_row(scores: Mapping[str, Any]) -> Row:
+def agreement_row(scores: stats.Agreement) -> dict[str, object]:
+    """A row for a page's table with the columns `AGREEMENT`."""
     icc = with_interval(scores["icc"], [scores["icc_low"], scores["icc_high"]], ".2f")
     return {**scores, "icc": icc, "limits": [scores["limit_low"], scores["limit_high"]]}
 
 
-def _agreement(people: Sequence[Row], recordings: Sequence[Row], caution: Caution | None) -> Section:
+def _agreement(people: pl.DataFrame, recordings: pl.DataFrame, caution: Caution | None) -> Section:
     levels = {"Person, visit and condition": people, "Recording": recordings}
-    labelled = {level: [row for row in rows if row[LABELLED] is not None] for level, rows in levels.items()}
+    labelled = {level: rows.drop_nulls(_LABELLED) for level, rows in levels.items()}
     rows = labelled["Person, visit and condition"]
-    if not rows:
+    if rows.is_empty():
         return Section("Agreement with the labels")
     scores = {
-        level: stats.agreement([r[FOUND] for r in own], [r[LABELLED] for r in own], [r["subject"] for r in own])
+        level: stats.agreement(own[_FOUND].to_numpy(), own[_LABELLED].to_numpy(), own["subject"].to_list())
         for level, own in labelled.items()
     }
     printed = [agreement_row(own) | {"level": level} for level, own in scores.items()]
-    columns = {"level": "Per", **AGREEMENT}
+    columns: Columns = {"level": "Per", **AGREEMENT}
     caption = (
         "Detected against labelled percent time frozen, over labelled time alone. ICC(2,1), for absolute agreement, "
         "needs three rows. Its interval counts each person once, however many rows they have."
     )
-    found, truth = (np.array([row[key] for row in rows]) for key in (FOUND, LABELLED))
-    names = [" ".join(row[key] for key in OCCASION) for row in rows]
+    found, truth = rows[_FOUND].to_numpy(), rows[_LABELLED].to_numpy()
+    names = list(map(" ".join, rows.select(column.name for column in OCCASION).rows()))
     reach, first = [0, max(found.max(), truth.max(), 1)], next(iter(scores.values()))
-    limits = [charts.guide(reach, [first[key]] * 2) for key in ("bias", "limit_low", "limit_high")]
+    limits = [charts.guide(reach, [level] * 2) for level in (first["bias"], first["limit_low"], first["limit_high"])]
     figures = [
         charts.chart(
             "Detected against labelled",

@@ -1,51 +1,101 @@
 """Measures freezing in one recording, block by block, with each sensor that a model can read."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from ambulo import stats
+from ambulo.activity import walking
 from ambulo.core.errors import UnusableError
-from ambulo.core.intervals import count_in, inside, runs
+from ambulo.core.intervals import as_table, count_in, durations, inside, runs
 from ambulo.core.recording import Recording
 from ambulo.fog import daily, timeline
 from ambulo.fog.data import STEP_S, TOO_SHORT
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.episodes import EpisodeRules, find_episodes
+from ambulo.fog.parameters import parameters_of
 from ambulo.fog.sites import Sensor, Sensors
-from ambulo.run.runner import Result
-from ambulo.workflow.consecutive_files import named
+from ambulo.workflow.consecutive_files import SeriesBlock
+from ambulo.workflow.job import NoValue
+
+
+class Times(NamedTuple):
+    """What the endpoints of one file are pooled from."""
+
+    measured_s: float
+    frozen_s: float
+    judged_s: float
+    """Measured, and with a label."""
+    labelled_s: float
+    """Judged, and frozen by the label."""
+    found_s: float
+    """Judged, and in an episode."""
+    episodes: int
+
+
+class Reading(NamedTuple):
+    """What one sensor says of one file, on that file's own clock."""
+
+    site: str
+    model: str
+    times: Times
+    unmeasured_s: float
+    faults: list[str]
+    episodes: pl.DataFrame
+    """An interval table of those that start in this file, each at its full length."""
+    frozen_spans_s: np.ndarray
+    """Shape (spans, 2): the time frozen, cut at the file's ends."""
+    picture: timeline.Picture
+    hours: pl.DataFrame | None = None
+    """Of a long recording. Where that lies in several files, the first has them all."""
+
+
+@dataclass(frozen=True)
+class NoReading(NoValue):
+    """Why a sensor gave no value."""
+
+    site: str
+    model: str
+
+
+class Readings(NamedTuple):
+    """Those of one file's sensors, best first. At least one has a value."""
+
+    sensors: list[Reading | NoReading]
 
 
 class FogCollector:
-    """A result lists its `sites`, best first, and has a reading under each. What has no value has a `reason`."""
+    """Both a `Collector` and a `SeriesCollector`. The number of `recordings` sets a timeline's share of the page."""
 
     def __init__(self, sensors: Sensors, rules: EpisodeRules, recordings: int) -> None:
         self._sensors, self._rules, self._recordings = sensors, rules, recordings
         self._readers: list[_SensorReader] = []
 
-    def add(self, block: Recording, file: int = 0, shift_s: float = 0.0) -> None:
-        """`file` and `shift_s` are those of a `SeriesBlock`."""
-        if not self._readers:
-            self._readers = [_SensorReader(s, self._rules, self._recordings) for s in self._sensors.worn_in(block)]
-        for reader in self._readers:
-            reader.add(block, file, shift_s)
+    def add(self, block: Recording) -> None:
+        """Take the next block of a recording that lies in one file."""
+        self.add_part(SeriesBlock(0, 0.0, block))
 
-    def result(self) -> Result:
+    def add_part(self, part: SeriesBlock) -> None:
+        """Take the next block. Raises UnusableError if no model can read any of its sensors."""
+        if not self._readers:
+            self._readers = [_SensorReader(s, self._rules, self._recordings) for s in self._sensors.worn_in(part.block)]
+        for reader in self._readers:
+            reader.add(part)
+
+    def result(self) -> Readings | NoReading:
+        """That of the only file."""
         return self.results()[0]
 
-    def results(self) -> dict[int, Result]:
-        """One for each file."""
-        results: dict[int, Result] = {}
-        sites = [reader.sensor.site for reader in self._readers]
-        for reader in self._readers:
-            site, model = reader.sensor.site, reader.sensor.model.name
-            for file, reading in reader.readings().items():
-                results.setdefault(file, {"sites": sites}).update(named(site, reading | {"site": site, "model": model}))
-        for result in results.values():
-            if all(reasons := [result.get(f"{site}/reason", "") for site in sites]):
-                result["reason"] = "; ".join(dict.fromkeys(reasons))
+    def results(self) -> dict[int, Readings | NoReading]:
+        """One for each file. Where no sensor has a value, the first stands for them, with all their reasons."""
+        by_sensor, results = [reader.readings() for reader in self._readers], dict[int, Readings | NoReading]()
+        for file in by_sensor[0]:
+            readings = [own[file] for own in by_sensor]
+            failed = [reading for reading in readings if isinstance(reading, NoReading)]
+            reason = "; ".join(dict.fromkeys(reading.reason for reading in failed))
+            results[file] = Readings(readings) if len(failed) < len(readings) else replace(failed[0], reason=reason)
         return results
 
 
@@ -59,9 +109,20 @@ class _File:
     faults: list[str] = field(default_factory=list)
 
 
+class _Judged(NamedTuple):
+    """Each has shape (decisions,). `label` is NaN where there is none."""
+
+    time_s: np.ndarray
+    fresh: np.ndarray
+    counted: np.ndarray
+    frozen: np.ndarray
+    label: np.ndarray
+    chance: np.ndarray
+
+
 class _SensorReader:
     def __init__(self, sensor: Sensor, rules: EpisodeRules, recordings: int) -> None:
-        self.sensor, self._rules, self._recordings = sensor, rules, recordings
+        self._sensor, self._rules, self._recordings = sensor, rules, recordings
         self._detector = Detector(sensor.model, channels=sensor.channels)
         self._files: dict[int, _File] = {}
         self._decisions: list[Decisions] = []
@@ -69,16 +130,18 @@ class _SensorReader:
         self._sizes: list[np.ndarray] = []
         self._origin_s, self._refusal = 0.0, ""
 
-    def add(self, block: Recording, number: int, shift_s: float) -> None:
-        if number not in self._files:
-            self._files[number] = _File(block.time_s[0], block.time_s[-1], shift_s, timeline.Trace(self._recordings))
-        file, label = self._files[number], block.channels.get("fog")
+    def add(self, part: SeriesBlock) -> None:
+        block = part.block
+        if part.file not in self._files:
+            trace = timeline.Trace(self._recordings)
+            self._files[part.file] = _File(block.time_s[0], block.time_s[-1], part.shift_s, trace)
+        file, label = self._files[part.file], block.channels.get("fog")
         file.end_s, self._origin_s = block.time_s[-1], block.origin_s
-        file.faults = [block.faults[name] for name in self.sensor.channels if name in block.faults]
+        file.faults = [block.faults[name] for name in self._sensor.channels if name in block.faults]
         try:
             for hops in () if self._refusal else self._detector.hops_in(block):
                 self._decisions.append(self._detector.decide(hops))
-                self._sizes.append(daily.sizes(hops.samples))
+                self._sizes.append(walking.sizes(hops.samples[:, :3]))
                 known = np.nan if label is None else label[np.searchsorted(block.time_s, hops.time_s)]
                 self._labels.append(np.full(len(hops.time_s), known, np.float16))
                 file.trace.add(hops.samples)
@@ -86,78 +149,74 @@ class _SensorReader:
         except UnusableError as error:
             self._refusal = str(error)
 
-    def readings(self) -> dict[int, Result]:
+    def readings(self) -> dict[int, Reading | NoReading]:
+        site, model = self._sensor.site, self._sensor.model
         try:
             if not self._refusal:
                 self._detector.check_enough()
         except UnusableError as error:
             self._refusal = str(error)
         if self._refusal:
-            return {number: {"reason": self._refusal} for number in self._files}
+            return dict.fromkeys(self._files, NoReading(self._refusal, site, model.name))
         made, label = Decisions.joining(self._decisions), np.concatenate(self._labels)
         self._decisions.clear()
-        stretches, episodes, chance = find_episodes(made, self.sensor.model.parameters, self._rules)
-        counted, long = inside(stretches, len(label)), {}
+        stretches, episodes, chance = find_episodes(made, parameters_of(model), self._rules)
+        counted, hours = inside(stretches, len(label)), None
         if counted.sum() * STEP_S > daily.LONG_S:
-            walks, near_walking = daily.walking(np.concatenate(self._sizes), stretches)
+            walks, near_walking = daily.walking_at_decisions(np.concatenate(self._sizes), stretches)
             episodes = episodes[count_in(near_walking, episodes) > 0]
-            long["hours"] = daily.by_hour(made.time_s, self._origin_s, counted, walks, episodes)
-        strengths = [stats.mean(chance[start:end]) for start, end in episodes]
-        table = np.column_stack([timeline.spans_s(made.time_s, episodes), np.diff(episodes)[:, 0] * STEP_S, strengths])
-        columns = made.time_s, made.fresh, counted, inside(episodes, len(label)), label, chance
-        readings, start = dict[int, Result](), 0
+            hours = daily.by_hour(made.time_s, self._origin_s, counted, walks, episodes)
+        whole = _Judged(made.time_s, made.fresh, counted, inside(episodes, len(label)), label, chance)
+        readings, first = dict[int, Reading | NoReading](), 0
         for number, file in self._files.items():
-            rows = slice(start, start + file.decisions)
+            rows = slice(first, first + file.decisions)
             if counted[rows].any():
                 # An episode that runs on into the next file is listed once, with the file in which it starts.
-                own = table[(episodes[:, 0] >= rows.start) & (episodes[:, 0] < rows.stop)]
-                readings[number] = self._reading(file, *(column[rows] for column in columns))
-                readings[number] |= {"episodes": own - [file.shift_s, file.shift_s, 0, 0], **long}
-                long = {}
+                own = episodes[slice(*np.searchsorted(episodes[:, 0], [rows.start, rows.stop]))]
+                listed = as_table(
+                    timeline.spans_s(made.time_s, own) - file.shift_s,
+                    duration_s=durations(own) * STEP_S,
+                    mean_p_fog=np.array([stats.mean(chance[start:end]) for start, end in own]),
+                )
+                readings[number] = self._reading(file, _Judged(*(column[rows] for column in whole)), listed, hours)
+                hours = None
             else:
-                readings[number] = {"reason": "; ".join(file.faults) or TOO_SHORT}
-            start = rows.stop
+                readings[number] = NoReading("; ".join(file.faults) or TOO_SHORT, site, model.name)
+            first = rows.stop
         return readings
 
-    def _reading(
-        self,
-        file: _File,
-        time_s: np.ndarray,
-        fresh: np.ndarray,
-        counted: np.ndarray,
-        frozen: np.ndarray,
-        label: np.ndarray,
-        chance: np.ndarray,
-    ) -> Result:
-        """Of one file's decisions."""
-        time_s, fresh = time_s - file.shift_s, np.r_[True, fresh[1:]]
+    def _reading(self, file: _File, own: _Judged, episodes: pl.DataFrame, hours: pl.DataFrame | None) -> Reading:
+        time_s, fresh = own.time_s - file.shift_s, np.r_[True, own.fresh[1:]]
         start_s, end_s = file.start_s - file.shift_s, file.end_s - file.shift_s
-        judged = counted & np.isfinite(label)
-        frozen_spans_s = timeline.spans_s(time_s, _unbroken_runs(frozen, fresh))
-        between_s = np.r_[start_s, timeline.spans_s(time_s, _unbroken_runs(counted, fresh)).ravel(), end_s]
-        between_s = between_s.reshape(-1, 2)
-        gaps_s = between_s[np.diff(between_s)[:, 0] > STEP_S + 0.05]
-        picture: dict[str, Any] = {
-            **file.trace.packed(time_s, fresh, chance),
-            "start_s": start_s,
-            "end_s": end_s,
-            "threshold": self.sensor.model.parameters["episode_threshold"],
-            "episodes": frozen_spans_s[: timeline.MAX_SPANS].round(2),
-            "gaps": gaps_s[: timeline.MAX_SPANS].round(2),
-            "labelled": timeline.flagged_s(time_s, label == 1),
-            "unjudged": timeline.flagged_s(time_s, np.isnan(label) & judged.any()),
-        }
-        return {
-            "measured_s": float(counted.sum() * STEP_S),
-            "unmeasured_s": max(float(end_s - start_s - counted.sum() * STEP_S), 0),
-            "faults": file.faults,
-            "frozen_s": float(frozen.sum() * STEP_S),
-            "frozen_spans_s": np.maximum(frozen_spans_s, start_s),
-            "judged_s": float(judged.sum() * STEP_S),
-            "labelled_s": float(np.sum(judged & (label == 1)) * STEP_S),
-            "found_s": float(np.sum(judged & frozen) * STEP_S),
-            "timeline": picture,
-        }
+        judged = own.counted & np.isfinite(own.label)
+        frozen_spans_s = timeline.spans_s(time_s, _unbroken_runs(own.frozen, fresh))
+        measured_spans_s = timeline.spans_s(time_s, _unbroken_runs(own.counted, fresh))
+        between_s = np.r_[start_s, measured_spans_s.ravel(), end_s].reshape(-1, 2)
+        picture = timeline.Picture(
+            **file.trace.packed(time_s, fresh, own.chance),
+            start_s=start_s,
+            end_s=end_s,
+            threshold=parameters_of(self._sensor.model)["episode_threshold"],
+            episodes=timeline.drawn(frozen_spans_s),
+            gaps=timeline.drawn(between_s[durations(between_s) > STEP_S + 0.05]),
+            labelled=timeline.drawn(timeline.spans_s(time_s, runs(own.label == 1))),
+            unjudged=timeline.drawn(timeline.spans_s(time_s, runs(np.isnan(own.label) & judged.any()))),
+        )
+        times = Times(
+            measured_s=_seconds(own.counted),
+            frozen_s=_seconds(own.frozen),
+            judged_s=_seconds(judged),
+            labelled_s=_seconds(judged & (own.label == 1)),
+            found_s=_seconds(judged & own.frozen),
+            episodes=episodes.height,
+        )
+        site, model, unmeasured_s = self._sensor.site, self._sensor.model.name, end_s - start_s - times.measured_s
+        spans_s = np.maximum(frozen_spans_s, start_s)
+        return Reading(site, model, times, max(unmeasured_s, 0), file.faults, episodes, spans_s, picture, hours)
+
+
+def _seconds(flags: np.ndarray) -> float:
+    return float(flags.sum() * STEP_S)
 
 
 def _unbroken_runs(flags: np.ndarray, fresh: np.ndarray) -> np.ndarray:

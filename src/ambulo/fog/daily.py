@@ -1,110 +1,115 @@
-"""Long recordings: finds walking, so that freezes count only in and around it, and sums them by hour and day."""
+"""Long recordings: freezes count only in and around walking, and are summed by hour and day."""
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
-from ambulo.core.intervals import count_in, inside, merged, runs
-from ambulo.core.study import Study
-from ambulo.fog.data import HOP, STEP_S
+from ambulo.activity import walking
+from ambulo.core.intervals import bounds, count_in, inside, merged
+from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Schema, headings
+from ambulo.fog.data import STEP_S
 from ambulo.io.standard.clock import DAY_S, EPOCH_S, HOUR_S
 from ambulo.report import charts
-from ambulo.report.page import Caution, Gallery, Section, table
-from ambulo.run.runner import Result
-from ambulo.workflow.job import OCCASION, Row
+from ambulo.report.page import Caution, Columns, Figure, Gallery, Section, table
 
 LONG_S = 2 * HOUR_S
-AROUND_S, LEAST_BOUT_S = 10.0, 2.0
-PER_DECISION, WINDOW, LAGS = 2, 32, range(3, 15)
-"""The size of the acceleration is kept at 8 Hz, and judged over 4 s for a repeat after 0.4 to 1.75 s."""
-LEAST_SD_M_S2, LEAST_REPEAT = 0.2, 0.4
-CHUNK = 1 << 17
-HOURLY = ("measured_s", "walking_s", "frozen_s", "episodes")
+AROUND_S = 10.0
 CAUTION = (
     f"The models were validated on laboratory tasks alone, never in daily life. In recordings over {LONG_S / HOUR_S:g} "
     f"hours, an episode counts only within {AROUND_S:g} s of walking, and other rhythmic movement can pass for walking."
 )
+HOURS = Schema(
+    "summary_by_hour",
+    "an hour of a long recording",
+    (
+        *IDENTITY,
+        Column("day", int, "", "The day of the recording, from 1."),
+        Column("hour", int, "", "The hour of the file's own clock, or since its start where it has no dates."),
+        Column("measured_s", float, "s", "The time that was measured in this hour."),
+        Column("walking_s", float, "s", "The time in bouts of walking."),
+        Column("frozen_s", float, "s", "The time in episodes of freezing."),
+        Column("episodes", int, "", "How many episodes start in this hour."),
+    ),
+)
 
 
-def sizes(samples: np.ndarray) -> np.ndarray:
-    size = np.sqrt(samples[:, :3] ** 2 @ np.ones(3, np.float32)).clip(0, 200)
-    return (size.reshape(-1, HOP // PER_DECISION) @ np.full(HOP // PER_DECISION, PER_DECISION / HOP)).astype(np.float16)
+class Walking(NamedTuple):
+    """Two flags for each decision, each of shape (decisions,)."""
+
+    walks: np.ndarray
+    near: np.ndarray
+    """Whether the person walks within `AROUND_S`, in the same stretch."""
 
 
-def _rhythmic(size: np.ndarray) -> np.ndarray:
-    def moving_mean(values: np.ndarray) -> np.ndarray:
-        total = np.cumsum(np.pad(values, (WINDOW // 2 + 1, WINDOW // 2 - 1), "edge"), dtype=float)
-        return (total[WINDOW:] - total[:-WINDOW]) / WINDOW
+def walking_at_decisions(size_m_s2: np.ndarray, stretches: np.ndarray) -> Walking:
+    """Where the decisions lie in or near a bout of walking.
 
-    swing = size - moving_mean(size)
-    variance, padded = moving_mean(swing**2), np.pad(swing, max(LAGS))
-    shifted = ((padded[max(LAGS) - lag // 2 :], padded[max(LAGS) + lag - lag // 2 :]) for lag in LAGS)
-    repeat = np.max([moving_mean(before[: len(size)] * after[: len(size)]) for before, after in shifted], axis=0)
-    return (variance > LEAST_SD_M_S2**2) & (repeat > LEAST_REPEAT * variance)
-
-
-def walking(size: np.ndarray, stretches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each decision, whether the person walks, and whether they do within AROUND_S in the same stretch."""
-    bouts, near, margin = [np.empty((0, 2), int)], [np.empty((0, 2), int)], 4 * WINDOW
+    Parameters
+    ----------
+    size_m_s2 : ndarray, shape (2 * decisions,)
+        `walking.sizes` of the samples that were decided on.
+    stretches : ndarray of int, shape (stretches, 2)
+        The unbroken runs of decisions.
+    """
+    per_decision, around = round(STEP_S * walking.SIZE_RATE_HZ), round(AROUND_S / STEP_S) * np.array([-1, 1])
+    bouts, near, decisions = [], [], len(size_m_s2) // per_decision
     for start, end in stretches:
-        own = size[start * PER_DECISION : end * PER_DECISION]
-        parts = [
-            _rhythmic(own[max(at - margin, 0) : at + CHUNK + margin])[min(at, margin) :][:CHUNK]
-            for at in range(0, len(own), CHUNK)
-        ]
-        found = start + runs(np.concatenate(parts)[::PER_DECISION])
-        bouts.append(found[np.diff(found)[:, 0] * STEP_S >= LEAST_BOUT_S])
-        near.append((bouts[-1] + round(AROUND_S / STEP_S) * np.array([-1, 1])).clip(start, end))
-    decisions = len(size) // PER_DECISION
-    return inside(np.concatenate(bouts), decisions), inside(merged(np.concatenate(near), 0), decisions)
+        bouts_s = bounds(walking.bouts(size_m_s2[start * per_decision : end * per_decision]))
+        bouts.append(start + np.rint(bouts_s / STEP_S).astype(int))
+        near.append((bouts[-1] + around).clip(start, end))
+    return Walking(inside(np.concatenate(bouts), decisions), inside(merged(np.concatenate(near)), decisions))
 
 
 def by_hour(
     time_s: np.ndarray, origin_s: float, counted: np.ndarray, walks: np.ndarray, episodes: np.ndarray
-) -> np.ndarray:
-    """Rows of the hour since the first midnight, or since the start where the file has no dates, and HOURLY."""
+) -> pl.DataFrame:
+    """One recording's rows of `HOURS`: those of the hours in which anything was measured.
+
+    Parameters
+    ----------
+    time_s, counted, walks : ndarray, shape (decisions,)
+        Each decision's time, whether it is measured time, and whether the person walks.
+    episodes : ndarray of int, shape (episodes, 2)
+        In rows of the decisions.
+    """
     hour = ((time_s + (origin_s % DAY_S if origin_s > EPOCH_S else -time_s[0])) // HOUR_S).astype(np.int32)
     first = np.r_[0, np.flatnonzero(np.diff(hour)) + 1]
     spans = np.column_stack([first, np.r_[first[1:], len(hour)]])
-    seconds = [count_in(flags, spans) * STEP_S for flags in (counted, walks, inside(episodes, len(hour)))]
-    return np.column_stack([hour[first], *seconds, np.diff(np.searchsorted(episodes[:, 0], spans))])
+    flags = {"measured_s": counted, "walking_s": walks, "frozen_s": inside(episodes, len(hour))}
+    seconds = {name: count_in(own, spans) * STEP_S for name, own in flags.items()}
+    started = np.diff(np.searchsorted(episodes[:, 0], spans)).ravel()
+    hours = pl.DataFrame({"day": hour[first] // 24 + 1, "hour": hour[first] % 24, **seconds, "episodes": started})
+    return hours.filter(pl.col("measured_s") > 0)
 
 
-def hourly_rows(study: Study, results: Sequence[Result]) -> list[Row]:
-    return [
-        entry.identity
-        | {"day": int(hour // 24) + 1, "hour": int(hour % 24), **dict(zip(HOURLY, sums)), "episodes": int(sums[-1])}
-        for entry, result in zip(study.entries, results)
-        for hour, *sums in result.get("hours", ())
-        if sums[0]
-    ]
+def section(hours: pl.DataFrame | None) -> Section:
+    """The page's section on the table `HOURS`. It is empty where no recording is long."""
+    if hours is None:
+        return Section("Days and hours")
+    days = hours.group_by("recording", "subject", "visit", "condition", "day", maintain_order=True).agg(
+        hours=pl.sum("measured_s") / HOUR_S,
+        walking=pl.sum("walking_s") / 60,
+        frozen=pl.sum("frozen_s") / 60,
+        episodes=pl.sum("episodes"),
+    )
+    columns: Columns = {
+        **headings([RECORDING, *OCCASION]),
+        "day": "Day",
+        "hours": ("Measured, h", ".1f"),
+        "walking": ("Walking, min", ".0f"),
+        "frozen": ("Frozen, min", ".1f"),
+        "episodes": "Episodes",
+    }
+    by_day = table("By day", days, columns, "Each hour is in summary_by_hour.csv.", folded=len(days) > 30)
+    figures = [_heatmap(own) for own in hours.partition_by("recording")]
+    return Section("Days and hours", [Caution(CAUTION), Gallery("Minutes frozen", figures), by_day])
 
 
-def section(rows: Sequence[Row]) -> Section:
-    days: dict[tuple[str, int], Row] = {}
-    grids: dict[str, dict[int, np.ndarray]] = {}
-    for row in rows:
-        day = days.setdefault((row["recording"], row["day"]), row | dict.fromkeys(HOURLY, 0))
-        day |= {name: day[name] + row[name] for name in HOURLY}
-        grids.setdefault(row["recording"], {}).setdefault(row["day"], np.full(24, np.nan))[row["hour"]] = (
-            row["frozen_s"] / 60
-        )
-    printed = [
-        day | {"hours": day["measured_s"] / HOUR_S, "walking": day["walking_s"] / 60, "frozen": day["frozen_s"] / 60}
-        for day in days.values()
-    ]
-    columns: Row = {"recording": "Recording", **OCCASION, "day": "Day", "hours": ("Measured, h", ".1f")}
-    columns |= {"walking": ("Walking, min", ".0f"), "frozen": ("Frozen, min", ".1f"), "episodes": "Episodes"}
-    figures = [
-        charts.chart(
-            name,
-            [charts.heatmap(list(range(24)), [f"Day {day}" for day in grid], list(grid.values()), 1)],
-            "Hour",
-            "",
-            "Hours of the file's own clock, or since its start where it has no dates. Blank means not measured.",
-            y={"autorange": "reversed"},
-        )
-        for name, grid in grids.items()
-    ]
-    by_day = table("By day", printed, columns, "Each hour is in summary_by_hour.csv.", folded=len(printed) > 30)
-    return Section("Days and hours", [Caution(CAUTION), Gallery("Minutes frozen", figures), by_day] if rows else [])
+def _heatmap(hours: pl.DataFrame) -> Figure:
+    days: dict[str, np.ndarray] = {}
+    for day, hour, frozen_s in hours.select("day", "hour", "frozen_s").rows():
+        days.setdefault(f"Day {day}", np.full(24, np.nan))[hour] = frozen_s / 60
+    trace = charts.heatmap(list(range(24)), list(days), list(days.values()), 1)
+    caption = "Hours of the file's own clock, or since its start where it has no dates. Blank means not measured."
+    return charts.chart(hours["recording"][0], [trace], "Hour", "", caption, y={"autorange": "reversed"})

@@ -3,20 +3,22 @@
 from collections.abc import Sequence
 
 from ambulo.core.study import Study
+from ambulo.fog.collector import Reading
 from ambulo.io.output import safe_name
-from ambulo.run.runner import Result
+from ambulo.workflow.job import NoValue
 
 
 def file_names(study: Study) -> list[str]:
+    """One path in the output folder for each of the study's entries."""
     taken: set[str] = set()
     return [f"elan/{safe_name(entry, taken)}.episodes.txt" for entry in study.entries]
 
 
-def files(study: Study, results: Sequence[Result]) -> dict[str, str]:
-    """One for each measured recording. It can be given back as a table of labels."""
+def files(study: Study, readings: Sequence[Reading | NoValue]) -> dict[str, str]:
+    """The text for each measured recording, by its path. It can be given back as a table of labels."""
     return {
         name: "tier\tstart_s\tend_s\tannotation\n"
-        + "".join(f"ambulo\t{start_s:.3f}\t{end_s:.3f}\tfreeze\n" for start_s, end_s, *_ in result["episodes"])
-        for name, result in zip(file_names(study), results)
-        if "episodes" in result
+        + "".join(f"ambulo\t{start_s:.3f}\t{end_s:.3f}\tfreeze\n" for start_s, end_s in reading.frozen_spans_s)
+        for name, reading in zip(file_names(study), readings)
+        if isinstance(reading, Reading)
     }

@@ -20,6 +20,7 @@ from ambulo.fog.episodes import EpisodeRules, find_episodes
 from ambulo.fog.evaluation_report import CLOCK, evaluation_page, headline
 from ambulo.fog.horizon import horizon_curve
 from ambulo.fog.methods import METHODS, FogMethod
+from ambulo.fog.parameters import parameters_of
 from ambulo.fog.prediction import decision_table
 from ambulo.fog.sites import channels_in
 from ambulo.fog.training import fit, label_lag_s, load_all, method_channels
@@ -78,7 +79,7 @@ def decide(model: Model, examples: Sequence[Example], holdout: Split[int]) -> Re
         detector = Detector(model)
         made = Decisions.joining(detector.decide(Hops(True, *part)) for part in examples[number].signal)
         classes = window_scores.predicted_classes(made.p_fog, made.p_prefog, model.parameters.get("class_weights", 1))
-        reported = inside(find_episodes(made, model.parameters, EpisodeRules())[1], len(classes))
+        reported = inside(find_episodes(made, parameters_of(model), EpisodeRules()).episodes, len(classes))
         columns = *made[:4], classes, np.full(len(classes), holdout.fold), reported
         result[str(number)] = np.column_stack(columns)[holdout.tested(number)]
     return result

@@ -16,7 +16,7 @@ from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import ModelLike
 from ambulo.run.runner import Compute, Result, Runner
-from ambulo.workflow.consecutive_files import Span, as_wholes, named, series_blocks, under
+from ambulo.workflow.consecutive_files import Span, as_wholes, series_blocks
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.per_recording import map_recordings
@@ -42,8 +42,8 @@ class _Predictor:
         )
 
 
-def _predict_series(predictor: _Predictor, entries: Sequence[Entry], site: str | None = None) -> Result:
-    """The decisions of each file of one recording, under its place among them.
+def _predict_series(predictor: _Predictor, entries: Sequence[Entry], site: str | None = None) -> list[Result]:
+    """The decisions of each file of one recording.
 
     The sensor that is best in the first block decides. If another proves more complete, that one starts over.
     """
@@ -64,12 +64,11 @@ def _predict_series(predictor: _Predictor, entries: Sequence[Entry], site: str |
         detector.check_enough()
     except UnusableError as error:
         verdict["reason"] = str(error)
-    results = (named(str(file), verdict | {"decided": np.concatenate(own)}) for file, own in enumerate(parts))
-    return {key: value for result in results for key, value in result.items()}
+    return [verdict | {"decided": np.concatenate(own)} for own in parts]
 
 
 def _predict_one(predictor: _Predictor, entry: Entry) -> Result:
-    return under(_predict_series(predictor, [entry]), "0")
+    return _predict_series(predictor, [entry])[0]
 
 
 def predict(
@@ -93,7 +92,8 @@ def predict(
         check_outputs(folder, ["predictions.csv"], study.files)
     runner, ledger = Runner(folder, compute), Ledger()
     results = map_recordings(runner, _predict_one, predictor, study, ledger, "Predicting")
-    wholes, tables = as_wholes(runner, _predict_series, predictor, study, results), []
+    spans = [Span(*result["span"]) if "span" in result else None for result in results]
+    wholes, tables = as_wholes(runner, _predict_series, predictor, study, spans), []
     for number, entry in enumerate(study.entries):
         result = wholes.get(number, results[number])
         if "reason" in result:

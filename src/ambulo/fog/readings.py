@@ -3,59 +3,48 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ambulo.fog.collector import NoReading, Reading, Readings
 from ambulo.fog.sites import NEARLY_ALL, either_side, most_complete
-from ambulo.run.runner import Result
-from ambulo.workflow.consecutive_files import under
-from ambulo.workflow.job import Row, measured
+from ambulo.workflow.job import NoValue
 
 DISAGREEMENT_POINTS = 10.0
 LEAST_NOTED_S = 1.0
 
 
 class Choice(NamedTuple):
-    """For one recording."""
+    """The reading that stands for one recording."""
 
-    reading: Result
-    others: Sequence[Result] = ()
-    """The readings of its other sensors, with or without a value."""
-    apart: str = ""
+    reading: Reading
+    others: Sequence[Reading | NoReading]
+    apart: str
     """Why its value is not in the sums of its occasion."""
 
-    @property
-    def pooled(self) -> Result:
-        """The reading as it counts for the occasion, and in comparisons."""
-        return {"reason": self.apart} if self.apart else self.reading
 
-
-def choose(results: Sequence[Result], order: Sequence[str], asked: str | None) -> list[Choice]:
+def choose(results: Sequence[Readings | NoValue], order: Sequence[str], asked: str | None) -> list[Choice | NoValue]:
     """For the recordings of one person, visit and condition. `order` has the sites, best first.
 
     One site serves them all, since another site means another model or another error. A recording in which that site
     has no value keeps the value of its own best sensor, and stays out of the sums.
     """
-    readings = [{site: under(result, site) for site in result.get("sites", ())} for result in results]
-    best = [_best_of_each_site(own, asked) for own in readings]
-    seconds = {site: sum(own[site]["measured_s"] for own in best if site in own) for site in map(either_side, order)}
-    shared = most_complete(seconds)
-    choices = []
-    for result, all_own, own in zip(results, readings, best):
-        if not all_own:
-            choices.append(Choice(result))
-        elif not own:
-            choices.append(Choice(next(iter(all_own.values())) | {"reason": result["reason"]}))
-        else:
-            site = shared if shared in own else most_complete({site: r["measured_s"] for site, r in own.items()})
-            others = [reading for reading in all_own.values() if reading is not own[site]]
-            apart = "" if site == shared else f"it was measured at the {site}, and the rest at the {shared}"
-            choices.append(Choice(own[site] | {"measured_by": f"{site} ({own[site]['model']})"}, others, apart))
+    best = [_best_of_each_site(result, asked) if isinstance(result, Readings) else {} for result in results]
+    seconds = {site: _measured_s([own[site] for own in best if site in own]) for site in map(either_side, order)}
+    shared, choices = most_complete(seconds), list[Choice | NoValue]()
+    for result, own in zip(results, best):
+        if isinstance(result, NoValue):
+            choices.append(result)
+            continue
+        site = shared if shared in own else most_complete({site: r.times.measured_s for site, r in own.items()})
+        apart = "" if site == shared else f"it was measured at the {site}, and the rest at the {shared}"
+        choices.append(Choice(own[site], [other for other in result.sensors if other is not own[site]], apart))
     return choices
 
 
-def _best_of_each_site(readings: dict[str, Result], asked: str | None) -> dict[str, Result]:
+def _best_of_each_site(result: Readings, asked: str | None) -> dict[str, Reading]:
     """Of a left and a right sensor, one."""
+    readings = {reading.site: reading for reading in result.sensors if isinstance(reading, Reading)}
     sides: dict[str, dict[str, float]] = {}
-    for reading in measured(list(readings.values())):
-        sides.setdefault(either_side(reading["site"]), {})[reading["site"]] = reading["measured_s"]
+    for site, reading in readings.items():
+        sides.setdefault(either_side(site), {})[site] = reading.times.measured_s
     return {site: readings[most_complete(seconds, asked)] for site, seconds in sides.items()}
 
 
@@ -67,52 +56,44 @@ class Second(NamedTuple):
     measured_s: float
     points_apart: float
 
-    @property
-    def columns(self) -> Row:
-        return {"fog_other_site": self.site, "fog_other_percent_time_frozen": self.percent}
+
+def _measured_s(readings: Sequence[Reading]) -> float:
+    return sum(reading.times.measured_s for reading in readings)
 
 
-NO_SECOND: Row = {"fog_other_site": None, "fog_other_percent_time_frozen": None}
-
-
-def _seconds(readings: Sequence[Result], key: str = "measured_s") -> float:
-    return sum(reading[key] for reading in readings)
-
-
-def _percent(readings: Sequence[Result]) -> float:
-    return 100 * _seconds(readings, "frozen_s") / _seconds(readings)
+def _percent(readings: Sequence[Reading]) -> float:
+    return 100 * sum(reading.times.frozen_s for reading in readings) / _measured_s(readings)
 
 
 def second_opinion(choices: Sequence[Choice]) -> Second | None:
     """Of the other sensors that measured at least half as long, the one that differs most."""
-    used, by_site = [choice.reading for choice in choices], dict[str, list[Result]]()
+    used, by_site = [choice.reading for choice in choices], dict[str, list[Reading]]()
     for choice in choices:
-        for reading in measured(choice.others):
-            by_site.setdefault(reading["site"], []).append(reading)
+        for other in choice.others:
+            if isinstance(other, Reading):
+                by_site.setdefault(other.site, []).append(other)
     seconds = [
-        Second(site, _percent(own), _seconds(own), abs(_percent(own) - _percent(used)))
+        Second(site, _percent(own), _measured_s(own), abs(_percent(own) - _percent(used)))
         for site, own in sorted(by_site.items())
-        if _seconds(own) >= _seconds(used) / 2
+        if _measured_s(own) >= _measured_s(used) / 2
     ]
     return max(seconds, key=lambda second: second.points_apart, default=None)
 
 
-def remarks(choices: Sequence[Choice]) -> list[str]:
-    """On readings that have a value: the time that they lack and why, and sensors that failed or disagree."""
+def remarks(choices: Sequence[Choice], second: Second | None) -> list[str]:
+    """The time that these readings lack and why, and the sensors that failed or disagree."""
     used, notes = [choice.reading for choice in choices], []
-    faults = "; ".join(dict.fromkeys(fault for reading in used for fault in reading["faults"]))
-    lacking = [reading for reading in used if reading["faults"] or reading["unmeasured_s"] >= LEAST_NOTED_S]
-    if lacking:
-        why = faults or "the signal has gaps or is silent"
-        notes.append(f"{_seconds(lacking, 'unmeasured_s'):.0f} s not measured: {why}")
+    faults = "; ".join(dict.fromkeys(fault for reading in used for fault in reading.faults))
+    if lacking_s := [own.unmeasured_s for own in used if own.faults or own.unmeasured_s >= LEAST_NOTED_S]:
+        notes.append(f"{sum(lacking_s):.0f} s not measured: {faults or 'the signal has gaps or is silent'}")
     for choice in choices:
         for other in choice.others:
-            if "reason" in other:
-                notes.append(f"no value at {other['site']}: {other['reason']}")
-            elif other["measured_s"] < NEARLY_ALL * choice.reading["measured_s"]:
-                notes.append(f"{other['site']} measured only part of the time")
-    if (second := second_opinion(choices)) and second.points_apart >= DISAGREEMENT_POINTS:
-        part = f" of its {second.measured_s:.0f} s" if second.measured_s < NEARLY_ALL * _seconds(used) else ""
+            if isinstance(other, NoReading):
+                notes.append(f"no value at {other.site}: {other.reason}")
+            elif other.times.measured_s < NEARLY_ALL * choice.reading.times.measured_s:
+                notes.append(f"{other.site} measured only part of the time")
+    if second and second.points_apart >= DISAGREEMENT_POINTS:
+        part = f" of its {second.measured_s:.0f} s" if second.measured_s < NEARLY_ALL * _measured_s(used) else ""
         notes.append(
             f"the sensors disagree: {_percent(used):.1f}% frozen, but {second.percent:.1f}%{part} at {second.site}"
         )

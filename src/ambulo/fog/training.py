@@ -15,6 +15,7 @@ from ambulo.fog.data import RATE_HZ, Example, Stretch, classes_of, load_examples
 from ambulo.fog.detector import Graph
 from ambulo.fog.episodes import fit_threshold
 from ambulo.fog.methods import METHODS, ChoosesChannels, FogMethod, LooksBack
+from ambulo.fog.probabilities import Probabilities
 from ambulo.fog.protocols import training_stretches
 from ambulo.fog.sites import channels_in, training_sites
 from ambulo.fog.window_scores import fit_class_weights
@@ -66,7 +67,8 @@ def fit(method: Method[FogMethod], stretches: Sequence[Stretch], channels: Seque
             seen, [np.column_stack(graph.whole(stretch.samples)) for stretch in seen]
         )
     policy = adaptation.cautious_policy(ticks) if context.start else fit_policy(ticks, by_final_model)
-    parameters = {**fitted.parameters, **policy, "episode_threshold": fit_threshold(own, hindsight_s)}
+    threshold = fit_threshold([(stretch, Probabilities(*p.T)) for stretch, p in own], hindsight_s)
+    parameters = {**fitted.parameters, **policy, "episode_threshold": threshold}
     if "class_weights" not in parameters:
         known = classes_of(ticks.frozen, ticks.to_onset_s), ticks.p_fog, ticks.p_prefog
         parameters["class_weights"] = fit_class_weights(*(column[ticks.judged] for column in known))

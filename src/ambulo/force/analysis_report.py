@@ -1,27 +1,19 @@
 """The force section of the page of `analyze`."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from ambulo.core.study import Occasion
-from ambulo.force.evaluation_report import FEET, STEP_LABELS
+from ambulo.core.study import Occasion, Study
+from ambulo.core.tables import OCCASION
+from ambulo.force.collector import Steps
+from ambulo.force.endpoints import COLUMNS
 from ambulo.force.steps import CURVE_POINTS
 from ambulo.models.model import Model
 from ambulo.report import charts
 from ambulo.report.page import Caution, Figure, Gallery, Section, Text, shown, table
-from ambulo.workflow.job import OCCASION, Row
-
-SUMMARY: dict[str, Any] = {
-    "steps": "Steps",
-    "steps_marked": "Left out",
-    **STEP_LABELS,
-    "stance_asymmetry_pct": ("Stance asymmetry, %", "+.1f"),
-    "impulse_asymmetry_pct": ("Impulse asymmetry, %", "+.1f"),
-    "stride_cv_pct": ("Stride CV, %", ".1f"),
-    "first_peak_cv_pct": ("First peak CV, %", ".1f"),
-}
+from ambulo.workflow.job import NoValue, Summary, with_value
+from ambulo.workflow.summaries import by_occasion
 
 
 def _curves(occasion: Occasion, moments: np.ndarray) -> Figure:
@@ -31,15 +23,16 @@ def _curves(occasion: Occasion, moments: np.ndarray) -> Figure:
             mean, shade = total / count, charts.colour(foot)
             sd = np.sqrt((squares / count - mean**2).clip(0))
             traces += [
-                charts.line(stance_pct, mean, FEET[foot], shade),
+                charts.line(stance_pct, mean, ("left", "right")[foot], shade),
                 charts.band(stance_pct, mean - sd, mean + sd, shade),
             ]
     return charts.chart(" ".join(filter(None, occasion)), traces, "% of stance", "Body weights", "Mean and SD.")
 
 
-def section(
-    model: Model, per_occasion: Mapping[Occasion, Row], curves: Mapping[Occasion, Any], caution: Caution | None
-) -> Section:
+def sections(
+    model: Model, study: Study, results: Sequence[Steps | NoValue], caution: Caution | None, summary: Summary
+) -> list[Section]:
+    """The summary, and each occasion's mean force curves."""
     held_out = next((scores.get("mae_pct_bw") for scores in model.scores.values()), None)
     text = (
         f"Vertical force in body weights (BW), estimated by model {model.name} from {', '.join(model.sites)}. Steps in "
@@ -48,11 +41,11 @@ def section(
         "variability may be too small. "
     )
     text += f"Its held-out MAE was {shown(held_out, '.1f')} % BW." if held_out else "It carries no held-out score."
-    rows = [dict(zip(OCCASION, occasion)) | row for occasion, row in per_occasion.items()]
-    figures = [_curves(occasion, curves[occasion]) for occasion, row in per_occasion.items() if row["steps"]]
-    columns = OCCASION | SUMMARY | {"force_note": "Note"}
-    blocks = [caution, Text(text), table("Per person, visit and condition", rows, columns)]
-    return Section(
-        "Force under each foot",
-        [*blocks, *figures] if len(figures) <= 2 else [*blocks, Gallery("Mean force curves", figures)],
-    )
+    figures = [
+        _curves(occasion, np.sum([steps.curves for steps in with_value(results[n] for n in numbers)], axis=0))
+        for (occasion, numbers), count in zip(by_occasion(study).items(), summary.occasions["steps"])
+        if count
+    ]
+    blocks = [caution, Text(text), table("Per person, visit and condition", summary.occasions, (*OCCASION, *COLUMNS))]
+    curves = figures if len(figures) <= 2 else [Gallery("Mean force curves", figures)]
+    return [Section("Force under each foot", [*blocks, *curves])]

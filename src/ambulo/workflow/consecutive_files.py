@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ambulo.core.provenance import files_digest
 from ambulo.core.recording import Recording, concatenate
 from ambulo.core.study import Entry, Study, natural_order
 from ambulo.io.read import read_blocks
-from ambulo.run.runner import Result, Runner
+from ambulo.run.runner import Kept, Runner, Shared
 from ambulo.signal.backlog import Rows
 from ambulo.signal.dropouts import AFTER_S, HISTORY_S, Dropouts
 
@@ -25,15 +25,17 @@ class Span(NamedTuple):
 
     @classmethod
     def extended(cls, span: "Span | None", block: Recording) -> "Span":
+        """The span so far, or None at the start of a file, with the file's next block added."""
         start_s = span.start_s if span else block.origin_s + float(block.time_s[0])
         return cls(start_s, block.origin_s + float(block.time_s[-1]), " ".join(sorted(block.sensors)))
 
     def continues(self, earlier: "Span") -> bool:
+        """Whether this file has the same sensors as the earlier one, and starts where that ends."""
         later = self.start_s > earlier.start_s and self.end_s > earlier.end_s
         return later and self.sensors == earlier.sensors and abs(self.start_s - earlier.end_s) <= MAX_SEAM_S
 
 
-def find_series(entries: Sequence[Entry], spans: Sequence[Span | None]) -> list[list[int]]:
+def _find_series(entries: Sequence[Entry], spans: Sequence[Span | None]) -> list[list[int]]:
     """The places of the files, in the order of time, of each recording that lies in several.
 
     They are of one person, visit, condition and task, and each starts where the one before ends.
@@ -50,6 +52,8 @@ def find_series(entries: Sequence[Entry], spans: Sequence[Span | None]) -> list[
 
 
 class SeriesBlock(NamedTuple):
+    """A block of a recording that lies in consecutive files."""
+
     file: int
     """Its file's place in the series."""
     shift_s: float
@@ -95,32 +99,21 @@ def _lost_between(before: Recording, after: Recording) -> Recording:
 
 def as_wholes(
     runner: Runner,
-    function: Callable[[Any, Sequence[Entry]], Result],
-    shared: Any,
+    function: Callable[[Shared, Sequence[Entry]], Sequence[Kept]],
+    shared: Shared,
     study: Study,
-    results: Sequence[Result],
-) -> dict[int, Result]:
-    """New results for the files that, going by the `span` in their `results`, turn out to be parts of one recording.
+    spans: Sequence[Span | None],
+    returns: Sequence[object] = (),
+) -> dict[int, Kept]:
+    """New results for the files that, going by their `spans`, are parts of one recording, by their place in the study.
 
-    `function` takes the files of one recording, and gives each one's result under its place among them.
+    `function` takes the files of one recording, and gives a result for each. `returns` is as for `Runner.map`.
     """
-    found = find_series(study.entries, [Span(*result["span"]) if "span" in result else None for result in results])
-    if not found:
+    if not (found := _find_series(study.entries, spans)):
         return {}
     tasks = [tuple(_absolute(study.entries[number]) for number in series) for series in found]
-    wholes = runner.map(function, shared, tasks, "Joining files", inputs=_contents, quick=True)
-    return {
-        number: under(whole, str(file)) for series, whole in zip(found, wholes) for file, number in enumerate(series)
-    }
-
-
-def named(name: str, result: Result) -> Result:
-    """A result under a name, so that several fit into one."""
-    return {f"{name}/{key}": value for key, value in result.items()}
-
-
-def under(result: Result, name: str) -> Result:
-    return {key.removeprefix(f"{name}/"): value for key, value in result.items() if key.startswith(f"{name}/")}
+    wholes = runner.map(function, shared, tasks, "Joining files", inputs=_contents, quick=True, returns=returns)
+    return {number: result for series, whole in zip(found, wholes) for number, result in zip(series, whole)}
 
 
 def _absolute(entry: Entry) -> Entry:

@@ -1,73 +1,165 @@
-"""What a job contributes to `analyze`."""
+"""What a job contributes to `analyze`.
 
-from collections.abc import Mapping, Sequence
+A job's package has a module `analysis`, which is a `JobModule`. Its `Job` gives a `Collector` for each recording, and
+turns what they collected into `Findings`. The summaries, comparisons and column dictionary are made from those.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import polars as pl
 
+from ambulo.core.measure import Measure
 from ambulo.core.recording import Recording
-from ambulo.core.study import Entry, Occasion, Study, natural_order
-from ambulo.models.roster import Roster, TrainingRecord
+from ambulo.core.study import Entry, ReadOptions, Study
+from ambulo.core.tables import Column, Row, Schema
+from ambulo.models.model import Model
+from ambulo.models.roster import Roster
 from ambulo.report.page import Caution, Section
-from ambulo.run.runner import Result
+from ambulo.workflow.consecutive_files import SeriesBlock
 
-T = TypeVar("T")
-Row = dict[str, Any]
-OCCASION = {"subject": "Person", "visit": "Visit", "condition": "Condition"}
+Collected = TypeVar("Collected")
+Collected_co = TypeVar("Collected_co", covariant=True)
+Settings = TypeVar("Settings")
 
 
-@dataclass
-class Findings:
-    per_recording: Sequence[Row]
+@dataclass(frozen=True)
+class NoValue:
+    """In place of a job that is skipped, or of a recording's result."""
+
+    reason: str
+
+
+class Measured(NamedTuple):
+    """What a job measured in one recording."""
+
+    tables: Mapping[str, pl.DataFrame]
+    """By name, and without the columns that say whose they are. Measures are pooled from them."""
+    measured_by: str = ""
+    """The site and model, where those can vary. Recordings that differ in it are never compared."""
+    apart: str = ""
+    """Why it keeps its own row, but is not pooled with other recordings."""
+
+
+class Summary(NamedTuple):
+    """One job's columns of the summaries, each beside the columns that say whose they are."""
+
+    occasions: pl.DataFrame
+    recordings: pl.DataFrame
     """In the order of the study's entries."""
-    per_occasion: Mapping[Occasion, Row]
-    sections: Sequence[Section]
+    tables: Mapping[str, pl.DataFrame]
+    """The job's own tables, as they are written."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What a job found in a study."""
+
+    title: str
+    """What the job is about, in a word that heads its comparisons on the page."""
     headline: str
-    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
-    comparisons: Sequence[Row] = ()
+    recordings: Sequence[Measured | NoValue]
+    """In the order of the study's entries."""
+    columns: Sequence[Column]
+    """Its columns of the summaries. Each `Measure` is pooled, and `describe` gives the others."""
+    sections: Callable[[Summary], Sequence[Section]]
+    """Its part of the page, the overview first."""
+    describe: Callable[[Sequence[int]], Row] = lambda numbers: {}
+    """The names and notes for the row of these recordings, given by their places among the study's entries."""
+    compared: Sequence[Measure] = ()
+    """What `--compare` tests, the main endpoint first."""
+    schemas: Sequence[Schema] = ()
+    """Those of the recordings' tables that are written."""
     texts: Mapping[str, str] = field(default_factory=dict)
     """Further files, by their path in the output folder."""
+    by_recording: bool = True
+    """False where only a whole occasion has a value."""
 
 
-class Collector(Protocol):
-    """Takes one recording block by block. An InputError from either method costs only its own job's values."""
+class Collector(Protocol[Collected_co]):
+    """Measures one recording. An InputError from either method costs only its own job's values."""
 
-    def add(self, block: Recording) -> None: ...
-    def result(self) -> Result: ...
+    def add(self, block: Recording) -> None:
+        """Take the next block."""
+
+    def result(self) -> Collected_co | NoValue:
+        """After the last block: what was collected."""
 
 
-class Job(Protocol):
+class Job(Protocol[Collected]):
+    """A job with its model and settings. It is pickled for the workers."""
+
     @property
-    def name(self) -> str: ...
-    def collector(self, entry: Entry) -> Collector: ...
-    def conclude(self, study: Study, results: Sequence[Result], roster: Roster, compare: str | None) -> Findings:
-        """A recording that got no value has the result `{"reason": why}`."""
+    def collects(self) -> type[Collected]:
+        """The record that its collectors give, which the runner must know to keep it."""
+
+    def collector(self, entry: Entry) -> Collector[Collected]:
+        """A new collector for this recording."""
+
+    def conclude(self, study: Study, results: Sequence[Collected | NoValue], roster: Roster) -> Findings:
+        """From the result of each of the study's entries, of which at least one has a value."""
 
 
-def by_occasion(study: Study, results: Sequence[T]) -> dict[Occasion, list[T]]:
-    grouped: dict[Occasion, list[T]] = {}
-    for entry, result in zip(study.entries, results):
-        grouped.setdefault(entry.occasion, []).append(result)
-    return {key: grouped[key] for key in sorted(grouped, key=lambda key: [(natural_order(part), part) for part in key])}
+class SeriesCollector(Protocol[Collected_co]):
+    """Measures a recording that lies in consecutive files."""
+
+    def add_part(self, part: SeriesBlock) -> None:
+        """Take the next block, on the clock of the first file."""
+
+    def results(self) -> Mapping[int, Collected_co | NoValue]:
+        """After the last block: what was collected in each file, by its place in the series."""
 
 
-def measured(results: Sequence[Result]) -> list[Result]:
-    return [result for result in results if "reason" not in result]
+@runtime_checkable
+class JoinsFiles(Protocol[Collected_co]):
+    """The ability of a job to judge consecutive files as a whole. Other jobs take each file on its own."""
+
+    def series_collector(self, entries: Sequence[Entry]) -> SeriesCollector[Collected_co]:
+        """A new collector for these files, which are in the order of time."""
 
 
-def reason_among(results: Sequence[Result]) -> str | None:
+class Request(NamedTuple):
+    """What the user asked of one job."""
+
+    study: Study
+    model: Model | None
+    options: ReadOptions
+    given_settings: Sequence[object] = ()
+
+    def settings(self, kind: type[Settings]) -> Settings:
+        """The given settings of this class, or else its defaults."""
+        return next((given for given in self.given_settings if isinstance(given, kind)), kind())
+
+
+class JobModule(Protocol):
+    """A job's module `analysis`. It is imported on every run, so it leaves heavy imports to `prepare`."""
+
+    def prepare(self, request: Request) -> Job | NoValue:
+        """The job, or why it is skipped. Raises InputError for a bad model or option."""
+
+    def output_files(self, study: Study) -> Sequence[str]:
+        """Every file that the job may write. Those of an earlier run go, also when the job is now skipped."""
+
+
+def with_value(results: Iterable[Collected | NoValue]) -> list[Collected]:
+    """Those of the results that have a value."""
+    return [result for result in results if not isinstance(result, NoValue)]
+
+
+def reason_among(results: Sequence[Collected | NoValue]) -> str | None:
     """Why some or all of these recordings got no value."""
-    reasons = [result["reason"] for result in results if "reason" in result]
+    reasons = [result.reason for result in results if isinstance(result, NoValue)]
     if reasons and len(results) > 1:
         return f"{len(reasons)} of {len(results)} recordings left out: {'; '.join(sorted(set(reasons)))}"
     return reasons[0] if reasons else None
 
 
-def training_caution(study: Study, roster: Roster, training: TrainingRecord) -> Caution | None:
-    if training.get("simulated") and not study.simulated:
+def training_caution(study: Study, roster: Roster, model: Model) -> Caution | None:
+    """For the page, where what the model trained on makes its values look better than they are."""
+    if model.training.get("simulated") and not study.simulated:
         return Caution("The model trained on simulated data, so what it gives for real people means nothing.")
-    certain, same_id = roster.seen_in(training)
+    certain, same_id = roster.seen_in(model.training)
     people = len(roster.fingerprints)
     if certain:
         return Caution(

@@ -1,0 +1,110 @@
+"""What `analyze` reports on freezing: the table of episodes, and the columns of the summaries."""
+
+from dataclasses import replace
+
+import polars as pl
+
+from ambulo.core.measure import Measure, Pooling, largest, mean, median, ratio, total
+from ambulo.core.tables import IDENTITY, Column, Schema
+
+TIMES = "times"
+"""The name of the table, not written, whose one row for each recording is its `collector.Times`."""
+
+MODEL = Column("fog_model", str, "", "The model that measured freezing.", "Model")
+SITE = Column("fog_site", str, "", "The sensor that it read.", "Site")
+NOTE = Column("fog_note", str, "", "Why freezing was not, or only in part, measured, or is in doubt.", "Note")
+EPISODES = Schema(
+    "episodes",
+    "an episode of freezing",
+    (
+        *IDENTITY,
+        Column("start_s", float, "s", "Its start, on the recording's own clock."),
+        Column("end_s", float, "s", "Its end, which may lie in the next of consecutive files."),
+        Column("duration_s", float, "s", "Its length."),
+        Column("mean_p_fog", float, "", "The model's mean chance, from 0 to 1, that the person is frozen in it."),
+        MODEL,
+        SITE,
+    ),
+)
+
+_MEASURED = Measure(
+    "measured_s",
+    float,
+    "s",
+    "Time with unbroken signal, standing and sitting included.",
+    pooling=total(TIMES, "measured_s"),
+)
+_FROZEN = Measure.of(Column("frozen_s", float, "s", "Time in episodes of freezing."), total(TIMES, "frozen_s"))
+PERCENT_FROZEN = Measure(
+    "percent_time_frozen",
+    float,
+    "%",
+    "frozen_s over measured_s.",
+    "Time frozen, %",
+    ".1f",
+    pooling=ratio(TIMES, "frozen_s", "measured_s", 100),
+)
+COUNT = Measure.of(Column("episodes", int, "", "How many episodes there are.", "Episodes"), total(TIMES, "episodes"))
+_MEAN = Measure.of(
+    Column("mean_episode_s", float, "s", "Mean episode length.", "Mean episode, s"), mean("episodes", "duration_s")
+)
+MEDIAN = Measure(
+    "median_episode_s",
+    float,
+    "s",
+    "Median episode length.",
+    "Median episode, s",
+    ".1f",
+    pooling=median("episodes", "duration_s"),
+)
+LONGEST = Measure(
+    "longest_episode_s",
+    float,
+    "s",
+    "The longest episode.",
+    "Longest, s",
+    ".1f",
+    pooling=largest("episodes", "duration_s"),
+)
+_RATE = Measure(
+    "episodes_per_min",
+    float,
+    "1/min",
+    "Episodes over measured time.",
+    "Episodes a minute",
+    pooling=ratio(TIMES, "episodes", "measured_s", 60),
+)
+_JUDGED = Measure(
+    "labelled_time_s",
+    float,
+    "s",
+    "Measured time that has a label, frozen or not. Empty where there is none.",
+    pooling=Pooling(TIMES, pl.sum("judged_s").replace(0, None), "total"),
+)
+LABELLED = Measure(
+    "labelled_percent_time_frozen",
+    float,
+    "%",
+    "The share of labelled_time_s that the labels call frozen.",
+    "Frozen by the labels, %",
+    ".1f",
+    pooling=ratio(TIMES, "labelled_s", "judged_s", 100),
+)
+DETECTED = Measure(
+    "detected_percent_in_labelled_time",
+    float,
+    "%",
+    "The share of labelled_time_s that lies in detected episodes.",
+    pooling=ratio(TIMES, "found_s", "judged_s", 100),
+)
+
+COLUMNS = (
+    *(MODEL, SITE, _MEASURED, _FROZEN, PERCENT_FROZEN, COUNT, _MEAN, MEDIAN, LONGEST, _RATE),
+    *(_JUDGED, LABELLED, DETECTED),
+    Column("min_episode_s", float, "s", "The shortest episode that counts."),
+    Column("merge_gap_s", float, "s", "Episodes no further apart than this count as one."),
+    NOTE,
+    Column("fog_other_site", str, "", "Of the other sensors that measured half as long, the one that differs most."),
+    Column("fog_other_percent_time_frozen", float, "%", "percent_time_frozen by that sensor."),
+)
+COMPARED = (PERCENT_FROZEN, _RATE, _MEAN, replace(LABELLED, heading="Time frozen by the labels, %"))

@@ -1,0 +1,95 @@
+"""Finds the steps of one recording in its estimated force, block by block."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ambulo.core.intervals import count_in
+from ambulo.core.recording import Recording
+from ambulo.force.endpoints import ASYMMETRIES, VARIABILITIES
+from ambulo.force.estimator import Estimator, Piece
+from ambulo.force.marks import REASONS, Mark, in_words
+from ambulo.force.steps import CURVE_POINTS, FEET, LEFT, MEASURES, RATE_HZ, find_steps, stance_curves
+
+LONGEST_STEP_S = 2.0
+
+
+class Steps(NamedTuple):
+    """Those of one recording."""
+
+    table: pl.DataFrame
+    """The steps' own columns of `endpoints.STEPS`, and those that variability is pooled from."""
+    curves: np.ndarray
+    """Shape (feet, 3, CURVE_POINTS): the count, sum and sum of squares of the unmarked stance curves, in BW."""
+    notes: str
+
+
+class ForceCollector:
+    """The force job's `Collector`."""
+
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator, self._curves = estimator, np.zeros((len(FEET), 3, CURVE_POINTS))
+        self._columns = {name: [np.empty(0)] for name in ("foot", "mark", "contact_s", *MEASURES)}
+
+    def add(self, block: Recording) -> None:
+        """Take the next block."""
+        self._take(self._estimator.push(block))
+
+    def result(self) -> Steps:
+        """After the last block."""
+        self._take(self._estimator.finish())
+        steps = {name: np.concatenate(parts) for name, parts in self._columns.items()}
+        in_text = {
+            "foot": pl.Series(["left", "right"]).gather(steps["foot"].astype(int)),
+            "marked": in_words(steps["mark"].astype(int)),
+        }
+        toe_off_s = steps["contact_s"] + steps["stance_s"]
+        table = pl.DataFrame({**steps, **in_text, "toe_off_s": toe_off_s, **_asymmetries(steps), **_deviations(steps)})
+        return Steps(table, self._curves, self._estimator.notes)
+
+    def _take(self, pieces: Iterable[Piece]) -> None:
+        for piece in pieces:
+            in_core = pl.col("first_row").is_between(piece.core.start, piece.core.stop, closed="left")
+            table = find_steps(piece.force_bw).filter(in_core)
+            steps = {column.name: column.to_numpy() for column in table}
+            # The stride is judged too, since it is one of the step's measures.
+            judged_rows = np.fmax(steps["stance_s"], steps["stride_s"]) * RATE_HZ
+            spans = np.column_stack([steps["first_row"], steps["first_row"] + judged_rows]).astype(int)
+            steps["mark"] = np.max([mark * (count_in(piece.marks == mark, spans) > 0) for mark in REASONS], axis=0)
+            steps["contact_s"] = piece.time_s[0] + steps["contact_row"] / RATE_HZ
+            for name, parts in self._columns.items():
+                parts.append(steps[name])
+            curves = stance_curves(piece.force_bw, table)
+            for foot in FEET:
+                self._curves[foot] += [(curves[_trusted(steps, foot)] ** power).sum(axis=0) for power in range(3)]
+
+
+def _trusted(steps: Mapping[str, np.ndarray], foot: int) -> np.ndarray:
+    return (steps["foot"] == foot) & (steps["mark"] == Mark.NONE)
+
+
+def _asymmetries(steps: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Between each step and the next, where that is the other foot's and neither is marked."""
+    following = {name: np.append(values, np.nan)[1:] for name, values in steps.items()}
+    paired = (following["foot"] == 1 - steps["foot"]) & (following["mark"] + steps["mark"] == Mark.NONE)
+    paired &= following["contact_s"] - steps["contact_s"] < LONGEST_STEP_S
+    sign = np.where(paired, np.where(steps["foot"] == LEFT, 1, -1), np.nan)
+    return {
+        f"{name}_asymmetry_pct": sign * 200 * (steps[column] - following[column]) / (steps[column] + following[column])
+        for name, column in ASYMMETRIES.items()
+    }
+
+
+def _deviations(steps: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Each unmarked step's relative distance from its foot's mean, and its share of that foot's degrees of freedom."""
+    columns = dict[str, np.ndarray]()
+    for name, column in VARIABILITIES.items():
+        deviation, freedom = np.full((2, len(steps[column])), np.nan)
+        for foot in FEET:
+            own = _trusted(steps, foot) & np.isfinite(steps[column])
+            if own.sum() > 1:
+                deviation[own], freedom[own] = steps[column][own] / steps[column][own].mean() - 1, 1 - 1 / own.sum()
+        columns |= {f"{name}_deviation": deviation, f"{name}_freedom": freedom}
+    return columns

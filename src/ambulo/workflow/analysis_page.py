@@ -1,0 +1,72 @@
+"""The page of `analyze`: each job's sections, among those that all jobs share."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from ambulo.core.study import Failure, Study
+from ambulo.report.page import Caution, Section, Text, left_out, render, table
+from ambulo.workflow import comparison
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.per_recording import Failed
+from ambulo.workflow.scanning import Scan
+from ambulo.workflow.summaries import Part
+
+_READ = {
+    "recording": ("Recording", ""),
+    "minutes": ("Minutes", ".1f"),
+    "rate_hz": ("Rate, Hz", ".4g"),
+    "sites": ("Sensors", ""),
+    "units": ("Units in the file", ""),
+}
+
+
+def page(
+    study: Study,
+    scans: Sequence[Scan | Failed],
+    parts: Sequence[Part],
+    compared: pl.DataFrame,
+    ledger: Ledger,
+    skipped_jobs: Sequence[Failure],
+) -> str:
+    """The text of report.html."""
+    sections = []
+    for part in parts:
+        overview, *details = part.findings.sections(part.summary)
+        sections += [overview, part.comparison.section, *details]
+    if missing := len({failure.recording for failure in (*ledger.failures, *ledger.skipped)}):
+        caution = Caution(f"{missing} of {len(study.entries)} recordings lack a value. 'Left out' says why.")
+        sections[0] = replace(sections[0], blocks=[caution, *sections[0].blocks])
+    sections.insert(1, comparison.section(compared))
+    not_run = Section("Not run", [Text(f"{job}: {why}.") for job, why in skipped_jobs])
+    sections += [_quality(study, scans), left_out(ledger.failures, ledger.skipped), not_run]
+    people, recordings = len(study.subjects), len(study.entries)
+    subtitle = f"{people} {'person' if people == 1 else 'people'}, {recordings} recording{'s' * (recordings > 1)}"
+    return render(study.name, subtitle, sections, study.simulated)
+
+
+def _quality(study: Study, scans: Sequence[Scan | Failed]) -> Section:
+    read = [(entry.name, scan.quality) for entry, scan in zip(study.entries, scans) if isinstance(scan, Scan)]
+    rows = [
+        {
+            "recording": name,
+            "minutes": facts["duration_s"] / 60,
+            "rate_hz": facts["rate_hz"],
+            "sites": ", ".join(facts["sites"]),
+            "units": ", ".join(sorted({c["unit_in_file"] for c in facts["channels"].values() if c["unit_in_file"]})),
+            "problems": "; ".join(facts["problems"]),
+        }
+        for name, facts in read
+    ]
+    troubled = [row for row in rows if row["problems"]]
+    notes = dict.fromkeys(note for _, facts in read for note in facts["notes"])
+    verdict = (
+        f"{len(rows) - len(troubled)} of the {len(rows)} recordings that were read have no fault and needed no repair."
+    )
+    blocks = [
+        Text(" ".join([verdict, *notes])),
+        table("Faults and repairs", troubled, {"recording": "Recording", "problems": "What was found"}),
+        table("What was read", rows, _READ, folded=len(rows) > 8),
+    ]
+    return Section("Data quality", blocks)

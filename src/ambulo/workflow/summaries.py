@@ -1,0 +1,131 @@
+"""Pools the jobs' measures into the summaries, and lists every column that is written."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from ambulo.core.measure import ENTRY, Measure, pool, stack
+from ambulo.core.study import Occasion, Study, natural_order
+from ambulo.core.tables import IDENTITY, OCCASION, Column, Schema
+from ambulo.workflow.comparison import COMPARISON, Comparison, compare
+from ambulo.workflow.job import Findings, Measured, Summary
+from ambulo.workflow.per_recording import Failed
+from ambulo.workflow.scanning import Scan
+
+_RECORDINGS = Column("recordings", int, "", "How many recordings there are, with or without a value.")
+_PROBLEMS = Column("data_problems", str, "", "The faults that were found in the data, and the repairs made.")
+_BY_OCCASION = Schema("summary", "a person, visit and condition", OCCASION)
+_BY_RECORDING = Schema("summary_by_recording", "a recording", IDENTITY)
+DICTIONARY = Schema(
+    "columns",
+    "a column of one of these tables",
+    (
+        Column("table", str, "", "The table's file, without .csv."),
+        Column("column", str, "", "The column's name."),
+        Column("unit", str, "", "Its unit, where it has one."),
+        Column("definition", str, "", "What it holds."),
+        Column("pooling", str, "", "For a measure, how one or more recordings give one value."),
+    ),
+)
+FILES = [f"{schema.name}.csv" for schema in (_BY_OCCASION, _BY_RECORDING, COMPARISON, DICTIONARY)]
+DECIMALS = 3
+"""Of the jobs' own tables: times to the millisecond. Measures are pooled before that rounding."""
+
+
+class Part(NamedTuple):
+    """One job's part of the outputs."""
+
+    findings: Findings
+    summary: Summary
+    comparison: Comparison
+
+
+def by_occasion(study: Study) -> dict[Occasion, list[int]]:
+    """The places of each occasion's recordings among the study's entries, with the occasions in natural order."""
+    grouped: dict[Occasion, list[int]] = {}
+    for number, entry in enumerate(study.entries):
+        grouped.setdefault(entry.occasion, []).append(number)
+    return {key: grouped[key] for key in sorted(grouped, key=lambda key: [(natural_order(part), part) for part in key])}
+
+
+def summarise(study: Study, findings: Findings, factors: Sequence[str]) -> Part:
+    """Pool one job's measures by recording and by occasion, and compare them between the levels of each factor."""
+    measured = {number: own for number, own in enumerate(findings.recordings) if isinstance(own, Measured)}
+    tables = stack({number: own.tables for number, own in measured.items()})
+    measures = [column for column in findings.columns if isinstance(column, Measure)]
+    occasions = list(by_occasion(study).values())
+    alone = [[number] for number in range(len(study.entries))]
+    counted = [[n for n in group if n in measured and not measured[n].apart] for group in occasions]
+    counted += [[n for n in group if n in measured] for group in alone]
+    # The occasions' rows come first and the recordings' after them, so that one pass pools both.
+    described = (study.entries[group[0]].identity | dict(findings.describe(group)) for group in occasions + alone)
+    rows = Schema("", "", (*IDENTITY, *findings.columns)).from_rows(described)
+    rows = rows.with_columns(pool(measures, tables, counted))
+    per_occasion, per_recording = rows[: len(occasions)].drop("task", "recording"), rows[len(occasions) :]
+    written = {
+        own.name: _written(own, tables[own.name], per_recording) for own in findings.schemas if own.name in tables
+    }
+    return Part(findings, Summary(per_occasion, per_recording, written), compare(study, findings, tables, factors))
+
+
+def _written(schema: Schema, stacked: pl.DataFrame, per_recording: pl.DataFrame) -> pl.DataFrame:
+    """Each row gets its recording's identity, and its recording's value of any `Measure` in the schema."""
+    repeated = [column.name for column in schema.columns if column in IDENTITY or isinstance(column, Measure)]
+    table = schema.conform(stacked.hstack(per_recording.select(repeated)[stacked[ENTRY]]))
+    return table.with_columns(pl.col(pl.Float64).round(DECIMALS))
+
+
+def output_tables(
+    study: Study, scans: Sequence[Scan | Failed], parts: Sequence[Part], compared: pl.DataFrame
+) -> dict[str, pl.DataFrame]:
+    """Every table of `analyze`, by name: the summaries of all jobs side by side, and each job's own."""
+    problems = [scan.reason if isinstance(scan, Failed) else "; ".join(scan.quality["problems"]) for scan in scans]
+    occasions, by_recording = by_occasion(study).values(), [part for part in parts if part.findings.by_recording]
+    tables = dict(
+        [
+            _side_by_side(
+                _BY_OCCASION,
+                [_RECORDINGS, *(column for part in parts for column in part.findings.columns), _PROBLEMS],
+                [part.summary.occasions for part in parts],
+                recordings=[len(group) for group in occasions],
+                data_problems=[_problems_among(study, problems, group) for group in occasions],
+            ),
+            _side_by_side(
+                _BY_RECORDING,
+                [*(column for part in by_recording for column in part.findings.columns), _PROBLEMS],
+                [part.summary.recordings for part in parts],
+                data_problems=problems,
+            ),
+        ]
+    )
+    if compared.height:
+        tables[COMPARISON] = COMPARISON.conform(compared)
+    for findings, summary, _ in parts:
+        tables |= {schema: summary.tables[schema.name] for schema in findings.schemas if schema.name in summary.tables}
+    tables[DICTIONARY] = DICTIONARY.from_rows(
+        _definition(schema, column) for schema in (*tables, DICTIONARY) for column in schema.columns
+    )
+    return {schema.name: table for schema, table in tables.items()}
+
+
+def _side_by_side(
+    start: Schema, columns: Sequence[Column], jobs: Sequence[pl.DataFrame], **more: Sequence[str | int]
+) -> tuple[Schema, pl.DataFrame]:
+    """The jobs' tables all begin with the columns of `start`. Any other name that two of them share is an error."""
+    schema = Schema(start.name, start.row, (*start.columns, *columns))
+    others = [column for table in jobs[1:] for column in table.drop(start.types.names())]
+    return schema, schema.conform(jobs[0].hstack(others).hstack(pl.DataFrame(more)))
+
+
+def _problems_among(study: Study, problems: Sequence[str], numbers: Sequence[int]) -> str:
+    if len(numbers) == 1:
+        return problems[numbers[0]]
+    troubled = (f"{study.entries[number].name}: {problems[number]}" for number in numbers if problems[number])
+    return " | ".join(sorted(troubled, key=natural_order))
+
+
+def _definition(schema: Schema, column: Column) -> Mapping[str, str | None]:
+    pooling = column.pooling.words if isinstance(column, Measure) else None
+    about = {"unit": column.unit or None, "definition": column.definition, "pooling": pooling}
+    return {"table": schema.name, "column": column.name, **about}

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from hashlib import file_digest, sha256
 from importlib import metadata
+from importlib.resources import files
 from pathlib import Path
 
 LIBRARIES = ("ambulo", "numpy", "scipy", "polars", "scikit-learn", "onnxruntime", "torch", "xgboost-cpu", "optuna")
@@ -13,6 +14,7 @@ LIBRARIES = ("ambulo", "numpy", "scipy", "polars", "scikit-learn", "onnxruntime"
 
 @cache
 def versions() -> dict[str, str]:
+    """Of Python, and of each installed library that computes."""
     found = {"python": platform.python_version()}
     for library in LIBRARIES:
         with suppress(metadata.PackageNotFoundError):
@@ -22,9 +24,12 @@ def versions() -> dict[str, str]:
 
 @cache
 def code_digest() -> str:
-    """Changes with any line of ambulo and with the version of any library that computes."""
+    """Changes with any line of ambulo, its built-in tables and the version of any library that computes.
+
+    It only decides whether a kept piece or a cluster's worker may be used. No model or study depends on it.
+    """
     digest = sha256(repr(versions()).encode())
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+    for path in sorted(path for kind in ("*.py", "*.json") for path in Path(str(files("ambulo"))).rglob(kind)):
         digest.update(path.read_bytes())
     return digest.hexdigest()
 

@@ -19,7 +19,7 @@ GRAPH_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 
 @lru_cache(maxsize=4)
 def session(graph: bytes) -> Any:
-    """On one thread: the runner spreads work over cores."""
+    """An ONNX Runtime session for the graph, on one thread: the runner spreads work over cores."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
@@ -43,8 +43,14 @@ def checking_model(model_name: str) -> Iterator[None]:
         raise InputError(f"Model {model_name} is damaged ({type(error).__name__}). Copy or train it again.") from error
 
 
-def from_text(text: str, constants: Mapping[str, Any]) -> "onnx.ModelProto":
-    """A graph in ONNX's text syntax, with named constants. Floats become single precision."""
+def from_text(text: str, constants: Mapping[str, object]) -> "onnx.ModelProto":
+    """A graph from ONNX's text syntax.
+
+    Parameters
+    ----------
+    constants : mapping to array_like, of any shape
+        By their names in the text. Floats become single precision, and all else 64-bit integers.
+    """
     import onnx
 
     model = onnx.parser.parse_model(f'<ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>\n{text}')

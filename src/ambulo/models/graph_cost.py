@@ -2,12 +2,23 @@
 
 from collections import Counter
 from math import prod
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 import onnx
 
 from ambulo.models.graph import session
+
+
+class GraphCost(TypedDict):
+    """What a device needs in order to run a graph."""
+
+    state_floats: int
+    weight_bytes: int
+    working_bytes: int
+    multiply_adds_per_call: int
+    operators: dict[str, int]
+    """How often each kind of ONNX operator occurs."""
 
 
 def _multiply_adds(node: onnx.NodeProto, shapes: dict[str, tuple[int, ...]]) -> int:
@@ -22,7 +33,7 @@ def _multiply_adds(node: onnx.NodeProto, shapes: dict[str, tuple[int, ...]]) -> 
     return 0
 
 
-def cost_of(graph: bytes) -> dict[str, Any]:
+def cost_of(graph: bytes) -> GraphCost:
     """Sizes are those of a real run. Working memory is the most that is live at once, with no buffer shared."""
     model = onnx.load_from_string(graph)
     nodes, results = model.graph.node, [output.name for output in model.graph.output]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,6 +15,20 @@ from ambulo.core.progress import track
 
 @dataclass(frozen=True)
 class Plan:
+    """How long and how fast a network trains.
+
+    Attributes
+    ----------
+    warm_up_share : float
+        The share of all steps in which the learning rate rises from nothing.
+    cosine : bool
+        Whether it then falls to nothing along half a cosine, or stays.
+    clip_norm : float or None
+        The largest norm of the gradient.
+    bfloat16 : bool
+        Whether to compute in it, on a device that can.
+    """
+
     epochs: int
     steps_per_epoch: int
     learning_rate: float
@@ -29,6 +42,7 @@ class Plan:
 
 
 def pick_device(name: str) -> torch.device:
+    """`auto` is the first of cuda, mps and cpu that is present. Raises InputError for one that is not."""
     present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if name == "auto":
         name = next(kind for kind, found in present.items() if found)
@@ -38,6 +52,7 @@ def pick_device(name: str) -> torch.device:
 
 
 def has_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware has it: emulated, it is slower than single precision."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported()
     return device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
@@ -52,33 +67,51 @@ def seeded(seed: int) -> Iterator[np.random.Generator]:
 
 
 def shuffled_batches(count: int, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
-    """Endless batches of row numbers; `batches_per_epoch` of them hold each row once."""
+    """Endless batches of row numbers, of shape (at most size,). `batches_per_epoch` of them hold each row once."""
     while True:
         yield from np.array_split(rng.permutation(count), batches_per_epoch(count, size))
 
 
 def batches_per_epoch(count: int, size: int) -> int:
+    """How many batches of at most `size` hold `count` rows."""
     return max(1, math.ceil(count / size))
 
 
 def train_network(
     network: nn.Module,
-    batches: Iterator[tuple[Any, ...]],
+    batches: Iterator[tuple[np.ndarray | torch.Tensor, ...]],
     loss: Callable[..., torch.Tensor],
     plan: Plan,
     device_name: str,
     validate: Callable[[], float] | None = None,
-) -> dict[str, Any]:
-    """AdamW on `loss(*batch)`. With `validate`, where higher is better, the best epoch's weights are kept.
+) -> None:
+    """Train in place. The network ends on the CPU, in evaluation mode.
 
-    The network ends on the CPU, in evaluation mode.
+    Parameters
+    ----------
+    batches : iterator of tuples of ndarray or Tensor, shape (batch, ...)
+        One for each step.
+    loss : callable giving a Tensor, shape ()
+        Called with the parts of a batch, on the device.
+    validate : callable, optional
+        A score, where higher is better.
+
+    Notes
+    -----
+    1. Take the steps of an epoch with AdamW, at the rate and with the clipping of the `plan`.
+    2. With `validate`, score each epoch, and stop once `plan.patience` of them bring no gain.
+    3. Keep the weights of the best epoch or, without `validate`, of the last.
+
+    References
+    ----------
+    ambulo's own design: one loop whose `Plan` covers each paper's recipe.
     """
     device = pick_device(device_name)
     network.to(device)
     optimiser = torch.optim.AdamW(network.parameters(), plan.learning_rate, weight_decay=plan.weight_decay, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: _rate_factor(step, plan))
     precision = torch.autocast(device.type, torch.bfloat16, enabled=plan.bfloat16 and has_bfloat16(device))
-    best_score, best_epoch, best_weights, epoch = -math.inf, 0, None, 0
+    best_score, best_epoch, best_weights = -math.inf, 0, None
     for epoch in track(range(1, plan.epochs + 1), "Training", plan.epochs):
         network.train()
         for _ in range(plan.steps_per_epoch):
@@ -104,7 +137,6 @@ def train_network(
     if best_weights:
         network.load_state_dict(best_weights)
     network.cpu().eval()
-    return {"epochs_run": epoch, "best_epoch": best_epoch or epoch}
 
 
 def _rate_factor(step: int, plan: Plan) -> float:
@@ -116,6 +148,18 @@ def _rate_factor(step: int, plan: Plan) -> float:
 
 
 def apply_in_batches(network: nn.Module, *arrays: np.ndarray, size: int = 256) -> np.ndarray:
+    """Run a network without gradients, `size` rows at a time.
+
+    Parameters
+    ----------
+    *arrays : ndarray, shape (rows, ...)
+        The network's inputs.
+
+    Returns
+    -------
+    ndarray, shape (rows, ...)
+        In single precision.
+    """
     device = next(network.parameters()).device
     with torch.no_grad():
         outputs = [

@@ -12,15 +12,32 @@ from ambulo.core.errors import InputError, require
 from ambulo.io.file_errors import naming_file
 from ambulo.models.model import Model, Setting
 
+Value = TypeVar("Value", bound=Setting)
+Space = list[Setting] | tuple[float, float]
+
+
+class Allowed(NamedTuple):
+    """The values that a setting may take, as given to `setting`."""
+
+    low: float = 0
+    high: float = math.inf
+    choices: Sequence[str] = ()
+    search: Space | None = None
+
+
+def allowed(option: "Field[Setting]") -> Allowed:
+    """Also for a field that has just a default."""
+    return option.metadata.get("allowed", Allowed())
+
 
 def setting(
-    default: Any, low: float = 0, high: float = math.inf, choices: Sequence[str] = (), search: Any = None
-) -> Any:
+    default: Value, low: float = 0, high: float = math.inf, choices: Sequence[str] = (), search: Space | None = None
+) -> Value:
     """A field of `Settings` with its bounds, which are inclusive. A number with none given must not be negative.
 
     `search` is what `tune` tries: a list of values, or a tuple of the lowest and highest.
     """
-    return field(default=default, metadata={"low": low, "high": high, "choices": choices, "search": search})
+    return field(default=default, metadata={"allowed": Allowed(low, high, choices, search)})
 
 
 class Settings(Protocol):
@@ -120,7 +137,7 @@ class Registry(Generic[Module]):
                 known.add(option.name)
                 for key in (option.name, f"{name}.{option.name}"):
                     if key in given:
-                        values[option.name] = _convert(key, given[key], option.default, option.metadata)
+                        values[option.name] = _convert(key, given[key], option.default, allowed(option))
                         unused.discard(key)
             methods.append(Method(name, self, kind(**values)))
         if unused:
@@ -139,28 +156,27 @@ class Registry(Generic[Module]):
             raise InputError(f"A {start.method} model cannot be carried on. Train a new one on all the data.")
 
 
-def _convert(key: str, value: Any, default: Any, bounds: Mapping[str, Any]) -> Any:
+def _convert(key: str, value: Setting, default: object, bounds: Allowed) -> Setting:
     text = str(value).strip()
     if isinstance(default, bool):
         if text.lower() not in ("true", "false"):
             raise InputError(f"Setting {key} must be true or false, not {value}.")
         return text.lower() == "true"
     if isinstance(default, str):
-        if bounds.get("choices") and text not in bounds["choices"]:
-            raise InputError(f"Setting {key} must be one of {', '.join(bounds['choices'])}, not {value}.")
+        if bounds.choices and text not in bounds.choices:
+            raise InputError(f"Setting {key} must be one of {', '.join(bounds.choices)}, not {value}.")
         return text
-    low, high = bounds.get("low", 0), bounds.get("high", math.inf)
     try:
-        number = type(default)(text)
+        number = int(text) if isinstance(default, int) else float(text)
     except ValueError:
         number = math.nan
-    if not (low <= number <= high and math.isfinite(number)):
+    if not (bounds.low <= number <= bounds.high and math.isfinite(number)):
         kind = "a whole number" if isinstance(default, int) else "a number"
-        raise InputError(f"Setting {key} must be {kind} from {low:g} to {high:g}, not {value}.")
+        raise InputError(f"Setting {key} must be {kind} from {bounds.low:g} to {bounds.high:g}, not {value}.")
     return number
 
 
-def read_settings(path: Path) -> dict[str, Any]:
+def read_settings(path: Path) -> dict[str, Setting]:
     """A TOML file of settings. A table named after a method holds that method's own."""
     with naming_file(path):
         try:
@@ -171,5 +187,6 @@ def read_settings(path: Path) -> dict[str, Any]:
     return {name: value for name, value in table.items() if not isinstance(value, dict)} | nested
 
 
-def settings_of(method: Method[Module]) -> dict[str, Any]:
+def settings_of(method: Method[Module]) -> dict[str, Setting]:
+    """As a model and `metrics.json` store them."""
     return asdict(method.settings)

@@ -17,29 +17,53 @@ from ambulo.io.output import check_model_folder, staged_folder, write_json
 from ambulo.models.roster import TrainingRecord, without_names
 
 Setting = bool | int | float | str
+OpenJson = Mapping[str, Any]
+"""JSON whose keys differ with the job and the method, and which users index freely."""
 FORMAT_VERSION = 1
-TABLES = ("settings", "scores", "parameters", "training")
 MAX_FILE_BYTES = 1 << 30
-SHIPPED = Path(__file__).parents[1] / "models"
+SHIPPED = Path(__file__).parent
+"""Holds a folder for each model that comes with ambulo."""
 
 
 @dataclass(frozen=True, repr=False)
 class Model:
-    """A trained method."""
+    """A trained method, as `train` and `load_model` give it.
+
+    Attributes
+    ----------
+    job, method : str
+        Such as `fog` and `gru`.
+    settings : mapping
+        The method's settings, by name.
+    channels : tuple of str
+        What it reads, in order, such as `lower_back_acc`.
+    rate_hz : float
+        The rate to which recordings are resampled for it.
+    parameters : mapping
+        Fitted values that are not weights, such as thresholds.
+    training : mapping
+        What it trained on, as counts and digests that name nobody.
+    scores : mapping
+        Held-out scores, under words that say whose they are. It may be empty.
+    files : mapping to bytes
+        The weights, by file name.
+    name : str
+        That of its folder.
+    failures, skipped : list of (recording, reason)
+        What training could not read, and what it could not use. They name files, and so are not saved.
+    """
 
     job: str
     method: str
-    settings: Mapping[str, Any]
+    settings: OpenJson
     channels: tuple[str, ...]
     rate_hz: float
-    parameters: Mapping[str, Any] = field(default_factory=dict)
-    """Fitted values that are not weights, such as thresholds."""
+    parameters: OpenJson = field(default_factory=dict)
     training: TrainingRecord = field(default_factory=lambda: TrainingRecord())
-    scores: Mapping[str, Any] = field(default_factory=dict)
+    scores: OpenJson = field(default_factory=dict)
     files: Mapping[str, bytes] = field(default_factory=dict)
     name: str = "unsaved"
     failures: Sequence[Failure] = ()
-    """What training could not read. Like `skipped`, it names files and so is not saved."""
     skipped: Sequence[Failure] = ()
 
     def __repr__(self) -> str:
@@ -47,6 +71,7 @@ class Model:
 
     @property
     def sites(self) -> tuple[str, ...]:
+        """Where its sensors are worn."""
         return tuple(site for site in SITES if site in map(sensor_of, self.channels))
 
     @property
@@ -55,13 +80,31 @@ class Model:
         return [f"Trained {self.method} on {self.training['people']} people, with {', '.join(self.sites)}"]
 
     def save(self, folder: Path | str) -> None:
+        """Write the model's folder, whole or not at all.
+
+        Parameters
+        ----------
+        folder : path
+            A new or empty folder, or that of a model to be replaced.
+
+        Raises
+        ------
+        InputError
+            If the folder holds anything else.
+        """
         check_model_folder(Path(folder))
         self.write(Path(folder))
 
     def write(self, folder: Path) -> None:
-        """`save`, for a folder that was checked before the training: whatever has been put there since stays."""
-        facts = {name: getattr(self, name) for name in ("job", "method", "channels", "rate_hz", *TABLES)}
-        facts["training"] = without_names(self.training)
+        """`save`, without the check: whatever has been put in the folder since stays.
+
+        Parameters
+        ----------
+        folder : Path
+            One that was checked before the training began.
+        """
+        stored = ("job", "method", "channels", "rate_hz", "settings", "scores", "parameters")
+        facts = {name: vars(self)[name] for name in stored} | {"training": without_names(self.training)}
         digests = {name: sha256(data).hexdigest() for name, data in self.files.items()}
         about = {"format_version": FORMAT_VERSION, "sites": self.sites, "files": digests, "versions": versions()}
         with staged_folder(folder, recorded=True) as staged:
@@ -74,10 +117,27 @@ ModelLike = Model | Path | str
 
 
 def load_model(model: ModelLike, job: str | None = None) -> Model:
-    """Open a model folder, or a shipped model by its name: `fog-lower-back` or `fog-leg`."""
+    """Open a model. Nothing in its folder can run code.
+
+    Parameters
+    ----------
+    model : path, str or Model
+        A model's folder, or the name of a shipped model: `fog-lower-back` or `fog-leg`. A `Model` is just checked.
+    job : str, optional
+        The job that it must be for.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If it is missing, damaged, of a newer format or for another job.
+    """
     if not isinstance(model, Model):
         folder = Path(model)
-        if not folder.exists() and (SHIPPED / folder.name).is_dir() and str(folder) == folder.name:
+        if not folder.exists() and (SHIPPED / folder.name / "model.json").is_file() and str(folder) == folder.name:
             folder = SHIPPED / folder
         if not (folder / "model.json").is_file():
             raise InputError(f"{folder}: it is not a model folder, as it has no model.json. Make one with `train`.")
@@ -98,7 +158,6 @@ def _read(folder: Path) -> Model:
         files = {name: _read_file(folder, name) for name in facts["files"]}
         if changed := [name for name, data in files.items() if sha256(data).hexdigest() != facts["files"][name]]:
             raise InputError(f"{changed[0]} does not match its checksum. Copy the model again.")
-        tables: dict[str, Any] = {name: dict(facts[name]) for name in TABLES}
         return Model(
             job=str(facts["job"]),
             method=str(facts["method"]),
@@ -106,7 +165,10 @@ def _read(folder: Path) -> Model:
             rate_hz=float(facts["rate_hz"]),
             files=files,
             name=folder.resolve().name,
-            **tables,
+            settings=dict(facts["settings"]),
+            parameters=dict(facts["parameters"]),
+            training=TrainingRecord(**facts["training"]),
+            scores=dict(facts["scores"]),
         )
     except InputError:
         raise

@@ -19,6 +19,15 @@ def to_onnx(
     outputs: Sequence[str],
     free_axes: Mapping[str, Sequence[int]],
 ) -> bytes:
+    """The network as a graph.
+
+    Parameters
+    ----------
+    inputs : mapping to Tensor, in the shapes that the network takes
+        Examples to trace it with, in the order of its arguments.
+    free_axes : mapping
+        For an input or output by name, the axes whose length may vary.
+    """
     buffer = io.BytesIO()
     # The tracing exporter takes a tenth of the time of the newer one, and keeps recurrent layers free in length.
     # Gradients stay on, or PyTorch's attention layers would take a fused path that cannot be exported.
@@ -39,10 +48,12 @@ def to_onnx(
 
 
 def to_safetensors(network: nn.Module) -> bytes:
+    """Its weights, for `WEIGHTS_FILE`, from which a later fit can carry on."""
     return safetensors.torch.save({name: weight.contiguous().clone() for name, weight in network.state_dict().items()})
 
 
 def weights_of(model: Model) -> dict[str, torch.Tensor]:
+    """What `to_safetensors` stored, in the same shapes. Raises InputError if the model has none."""
     try:
         return safetensors.torch.load(model.files[WEIGHTS_FILE])
     except (KeyError, safetensors.SafetensorError) as error:
@@ -50,6 +61,12 @@ def weights_of(model: Model) -> dict[str, torch.Tensor]:
 
 
 def restore(network: nn.Module, weights: Mapping[str, torch.Tensor]) -> None:
+    """Load weights into a network. Raises InputError if they do not fit.
+
+    Parameters
+    ----------
+    weights : mapping to Tensor, in the shapes of the network's `state_dict`
+    """
     try:
         network.load_state_dict(weights)
     except RuntimeError as error:

@@ -26,14 +26,21 @@ WORTH_WORKERS_S = 4.0
 
 @dataclass(frozen=True)
 class Compute:
-    """Where work runs. Results do not depend on the number of workers."""
+    """Where work runs. Results do not depend on the number of workers.
+
+    Attributes
+    ----------
+    jobs : int, optional
+        Local worker processes; by default one a core.
+    device : str
+        For training networks: auto, cpu, cuda or mps.
+    scheduler : str, optional
+        The address of a Dask scheduler, whose workers then take the place of the local ones.
+    """
 
     jobs: int | None = None
-    """Local worker processes; by default one a core."""
     device: str = "auto"
-    """For training networks: auto, cpu, cuda or mps."""
     scheduler: str | None = None
-    """The address of a Dask scheduler, whose workers then take the place of the local ones."""
 
     def __post_init__(self) -> None:
         if self.jobs is not None and self.jobs < 1:
@@ -43,6 +50,8 @@ class Compute:
 
 
 class Runner:
+    """Runs tasks where `compute` says, and keeps their results under `out`. Without `out`, none is kept."""
+
     def __init__(self, out: Path | None, compute: Compute | None = None) -> None:
         self.compute = compute or Compute()
         self._folder = out / RESUME_FOLDER if out else None
@@ -63,7 +72,20 @@ class Runner:
         """`function(shared, task)` for each task, in order.
 
         A kept result is used only if the code, `shared`, the task and the digest of its `inputs` are all unchanged.
-        `quick` tasks start in this process, and move to workers only if they turn out to be worth the start-up.
+
+        Parameters
+        ----------
+        function : callable
+            It may return JSON's values, arrays, bytes, Polars frames, and any nesting of them in collections,
+            dataclasses and NamedTuples. Its declared return type must lead to each such record.
+        what : str
+            The words beside the progress bar.
+        inputs : callable, optional
+            A digest of what a task reads from the disk.
+        quick : bool
+            Start in this process, and move to workers only if the tasks turn out to be worth the start-up.
+        returns : list of types
+            Further records that a result may hold, such as those behind a protocol.
         """
         records = pieces.records_in([return_type(function), *returns])
         paths = self._paths(function, shared, tasks, inputs)

@@ -29,7 +29,7 @@ def _thread_pools(modules: int) -> ThreadpoolController:
 
 
 def call(function: Callable[[Any, Any], Any], shared: Any, number: int, task: Any) -> Numbered:
-    """Threads would change the order of sums, and so the result."""
+    """One task's number and result, on one thread: more would change the order of sums, and so the result."""
     with _thread_pools(len(sys.modules)).limit(limits=1):
         return number, function(shared, task)
 
@@ -44,6 +44,7 @@ def _call_in_worker(function: Callable[[Any, Any], Any], shared: Any, number: in
 def on_cores(
     function: Callable[[Any, Any], Any], shared: Any, pending: Sequence[Numbered], jobs: int | None
 ) -> Iterator[Numbered]:
+    """Each task's number and result, as it finishes. A single worker is this process itself."""
     import joblib
 
     jobs = min(jobs or joblib.cpu_count(), len(pending))
@@ -89,6 +90,7 @@ def _call_on_cluster(digest: str, shared: bytes, packed: bytes) -> Numbered:
 def on_cluster(
     function: Callable[[Any, Any], Any], shared: Any, pending: Sequence[Numbered], address: str
 ) -> Iterator[Numbered]:
+    """As `on_cores`, through the Dask scheduler at `address`. Its workers must run the same code."""
     distributed = require("distributed", "dask")
     try:
         client = distributed.Client(address, timeout=CONNECTING_S, set_as_default=False)

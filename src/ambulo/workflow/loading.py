@@ -67,11 +67,13 @@ class Ledger:
         return prepared
 
     def note(self, name: str, reason: str, was_read: bool) -> None:
+        """List something as left out, once: as skipped if it `was_read`, and else as a failure."""
         listed = self.skipped if was_read else self.failures
         if Failure(name, reason) not in listed:
             listed.append(Failure(name, reason))
 
     def nothing_usable(self, study: Study) -> InputError:
+        """The error to raise when all was left out, with the first reason."""
         if not self.skipped:
             return InputError(self.failures[0].reason)
         name, reason = self.skipped[0]
@@ -92,6 +94,7 @@ class Survey:
 
     @classmethod
     def of(cls, blocks: Iterable[Recording]) -> "Survey":
+        """From the first block of each recording."""
         live, withheld, sites, count = Counter[str](), Counter[str](), set[str](), 0
         for count, block in enumerate(blocks, 1):  # noqa: B007
             live.update(name for name, values in block.channels.items() if measured_rows(values).any())
@@ -100,10 +103,12 @@ class Survey:
         return cls(count, live, frozenset(sites), withheld)
 
     def usual(self, channel: str) -> bool:
+        """Whether more than half of the recordings have samples of this channel."""
         return self.live[channel] > self.recordings / 2
 
 
 def survey(study: Study) -> Survey:
+    """Look at up to `SURVEY_RECORDINGS`. Raises InputError if none can be read, or no sensor has a known site."""
     errors, unplaced = list[InputError](), dict[str, None]()
 
     def first_blocks() -> Iterator[Recording]:

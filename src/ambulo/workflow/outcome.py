@@ -3,38 +3,56 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from ambulo.core.provenance import versions
 from ambulo.core.study import Failure
 from ambulo.io.output import jsonable, staged_files, write_csv, write_json
+from ambulo.models.model import OpenJson
 
 EVALUATION_FILES = ("predictions.csv", "metrics.json", "report.html")
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """What `evaluate`, `predict` and their kin give back.
+
+    Attributes
+    ----------
+    tables : mapping to polars.DataFrame
+        Each is written as `<name>.csv`.
+    metrics : dict
+        As in `metrics.json`, with None for what could not be computed.
+    failures : list of (recording, reason)
+        Recordings that could not be read.
+    skipped : list of (recording, reason)
+        Recordings, people or jobs that were left out.
+    headline : list of str
+        What the command prints.
+    """
+
     tables: Mapping[str, pl.DataFrame]
-    """Each is written as `<name>.csv`."""
-    metrics: Mapping[str, Any] = field(default_factory=dict)
+    metrics: OpenJson = field(default_factory=dict)
     failures: Sequence[Failure] = ()
-    """Recordings that could not be read."""
     skipped: Sequence[Failure] = ()
-    """Recordings, people or jobs that got no value, each with the reason."""
     headline: Sequence[str] = ()
 
     @property
     def predictions(self) -> pl.DataFrame:
+        """The table of `predictions.csv`."""
         return self.tables["predictions"]
 
     def write(self, out: Path, texts: Mapping[str, str] | None = None, stale: Sequence[str] = ()) -> "Outcome":
+        """Write the tables, the metrics and the `texts`, all or none, and remove the `stale` files."""
         with staged_files(out, stale) as folder:
             for name, table in self.tables.items():
                 write_csv(table, folder / f"{name}.csv")
             if self.metrics:
-                left_out = {name: [f._asdict() for f in getattr(self, name)] for name in ("failures", "skipped")}
+                left_out = {
+                    "failures": [f._asdict() for f in self.failures],
+                    "skipped": [f._asdict() for f in self.skipped],
+                }
                 write_json({**self.metrics, **left_out, "versions": versions()}, folder / "metrics.json")
             for name, text in (texts or {}).items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -12,9 +12,11 @@ from sklearn import metrics
 
 import ambulo
 from ambulo import InputError, ReadOptions, read_recording, read_study, screen
+from ambulo.core.study import Occasion
 from ambulo.io.formats.weargait import open_study
 from ambulo.screen import audit, measures
-from ambulo.screen.data import Cohort
+from ambulo.screen.demographics import Demographics
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import classical
 from ambulo.screen.methods.aggregator import Aggregator
 from ambulo.workflow.splits import person_folds
@@ -24,7 +26,7 @@ def test_the_four_metrics_against_scikit_learn():
     rng = np.random.default_rng(0)
     truth, weights = rng.random(80) < 0.7, rng.choice([0.5, 1], 80)
     p_pd = truth * 0.3 + rng.random(80) * 0.7
-    found, said = measures.scores(truth, p_pd, p_pd > 0.5, weights), p_pd > 0.5
+    found, said = measures.performance(truth, p_pd, p_pd > 0.5, weights)._asdict(), p_pd > 0.5
     assert [found[name] for name in measures.METRICS] == pytest.approx(
         [
             metrics.balanced_accuracy_score(truth, said, sample_weight=weights),
@@ -39,10 +41,10 @@ def test_the_four_paired_tests_against_scipy_and_the_published_formula():
     one, other = np.random.default_rng(0).normal([[0.83], [0.80]], 0.05, (2, 25))
     found = measures.paired_tests(
         *(
-            [{"repeat": n // 5, "fold": n % 5, "test_to_train": 0.25, "m": v} for n, v in enumerate(x)]
+            [measures.FoldScore(n // 5, n % 5, 0.25, measures.Performance(0, 0, 0, v, 0, 0)) for n, v in enumerate(x)]
             for x in (one, other)
         ),
-        "m",
+        "auroc",
     )
     plain = scipy_stats.ttest_rel(one, other)
     assert found["p_paired_t"] == pytest.approx(plain.pvalue)
@@ -103,12 +105,12 @@ def test_the_centre_alone_gives_away_weargait(data):
     study = open_study(data / "formats/weargait", ReadOptions())
     subjects = sorted(study.participants)
     has_pd = np.array([study.fact(subject, "group") == "pd" for subject in subjects])
-    cohort = Cohort("", (), (), [(subject, "", "") for subject in subjects], has_pd, np.empty(0), [])
-    results = audit.confounds_alone(study, cohort, person_folds(cohort.groups, 5, 0, 5))["centre"]
-    assert np.mean([measures.fold_scores(cohort, r)["balanced_accuracy"] for r in results]) == pytest.approx(
+    table = InputTable("", (), (), [Occasion(subject, "", "") for subject in subjects], has_pd, np.empty(0), [])
+    results = audit.confounds_alone(study, table, person_folds(table.groups, 5, 0, 5))["centre"]
+    assert np.mean([measures.fold_performance(table, r).balanced_accuracy for r in results]) == pytest.approx(
         0.84, abs=0.02
     )
-    ill = audit.cohort_table(study, subjects)[0]
+    ill = Demographics.of(study, subjects, "pd").as_json()
     assert (ill["people"], ill["men"], round(ill["age"]["mean"], 1), len(subjects)) == (100, 65, 67.0, 185)
 
 

@@ -15,9 +15,10 @@ from ambulo.models.model import Model
 from ambulo.models.roster import Roster
 from ambulo.report import charts
 from ambulo.report.page import Block, Caution, Columns, Section, Text, shown, table
-from ambulo.run.runner import Result
-from ambulo.screen.data import Cohort, assemble, extracted, task_of
+from ambulo.screen.data import Extracted, assemble, extracted, task_of
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Scores, readout_of
+from ambulo.screen.parameters import Parameters
 from ambulo.screen.prediction import scores_of, source_of
 from ambulo.screen.sources import MAX_TASK_S
 from ambulo.workflow.job import Findings, Measured, NoValue, Summary, training_caution
@@ -38,47 +39,47 @@ class ScreenJob:
     """A `Job`. A bad model raises InputError at once, since it is no fault of each recording."""
 
     model: Model
-    collects = dict
+    collects = Extracted
 
     def __post_init__(self) -> None:
         source_of(self.model)
 
     def collector(self, entry: Entry) -> "_Collector":
         """A new one. It keeps nothing of a task that the model does not use."""
-        return _Collector(self.model, entry, task_of(entry) in map(str.casefold, self.model.parameters["tasks"]))
+        return _Collector(self.model, entry, task_of(entry) in map(str.casefold, Parameters.of(self.model).tasks))
 
-    def conclude(self, study: Study, results: Sequence[Result | NoValue], roster: Roster) -> Findings:
+    def conclude(self, study: Study, results: Sequence[Extracted | NoValue | None], roster: Roster) -> Findings:
         """The model scores an occasion's tasks together, so nothing is pooled and no recording has a score."""
-        model, usable = self.model, [{} if isinstance(result, NoValue) else result for result in results]
-        cohort, reasons = assemble(study, usable, source_of(model), model.parameters["tasks"])
-        if not cohort.occasions:
+        model, usable = self.model, [None if isinstance(result, NoValue) else result for result in results]
+        inputs, reasons = assemble(study, usable, source_of(model), Parameters.of(model).tasks)
+        if not inputs.occasions:
             raise UnusableError(next(iter(reasons.values())))
-        scores, tasks_used = scores_of(model, cohort), cohort.done.sum(axis=1)
+        scores, tasks_used = scores_of(model, inputs), inputs.done.sum(axis=1)
         rows: dict[Occasion, Row] = {occasion: {"screen_note": reason} for occasion, reason in reasons.items()}
-        for number, occasion in enumerate(cohort.occasions):
+        for number, occasion in enumerate(inputs.occasions):
             rows[occasion] = {
                 "screen_score": float(scores.p_pd[number]),
                 "screen_tasks_used": int(tasks_used[number]),
-                "screen_main_tasks": None if scores.by_task is None else _main_tasks(cohort, scores.by_task[number]),
+                "screen_main_tasks": None if scores.by_task is None else _main_tasks(inputs, scores.by_task[number]),
             }
         return Findings(
             title="Screening",
-            headline=f"screen: {len(cohort.occasions)} of {len(rows)} scored by {model.name}",
+            headline=f"screen: {len(inputs.occasions)} of {len(rows)} scored by {model.name}",
             recordings=[result if isinstance(result, NoValue) else Measured({}) for result in results],
             columns=_COLUMNS,
-            sections=partial(self._sections, cohort, scores, training_caution(study, roster, model)),
+            sections=partial(self._sections, inputs, scores, training_caution(study, roster, model)),
             describe=lambda numbers: {"screen_model": model.name, **rows[study.entries[numbers[0]].occasion]},
             by_recording=False,
         )
 
-    def _sections(self, cohort: Cohort, scores: Scores, caution: Caution | None, summary: Summary) -> list[Section]:
+    def _sections(self, inputs: InputTable, scores: Scores, caution: Caution | None, summary: Summary) -> list[Section]:
         readout = readout_of(self.model.method)
-        like_pd = pl.col(_SCORE.name) >= self.model.parameters["threshold"]
+        like_pd = pl.col(_SCORE.name) >= Parameters.of(self.model).threshold
         side = pl.when(like_pd).then(pl.lit("the PD group")).when(~like_pd).then(pl.lit("the control group"))
         columns: Columns = {
             **headings([*OCCASION, _SCORE]),
             "side": "Moves more like",
-            "screen_tasks_used": f"Tasks used, of {len(cohort.tasks)}",
+            "screen_tasks_used": f"Tasks used, of {len(inputs.tasks)}",
             "screen_main_tasks": f"Main tasks ({readout})",
             "screen_note": "Note",
         }
@@ -88,27 +89,27 @@ class ScreenJob:
             Text(self._explanation()),
             table("Per person, visit and condition", summary.occasions.with_columns(side=side), columns),
         ]
-        if scores.by_task is not None and len(cohort.occasions) <= MAX_CHARTED:
-            names = [" ".join(filter(None, occasion)) for occasion in cohort.occasions]
+        if scores.by_task is not None and len(inputs.occasions) <= MAX_CHARTED:
+            names = [" ".join(filter(None, occasion)) for occasion in inputs.occasions]
             colours = {"colorscale": "RdBu", "reversescale": False, "zmid": 0}
-            trace = charts.heatmap(names, cohort.tasks, scores.by_task.T, 1) | colours
+            trace = charts.heatmap(names, inputs.tasks, scores.by_task.T, 1) | colours
             blocks.append(charts.chart(f"The tasks behind each score: {readout}", [trace], "", "", wide=True))
         return [Section("Screening score", blocks)]
 
     def _explanation(self) -> str:
-        model, parameters = self.model, self.model.parameters
+        model, parameters = self.model, Parameters.of(self.model)
         held_out = next(iter(model.scores.values()), None)
         text = (
             f"The score says, from 0 to 1, how much the movement resembles that of the PD group of model {model.name}. "
         )
         if model.method == "spectral":
             text += (
-                f"It is calibrated for a cohort in which {parameters['share_pd']:.0%} have PD, so it is not the chance "
+                f"It is calibrated for a cohort in which {parameters.share_pd:.0%} have PD, so it is not the chance "
                 "of disease in a clinic or in the population. "
             )
         else:
             text += f"Method {model.method} is not calibrated. "
-        text += f"The line between the groups is at {parameters['threshold']:.2f}."
+        text += f"The line between the groups is at {parameters.threshold:.2f}."
         return text + (
             f" Held-out balanced accuracy in its cohort was {shown(held_out['balanced_accuracy'], '.2f')}."
             if held_out
@@ -116,10 +117,10 @@ class ScreenJob:
         )
 
 
-def _main_tasks(cohort: Cohort, by_task: np.ndarray) -> str:
+def _main_tasks(inputs: InputTable, by_task: np.ndarray) -> str:
     weights = np.nan_to_num(by_task)
     main = [number for number in np.argsort(-abs(weights))[:3] if weights[number]]
-    return ", ".join(f"{cohort.tasks[number] or 'task'} {weights[number]:+.2f}" for number in main)
+    return ", ".join(f"{inputs.tasks[number] or 'task'} {weights[number]:+.2f}" for number in main)
 
 
 class _Collector:
@@ -131,5 +132,5 @@ class _Collector:
         if self._wanted and sum(map(len, self._blocks)) <= MAX_TASK_S * block.rate_hz:
             self._blocks.append(block)
 
-    def result(self) -> Result:
-        return extracted(source_of(self._model), self._entry, concatenate(self._blocks)) if self._wanted else {}
+    def result(self) -> Extracted | None:
+        return extracted(source_of(self._model), self._entry, concatenate(self._blocks)) if self._wanted else None

@@ -1,27 +1,28 @@
 """Asks how much of a score age, sex and recruiting centre would give with no sensor at all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from ambulo import stats
 from ambulo.core.person import Person
 from ambulo.core.study import Study
-from ambulo.run.runner import Result
-from ambulo.screen.data import Cohort
-from ambulo.screen.measures import scores
+from ambulo.core.tables import Cell, Row
+from ambulo.screen.inputs import InputTable
+from ambulo.screen.measures import HeldOut, PairedTests, performance
 from ambulo.screen.scaling import Scale
 from ambulo.workflow.splits import Split
 
 CALIPERS_YEARS = (3, 5)
+"""How far apart matched ages may be. The first also says who is alike."""
 MIN_MATCHED = 5
 """People in each group, below which matched pairs say nothing."""
 
 
-@dataclass(frozen=True)
-class People:
+class People(NamedTuple):
+    """Arrays of shape (people,). An unknown `age`, in years, is NaN; an unknown `sex` or `centre` is empty."""
+
     has_pd: np.ndarray
     age: np.ndarray
     sex: np.ndarray
@@ -29,69 +30,85 @@ class People:
 
     @classmethod
     def of(cls, study: Study, subjects: Sequence[str]) -> "People":
-        group, sex, centre = (
-            np.array([study.fact(s, column) for s in subjects]) for column in ("group", "sex", "centre")
-        )
+        """As the study's `participants.csv` has them."""
+        group, sex, centre = (np.array([study.fact(s, name) for s in subjects]) for name in ("group", "sex", "centre"))
         return cls(group == "pd", np.array([study.number(subject, "age") for subject in subjects]), sex, centre)
 
     @property
-    def known(self) -> list[str]:
-        """The confounds that the table gives, and that vary."""
-        values = {
-            "age": stats.finite(self.age),
-            "sex": self.sex[self.sex != ""],
-            "centre": self.centre[self.centre != ""],
-        }
-        return [name for name, given in values.items() if len(np.unique(given)) > 1]
+    def categories(self) -> dict[str, np.ndarray]:
+        """The confounds other than age, each of shape (people,)."""
+        return {"sex": self.sex, "centre": self.centre}
 
-    def columns(self, name: str) -> np.ndarray:
+    @property
+    def known(self) -> list[str]:
+        """The confounds that the study gives, and that vary."""
+        varying = [name for name, values in self.categories.items() if len(_levels(values)) > 1]
+        return ["age", *varying] if len(np.unique(stats.finite(self.age))) > 1 else varying
+
+    def regressors(self, name: str) -> np.ndarray:
+        """A confound as numbers, of shape (people, columns): age itself, or one indicator for each level."""
         if name == "age":
             return self.age[:, None]
-        values = getattr(self, name)
-        return (values[:, None] == np.unique(values[values != ""])).astype(float)
+        return (self.categories[name][:, None] == _levels(self.categories[name])).astype(float)
+
+
+class AmongAlike(TypedDict):
+    """The AUROC over pairs that are alike, its 95% interval, and how many `people` are in such a pair."""
+
+    people: int
+    auroc: float
+    interval: list[float]
+
+
+class Audit(TypedDict):
+    """Whether one method's scores hold up where the confounds cannot help."""
+
+    subgroups: list[Row]
+    """For each, its name, the sizes and ages of both groups, and its `Performance`."""
+    age_correlation: dict[str, dict[str, float]]
+    """By group, Spearman's `rho` of score with age, and its `p`."""
+    among_alike: AmongAlike
+
+
+def _levels(values: np.ndarray) -> np.ndarray:
+    return np.unique(values[values != ""])
 
 
 def in_words(names: Sequence[str]) -> str:
+    """Such as "age, sex and centre"."""
     return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
-def confounds_alone(study: Study, cohort: Cohort, folds: Sequence[Split[Person]]) -> dict[str, list[Result]]:
+def confounds_alone(study: Study, table: InputTable, folds: Sequence[Split[Person]]) -> dict[str, list[HeldOut]]:
     """Logistic regression on each confound, and on them together, over the same folds. The last uses them all."""
     from sklearn.linear_model import LogisticRegression
 
-    people, weights, results = (
-        People.of(study, cohort.subjects.tolist()),
-        cohort.person_weights,
-        dict[str, list[Result]](),
-    )
-    for names in (*([name] for name in people.known), people.known[:2], people.known):
-        if not names or in_words(names) in results:
-            continue
-        values, results[in_words(names)] = np.hstack([people.columns(name) for name in names]), []
-        for fold in folds:
-            train, test = (cohort.among(side) for side in (fold.train, fold.test))
-            inputs = Scale.of(values[train]).standardised(values)
-            fitted = LogisticRegression(class_weight="balanced").fit(
-                inputs[train], cohort.has_pd[train], weights[train]
-            )
-            p_pd = fitted.predict_proba(inputs[test])[:, 1]
-            results[in_words(names)].append({"rows": np.flatnonzero(test), "p_pd": p_pd, "threshold": 0.5})
-    return results
+    people, weights = People.of(study, table.subjects.tolist()), table.person_weights
+
+    def held_out(names: Sequence[str], fold: Split[Person]) -> HeldOut:
+        train, test = table.among(fold.train), table.among(fold.test)
+        values = np.hstack([people.regressors(name) for name in names])
+        inputs = Scale.of(values[train]).standardised(values)
+        fitted = LogisticRegression(class_weight="balanced").fit(inputs[train], table.has_pd[train], weights[train])
+        return HeldOut(np.flatnonzero(test), fitted.predict_proba(inputs[test])[:, 1], 0.5)
+
+    sets = {in_words(names): names for names in (*([n] for n in people.known), people.known[:2], people.known) if names}
+    return {words: [held_out(names, fold) for fold in folds] for words, names in sets.items()}
 
 
-def eligible_pairs(people: People, caliper_years: float, same: Sequence[str]) -> np.ndarray:
+def _years_apart(people: People, caliper_years: float, same: Sequence[str]) -> np.ndarray:
     """For each person with PD and each control, their difference in age if they are alike, and else infinity."""
     ill, well = people.has_pd, ~people.has_pd
     apart = abs(people.age[ill, None] - people.age[well]) if "age" in same else np.zeros((ill.sum(), well.sum()))
     alike = apart <= caliper_years
-    for values in (getattr(people, name) for name in same if name != "age"):
+    for values in (people.categories[name] for name in same if name != "age"):
         alike &= (values[ill, None] == values[well]) & (values[well] != "")
     return np.where(alike, apart, np.inf)
 
 
 def matched(people: People, caliper_years: float, same: Sequence[str]) -> np.ndarray:
-    """Who is in a one-to-one match, taking the nearest pairs first."""
-    apart = eligible_pairs(people, caliper_years, same)
+    """Who is in a one-to-one match on the confounds `same`, nearest ages first, as a mask of shape (people,)."""
+    apart = _years_apart(people, caliper_years, same)
     ill, well, taken = np.flatnonzero(people.has_pd), np.flatnonzero(~people.has_pd), np.zeros(len(people.age), bool)
     for place in np.argsort(apart, axis=None, kind="stable")[: np.isfinite(apart).sum()]:
         pair = [ill[place // len(well)], well[place % len(well)]]
@@ -100,21 +117,36 @@ def matched(people: People, caliper_years: float, same: Sequence[str]) -> np.nda
     return taken
 
 
-def auroc_among_alike(people: People, p_pd: np.ndarray) -> dict[str, Any]:
-    """The AUROC over all pairs that are alike in every known confound. The interval resamples people."""
-    pairs = np.isfinite(eligible_pairs(people, CALIPERS_YEARS[0], people.known)).astype(float)
+def auroc_among_alike(people: People, p_pd: np.ndarray) -> AmongAlike:
+    """The AUROC where no known confound can help. It is NaN with under MIN_MATCHED people of either group.
+
+    Parameters
+    ----------
+    p_pd : ndarray, shape (people,)
+
+    Notes
+    -----
+    1. Pair each person with PD with every control of the same sex and centre, within 3 years of age.
+    2. Take the share of pairs in which the person with PD scores higher. A tie counts half.
+    3. For the interval, resample the people of each group, not the pairs.
+
+    References
+    ----------
+    ambulo's own design: one-to-one matching, as in the paper, leaves out most people of the larger group.
+    """
+    pairs = np.isfinite(_years_apart(people, CALIPERS_YEARS[0], people.known)).astype(float)
     counts = [int(pairs.any(axis=axis).sum()) for axis in (1, 0)]
     if min(counts) < MIN_MATCHED:
-        return {"people": sum(counts), "auroc": np.nan, "interval": [np.nan, np.nan]}
+        return AmongAlike(people=sum(counts), auroc=np.nan, interval=[np.nan, np.nan])
     wins = pairs * (np.sign(p_pd[people.has_pd, None] - p_pd[~people.has_pd]) + 1) / 2
     rng = np.random.default_rng(0)
     ill, well = (rng.multinomial(n, np.full(n, 1 / n), stats.BOOTSTRAP_DRAWS) for n in pairs.shape)
-    won, compared = ((ill @ table * well).sum(axis=1) for table in (wins, pairs))
+    won, compared = ((ill @ matrix * well).sum(axis=1) for matrix in (wins, pairs))
     interval = np.percentile(won[compared > 0] / compared[compared > 0], [2.5, 97.5])
-    return {"people": sum(counts), "auroc": wins.sum() / pairs.sum(), "interval": interval}
+    return AmongAlike(people=sum(counts), auroc=wins.sum() / pairs.sum(), interval=interval.tolist())
 
 
-def subgroups(people: People) -> dict[str, np.ndarray]:
+def _subgroups(people: People) -> dict[str, np.ndarray]:
     groups = {"Everyone": np.ones(len(people.age), bool)}
     if "age" in people.known:
         groups |= {f"Age-matched (±{years} years)": matched(people, years, ["age"]) for years in CALIPERS_YEARS}
@@ -122,60 +154,48 @@ def subgroups(people: People) -> dict[str, np.ndarray]:
         groups |= dict(zip(("Age under 65", "Age 65 to 75", "Age over 75"), bands))
     if people.known not in ([], ["age"]):
         groups[f"Matched on {in_words(people.known)}"] = matched(people, CALIPERS_YEARS[0], people.known)
-    for name in (name for name in ("sex", "centre") if name in people.known):
-        values = getattr(people, name)
-        groups |= {f"{name.capitalize()} {value}": values == value for value in np.unique(values[values != ""])}
+    for name, values in people.categories.items():
+        if name in people.known:
+            groups |= {f"{name.capitalize()} {level}": values == level for level in _levels(values)}
     return {name: members for name, members in groups.items() if members.any()}
 
 
-def audit(people: People, p_pd: np.ndarray, said: np.ndarray) -> dict[str, Any]:
-    """From one held-out probability and answer for each person."""
+def audit(people: People, p_pd: np.ndarray, predicted_pd: np.ndarray) -> Audit:
+    """Score each subgroup and matched set, and correlate the score with age within each group.
+
+    Parameters
+    ----------
+    p_pd, predicted_pd : ndarray, shape (people,)
+        One held-out probability and answer for each person.
+    """
     from scipy.stats import spearmanr
 
-    rows, correlations = [], {}
-    for name, members in subgroups(people).items():
-        sides = {"pd": members & people.has_pd, "control": members & ~people.has_pd}
-        row: dict[str, Any] = {"subgroup": name, **{f"n_{group}": side.sum() for group, side in sides.items()}}
-        row |= {f"age_{group}": stats.mean(people.age[side]) for group, side in sides.items()}
-        if "atched" in name and "age" in people.known:
-            row["p_age_balance"] = stats.welch_p(*(people.age[side] for side in sides.values()))
-        rows.append(row | scores(people.has_pd[members], p_pd[members], said[members]))
-    for group, members in (("pd", people.has_pd), ("control", ~people.has_pd)):
+    groups, rows, correlations = {"pd": people.has_pd, "control": ~people.has_pd}, list[Row](), {}
+    for name, members in _subgroups(people).items():
+        ages = {group: people.age[members & side] for group, side in groups.items()}
+        row: dict[str, Cell] = {"subgroup": name, **{f"n_{group}": len(years) for group, years in ages.items()}}
+        row |= {f"age_{group}": stats.mean(years) for group, years in ages.items()}
+        if "matched" in name.casefold() and "age" in people.known:
+            row["p_age_balance"] = stats.welch_p(*ages.values())
+        rows.append(row | performance(people.has_pd[members], p_pd[members], predicted_pd[members])._asdict())
+    for group, members in groups.items():
         aged = members & np.isfinite(people.age)
         if aged.sum() > 2 and np.ptp(people.age[aged]) and np.ptp(p_pd[aged]):
             correlations[group] = dict(zip(("rho", "p"), spearmanr(people.age[aged], p_pd[aged])))
-    return {"subgroups": rows, "age_correlation": correlations, "among_alike": auroc_among_alike(people, p_pd)}
+    return Audit(subgroups=rows, age_correlation=correlations, among_alike=auroc_among_alike(people, p_pd))
 
 
-def verdict(known: Sequence[str], alike: dict[str, Any], gain: dict[str, float] | None) -> tuple[bool, str]:
-    """Whether the sensors are shown to add something, and a plain sentence."""
+def verdict(known: Sequence[str], alike: AmongAlike, gain: PairedTests | None) -> tuple[bool, str]:
+    """Whether the sensors are shown to add to the `known` confounds, and a plain sentence that says why."""
     if not known:
         return False, "Age, sex and centre are not known or do not vary, so their part in this score cannot be checked."
     words, (low, high) = in_words(known), alike["interval"]
     if np.isnan(low):
-        return (
-            False,
-            f"Too few people with PD and controls are alike in {words}, so the sensors are not shown to add anything.",
-        )
+        too_few = f"Too few people with PD and controls are alike in {words}"
+        return False, f"{too_few}, so the sensors are not shown to add anything."
     among = f"among people alike in {words}, the AUROC is {alike['auroc']:.2f} (95% interval {low:.2f} to {high:.2f})"
     if low <= 0.5:
         return False, f"The sensors add nothing that this study can show: {among}, and chance is 0.5."
     if gain and gain["ci_low"] <= 0:
         return False, f"The sensors do no better than {words} alone, as far as this study can show. Still, {among}."
     return True, f"The sensors add to {words}: {among}."
-
-
-def cohort_table(study: Study, subjects: Sequence[str]) -> list[dict[str, Any]]:
-    """The paper's Table 2."""
-    rows = []
-    for group in ("pd", "control"):
-        members = [subject for subject in subjects if study.fact(subject, "group") == group]
-        people = People.of(study, members)
-        row: dict[str, Any] = {"group": group, "people": len(members)}
-        row |= {"men": np.sum(people.sex == "M"), "women": np.sum(people.sex == "F")} if any(people.sex) else {}
-        row["centres"] = {str(name): n for name, n in zip(*np.unique(people.centre, return_counts=True)) if name}
-        for column in ("age", "mass_kg", "years_since_diagnosis", "hoehn_yahr"):
-            if len(values := stats.finite([study.number(subject, column) for subject in members])):
-                row[column] = {"mean": values.mean(), "sd": stats.sd(values), "range": [values.min(), values.max()]}
-        rows.append(row)
-    return rows

@@ -1,9 +1,9 @@
-"""A study as a screening method sees it: one row for each person, visit and condition, and one cell for each task."""
+"""Reads a study's tasks into the table of inputs."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from itertools import repeat
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from ambulo.core.study import Entry, Occasion, Study
 from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_recording
 from ambulo.models.roster import Read
-from ambulo.run.runner import Result, Runner
+from ambulo.run.runner import Runner
 from ambulo.screen.features import by_extreme
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.mounting import turned
 from ambulo.screen.sources import Source
 from ambulo.workflow.loading import Ledger
@@ -24,91 +25,16 @@ from ambulo.workflow.per_recording import map_recordings
 GROUPS = ("control", "pd")
 
 
-@dataclass(frozen=True)
-class Cohort:
-    kind: str
-    channels: tuple[str, ...]
-    tasks: tuple[str, ...]
-    occasions: Sequence[Occasion]
-    has_pd: np.ndarray
-    tokens: np.ndarray
-    """For a token source, of shape (occasions, tasks, slots, width), with NaN for what is missing."""
-    windows: Sequence[Sequence[np.ndarray | None]]
-    """For the other sources, the rows of each occasion and task."""
-    cohorts: Sequence[int] = ()
-    """The number of each row's cohort, as in `Person`. Empty where all are of the study at hand."""
+class Extracted(NamedTuple):
+    """What `Source.extract` gave for one recording, and what the roster knows that recording by."""
 
-    @property
-    def people(self) -> list[Person]:
-        """Whose each row is."""
-        return [Person(row[0], cohort) for row, cohort in zip(self.occasions, self.cohorts or repeat(0))]
-
-    @property
-    def person_numbers(self) -> np.ndarray:
-        """A number for each row's person, of shape (occasions,), in their sorted order."""
-        people = self.people
-        numbers = {person: number for number, person in enumerate(sorted(set(people)))}
-        return np.array([numbers[person] for person in people], int)
-
-    def among(self, people: Iterable[Person]) -> np.ndarray:
-        """Whether each row belongs to one of these people, of shape (occasions,)."""
-        members = set(people)
-        return np.array([person in members for person in self.people], bool)
-
-    @property
-    def subjects(self) -> np.ndarray:
-        """Each row's id, of shape (occasions,). For reports: two cohorts may share one."""
-        return np.array([occasion[0] for occasion in self.occasions])
-
-    @property
-    def groups(self) -> dict[Person, float]:
-        return dict(zip(self.people, self.has_pd.astype(float).tolist()))
-
-    @property
-    def person_weights(self) -> np.ndarray:
-        """A person with several occasions still counts once."""
-        person = self.person_numbers
-        return 1 / np.bincount(person)[person]
-
-    @property
-    def balanced_weights(self) -> np.ndarray:
-        weights = self.person_weights
-        return weights * weights.sum() / (2 * np.bincount(self.has_pd, weights, 2)[self.has_pd.astype(int)])
-
-    @property
-    def done(self) -> np.ndarray:
-        """Whether each occasion has each task."""
-        return np.isfinite(self.tokens[..., 0]).any(axis=2) | [
-            [cell is not None for cell in row] for row in self.windows
-        ]
-
-    def rows(self, kept: np.ndarray) -> "Cohort":
-        numbers = np.flatnonzero(kept).tolist()
-        occasions, windows = [self.occasions[n] for n in numbers], [self.windows[n] for n in numbers]
-        return replace(
-            self,
-            occasions=occasions,
-            has_pd=self.has_pd[numbers],
-            tokens=self.tokens[numbers],
-            windows=windows,
-            cohorts=[self.cohorts[n] for n in numbers] if self.cohorts else (),
-        )
-
-    def of(self, people: Iterable[Person]) -> "Cohort":
-        return self.rows(self.among(people))
-
-    def plus(self, other: "Cohort") -> "Cohort":
-        return replace(
-            self,
-            occasions=[*self.occasions, *other.occasions],
-            has_pd=np.r_[self.has_pd, other.has_pd],
-            tokens=np.concatenate([self.tokens, other.tokens]),
-            windows=[*self.windows, *other.windows],
-            cohorts=[person.cohort for person in (*self.people, *other.people)],
-        )
+    rows: np.ndarray
+    counts: np.ndarray
+    fingerprints: list[str]
 
 
 def task_of(entry: Entry) -> str:
+    """A recording's task, in the form in which tasks are compared."""
     return entry.task.casefold()
 
 
@@ -118,11 +44,8 @@ def labelled(study: Study, ledger: Ledger) -> Study:
     if not known:
         raise InputError(f"{study.path}: nobody has a group. Give participants.csv a group column of pd and control.")
     for subject in sorted(set(study.subjects) - set(known)):
-        ledger.note(
-            str(Person(subject, ledger.cohort)),
-            f"the group, '{study.fact(subject, 'group')}', is neither pd nor control",
-            True,
-        )
+        reason = f"the group, '{study.fact(subject, 'group')}', is neither pd nor control"
+        ledger.note(str(Person(subject, ledger.cohort)), reason, True)
     return study.only(known)
 
 
@@ -143,44 +66,51 @@ def common_tasks(study: Study, asked: Sequence[str] | None) -> tuple[str, ...]:
     return tuple(tasks)
 
 
-def extracted(source: Source, entry: Entry, recording: Recording) -> Result:
+def extracted(source: Source, entry: Entry, recording: Recording) -> Extracted:
+    """One recording's input, once its sensors are turned to the source's mounting."""
     rows, counts = source.extract(turned(recording, entry, source.mounting))
-    return {"rows": rows, "counts": counts, "fingerprints": fingerprints(recording)}
+    return Extracted(rows, counts, fingerprints(recording))
 
 
-def _extract(source: Source, entry: Entry) -> Result:
+def _extract(source: Source, entry: Entry) -> Extracted:
     return extracted(source, entry, read_recording(entry))
 
 
-def load_cohort(study: Study, source: Source, tasks: Sequence[str], runner: Runner, ledger: Ledger) -> Cohort:
-    """Only the encoder's results are worth keeping for another run."""
+def load_inputs(study: Study, source: Source, tasks: Sequence[str], runner: Runner, ledger: Ledger) -> InputTable:
+    """Read the recordings of these tasks, and note in the ledger whatever cannot be used.
+
+    Only the encoder's results are worth keeping for another run.
+    """
     wanted = {task.casefold() for task in tasks}
     part = replace(study, entries=tuple(entry for entry in study.entries if task_of(entry) in wanted))
     if not part.entries:
         raise InputError(f"{study.path}: it has none of the tasks {', '.join(tasks)}. Check its task column.")
     runner = runner if source.kind == "encoder" else Runner(None, runner.compute)
-    results = dict(zip(map(id, part.entries), map_recordings(runner, _extract, source, part, ledger, "Reading tasks")))
-    found = [(entry, results[id(entry)]) for entry in part.entries]
-    ledger.roster.add_recordings(
-        [Read(ledger.person(entry), entry.name, own["fingerprints"]) for entry, own in found if "rows" in own]
-    )
-    cohort, reasons = assemble(study, [results.get(id(entry), {}) for entry in study.entries], source, tasks)
+    results = map_recordings(runner, _extract, source, part, ledger, "Reading tasks")
+    usable = [(entry, result) for entry, result in zip(part.entries, results) if isinstance(result, Extracted)]
+    ledger.roster.add_recordings([Read(ledger.person(entry), entry.name, own.fingerprints) for entry, own in usable])
+    by_entry = {id(entry): result for entry, result in usable}
+    table, reasons = assemble(study, [by_entry.get(id(entry)) for entry in study.entries], source, tasks)
     for occasion, reason in reasons.items():
-        ledger.note(" ".join(filter(None, (str(Person(occasion[0], ledger.cohort)), *occasion[1:]))), reason, True)
-    if not cohort.occasions:
+        person = Person(occasion.subject, ledger.cohort)
+        ledger.note(" ".join(filter(None, (str(person), occasion.visit, occasion.condition))), reason, True)
+    if not table.occasions:
         raise InputError(f"{study.path}: nobody can be scored, as {next(iter(reasons.values()))}.")
-    return replace(cohort, cohorts=[ledger.cohort] * len(cohort.occasions))
+    return replace(table, cohorts=[ledger.cohort] * len(table.occasions))
 
 
 def assemble(
-    study: Study, results: Sequence[Result], source: Source, tasks: Sequence[str]
-) -> tuple[Cohort, dict[Occasion, str]]:
-    """The occasions that have at least half of the tasks and sensors, and for the others the reason."""
-    found: dict[Occasion, dict[str, list[Result]]] = {entry.occasion: {} for entry in study.entries}
+    study: Study, results: Sequence[Extracted | None], source: Source, tasks: Sequence[str]
+) -> tuple[InputTable, dict[Occasion, str]]:
+    """The occasions that have at least half of the tasks and sensors, and for the others the reason.
+
+    `results` has one item for each of the study's entries, with None for one that gave nothing.
+    """
+    found: dict[Occasion, dict[str, list[Extracted]]] = {entry.occasion: {} for entry in study.entries}
     for entry, result in zip(study.entries, results):
-        if "rows" in result:
+        if result:
             found[entry.occasion].setdefault(task_of(entry), []).append(result)
-    width = next((result["rows"].shape[-1] for result in results if "rows" in result and source.pooled), 1)
+    width = next((result.rows.shape[-1] for result in results if result and source.pooled), 1)
     occasions, tokens, windows, reasons = [], [], [], {}
     for occasion, done in sorted(found.items()):
         cells = [done.get(task.casefold(), []) for task in tasks]
@@ -195,17 +125,15 @@ def assemble(
             continue
         occasions.append(occasion)
         tokens.append(means)
-        windows.append(
-            [np.concatenate([r["rows"] for r in cell]) if cell and not source.pooled else None for cell in cells]
-        )
-    has_pd = np.array([study.fact(occasion[0], "group") == "pd" for occasion in occasions], bool)
-    return Cohort(source.kind, source.channels, tuple(tasks), occasions, has_pd, np.array(tokens), windows), reasons
+        windows.append([np.concatenate([r.rows for r in c]) if c and not source.pooled else None for c in cells])
+    has_pd = np.array([study.fact(occasion.subject, "group") == "pd" for occasion in occasions], bool)
+    return InputTable(source.kind, source.channels, tuple(tasks), occasions, has_pd, np.array(tokens), windows), reasons
 
 
-def _mean(results: Sequence[Result], shape: tuple[int, int]) -> np.ndarray:
+def _mean(results: Sequence[Extracted], shape: tuple[int, int]) -> np.ndarray:
     """Over the windows of all of a task's recordings."""
     total, count = np.zeros(shape, np.float32), np.zeros((shape[0], 1), np.float32)
     for result in results:
-        total += np.nan_to_num(result["rows"][0]) * result["counts"][:, None]
-        count += result["counts"][:, None]
+        total += np.nan_to_num(result.rows[0]) * result.counts[:, None]
+        count += result.counts[:, None]
     return total / np.where(count > 0, count, np.float32(np.nan))

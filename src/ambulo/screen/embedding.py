@@ -2,20 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.arguments import as_names
 from ambulo.core.study import ReadOptions
+from ambulo.core.tables import OCCASION, TASK, Column, Schema
 from ambulo.io.studies import StudyLike
+from ambulo.models.model import Setting
 from ambulo.run.runner import Compute
-from ambulo.screen.data import common_tasks, load_cohort
+from ambulo.screen.data import common_tasks, load_inputs
 from ambulo.screen.methods import METHODS
 from ambulo.screen.training import source_for
 from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
+
+
+def tokens_schema(width: int) -> Schema:
+    """The table of tokens with `width` values each. The encoder's have 512."""
+    channels = Column("channels", str, "", "The channels that went into the token, joined by +.")
+    values = (Column(f"e{n}", pl.Float32, "", "One value of the token, as a mean over windows.") for n in range(width))
+    return Schema("tokens", "a token of one task and occasion", (*OCCASION, TASK, channels, *values))
 
 
 def embed(
@@ -24,11 +32,39 @@ def embed(
     *,
     sites: str | Sequence[str] | None = None,
     tasks: str | Sequence[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """Write `tokens.csv`. A later `embed` or `evaluate` with the same `out` reuses each recording's embedding."""
+    """Write the encoder's token for each person, visit, condition and task.
+
+    Parameters
+    ----------
+    path : path or Study
+        Recordings with acceleration.
+    out : path
+        The folder for `tokens.csv`. A later `embed` or `evaluate` with the same one reuses each recording's embedding.
+    sites : str or sequence of str, optional
+        The sensors to use. By default, those that most recordings have.
+    tasks : str or sequence of str, optional
+        The tasks to use. By default, those that half of each group did.
+    settings : mapping, optional
+        Those of the tokens, such as `encoder` and `per_sensor`.
+    options : ReadOptions, optional
+        How the files are read.
+    compute : Compute, optional
+        Where the work runs.
+
+    Returns
+    -------
+    Outcome
+        With the table `tokens`.
+
+    Raises
+    ------
+    InputError
+        If the study has no acceleration, or the encoder's weights cannot be had.
+    """
     settings = {"tokens": "encoder", **(settings or {})}
     run = Experiment(
         METHODS,
@@ -42,13 +78,14 @@ def embed(
         compute=compute,
     )
     source, ledger = source_for(run.methods[0], run.study, run.survey, run.sites, run.context), run.ledger
-    cohort = load_cohort(run.study, source, common_tasks(run.study, as_names(tasks)), run.runner, ledger)
-    present = np.isfinite(cohort.tokens[..., 0])
-    names = [
-        (*cohort.occasions[row], cohort.tasks[task], "+".join(source.slots[slot]))
+    table = load_inputs(run.study, source, common_tasks(run.study, as_names(tasks)), run.runner, ledger)
+    present = np.isfinite(table.tokens[..., 0])
+    schema = tokens_schema(table.tokens.shape[-1])
+    origins = pl.DataFrame(
+        {**table.occasions[row]._asdict(), "task": table.tasks[task], "channels": "+".join(source.slots[slot])}
         for row, task, slot in np.argwhere(present)
-    ]
-    table = pl.DataFrame(names, schema=["subject", "visit", "condition", "task", "channels"], orient="row").hstack(
-        pl.DataFrame(cohort.tokens[present], schema=[f"e{n}" for n in range(cohort.tokens.shape[-1])], orient="row")
     )
-    return Outcome({"tokens": table}, {}, ledger.failures, ledger.skipped, [f"{table.height} tokens"]).write(Path(out))
+    values = pl.DataFrame(table.tokens[present], schema.types.names()[origins.width :], orient="row")
+    tokens = schema.conform(origins.hstack(values))
+    headline = [f"{tokens.height} tokens"]
+    return Outcome({schema.name: tokens}, {}, ledger.failures, ledger.skipped, headline).write(Path(out))

@@ -12,7 +12,8 @@ from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike, load_model
 from ambulo.run.runner import Compute, Runner
-from ambulo.screen.data import Cohort, load_cohort
+from ambulo.screen.data import load_inputs
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import METHODS, Scores
 from ambulo.screen.parameters import Parameters
 from ambulo.screen.sources import ENCODER_FILE, Source
@@ -31,10 +32,10 @@ def source_of(model: Model) -> Source:
     return Source(parameters.source, model.channels, legs, per_sensor, encoder, mounting=tuple(parameters.axes.items()))
 
 
-def scores_of(model: Model, cohort: Cohort) -> Scores:
+def scores_of(model: Model, table: InputTable) -> Scores:
     """A model's scores, with damaged settings or weights reported as InputError."""
     with naming_file(model.name), unexpected_content():
-        return METHODS.module(model.method).predict(model, cohort)
+        return METHODS.module(model.method).predict(model, table)
 
 
 def prediction_table(occasions: list[Occasion], p_pd: np.ndarray, threshold: float) -> pl.DataFrame:
@@ -93,12 +94,12 @@ def predict(
     if folder:
         check_outputs(folder, ["predictions.csv"], study.files)
     runner, ledger, parameters = Runner(folder, compute), Ledger(), Parameters.of(model)
-    cohort = load_cohort(study, source_of(model), parameters.tasks, runner, ledger)
-    scored = dict(zip(cohort.occasions, scores_of(model, cohort).p_pd))
+    table = load_inputs(study, source_of(model), parameters.tasks, runner, ledger)
+    scored = dict(zip(table.occasions, scores_of(model, table).p_pd))
     occasions = sorted({entry.occasion for entry in study.entries})
-    table = prediction_table(occasions, np.array([scored.get(o, np.nan) for o in occasions]), parameters.threshold)
+    rows = prediction_table(occasions, np.array([scored.get(o, np.nan) for o in occasions]), parameters.threshold)
     headline = [f"{len(scored)} of {len(occasions)} scored by {model.name}. These are research scores, not diagnoses."]
-    outcome = Outcome({"predictions": without_unused(table)}, {}, ledger.failures, ledger.skipped, headline)
+    outcome = Outcome({PREDICTIONS.name: without_unused(rows)}, {}, ledger.failures, ledger.skipped, headline)
     if folder:
         outcome.write(folder)
         runner.forget()

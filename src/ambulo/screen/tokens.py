@@ -9,7 +9,7 @@ import numpy as np
 
 from ambulo.models.methods import Context, setting
 from ambulo.screen import features
-from ambulo.screen.data import Cohort
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.sources import Source, feature_source, skeleton_channels, usual_channels
 from ambulo.workflow.loading import Survey
 
@@ -58,7 +58,7 @@ def _encoder(checkpoint_or_seed: str | int, modified_ns: int, as_graph: bool) ->
     return encoder_graph(encoder) if as_graph else to_safetensors(encoder)
 
 
-def task_tokens(cohort: Cohort, settings: TokenSettings) -> np.ndarray:
+def task_tokens(table: InputTable, settings: TokenSettings) -> np.ndarray:
     """Arrange the loaded values as the settings ask.
 
     Returns
@@ -66,8 +66,8 @@ def task_tokens(cohort: Cohort, settings: TokenSettings) -> np.ndarray:
     ndarray, shape (occasions, tokens, width)
         NaN for what is missing. A task's tokens are next to each other.
     """
-    values = cohort.tokens
-    if cohort.kind == "features":
+    values = table.tokens
+    if table.kind == "features":
         values = values if settings.tokens == "features" else values[..., : features.BAND_LEVELS]
-        values = values if settings.per_sensor else features.by_extreme(values, cohort.channels)
+        values = values if settings.per_sensor else features.by_extreme(values, table.channels)
     return values.reshape(len(values), values.shape[1] * (values.shape[2] if settings.per_sensor else 1), -1)

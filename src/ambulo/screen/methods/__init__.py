@@ -7,7 +7,7 @@ import numpy as np
 
 from ambulo.models.methods import Context, Listed, MethodModule, Registry
 from ambulo.models.model import Model
-from ambulo.screen.data import Cohort
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.sources import Source
 from ambulo.workflow.loading import Survey
 
@@ -29,20 +29,6 @@ METHODS = Registry["ScreenMethod"](
         },
     },
 )
-
-
-@runtime_checkable
-class ExplainsByTask(Protocol):
-    """A method whose scores can say what each task contributed. `READOUT` names the quantity."""
-
-    READOUT: str
-
-
-@runtime_checkable
-class SlowToTrain(Protocol):
-    """A method that `evaluate` repeats just `REPEATS` times, unless it is told otherwise."""
-
-    REPEATS: int
 
 
 class Fitted(NamedTuple):
@@ -69,10 +55,10 @@ class ScreenMethod(MethodModule, Protocol):
     def source(self, found: Survey, sites: Sequence[str] | None, settings: Any, context: Context) -> Source:
         """What to make of each recording."""
 
-    def fit(self, cohort: Cohort, settings: Any, context: Context) -> Fitted:
+    def fit(self, table: InputTable, settings: Any, context: Context) -> Fitted:
         """Train, with the module's own `Settings`."""
 
-    def predict(self, model: Model, cohort: Cohort) -> Scores:
+    def predict(self, model: Model, table: InputTable) -> Scores:
         """Score each occasion, without PyTorch."""
 
 

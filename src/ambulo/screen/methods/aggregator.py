@@ -10,7 +10,7 @@ from torch.nn import functional
 from ambulo.models.loop import Plan, batches_per_epoch, shuffled_batches, train_network
 from ambulo.models.methods import Context
 from ambulo.models.weights import to_onnx
-from ambulo.screen.data import Cohort
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods.task_transformer import Schedule
 from ambulo.workflow.splits import hold_out
 
@@ -102,7 +102,7 @@ def head_graph(head: nn.Module, count: int, size: int) -> bytes:
 def train_classifier(
     network: nn.Module,
     inputs: Callable[[np.ndarray], tuple[np.ndarray, ...]],
-    cohort: Cohort,
+    table: InputTable,
     settings: Schedule,
     context: Context,
     rng: np.random.Generator,
@@ -126,9 +126,9 @@ def train_classifier(
     ----------
     The screening paper (docs/papers/screening.md), section 3.8.
     """
-    held = cohort.among(hold_out(cohort.groups, VALIDATION_SHARE, context.seed).test)
+    held = table.among(hold_out(table.groups, VALIDATION_SHARE, context.seed).test)
     training, validation = np.flatnonzero(~held), np.flatnonzero(held)
-    truth, weights = cohort.has_pd.astype(np.int64), cohort.balanced_weights.astype(np.float32)
+    truth, weights = table.has_pd.astype(np.int64), table.balanced_weights.astype(np.float32)
     checked = [inputs(validation[start : start + 16]) for start in range(0, len(validation), 16)]
 
     def loss(wanted: torch.Tensor, weight: torch.Tensor, *given: torch.Tensor) -> torch.Tensor:

@@ -15,7 +15,7 @@ from ambulo.core.person import Person
 from ambulo.models.arrays import arrays_file, arrays_of
 from ambulo.models.methods import Context, setting
 from ambulo.models.model import Model
-from ambulo.screen.data import Cohort
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import stored
 from ambulo.screen.scaling import Scale
@@ -162,7 +162,7 @@ def _forest(trees: Iterable[tuple[np.ndarray, ...]]) -> Forest:
     return Forest(np.cumsum([0, *map(len, columns[0][:-1])]), *map(np.concatenate, columns))
 
 
-def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
+def fit(table: InputTable, settings: Settings, context: Context) -> Fitted:
     """Fit one of the six learners, with both groups weighing alike.
 
     Notes
@@ -175,12 +175,12 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     ----------
     The screening paper (docs/papers/screening.md), section 3.7 and Table 5.
     """
-    tokens = task_tokens(cohort, settings)
+    tokens = task_tokens(table, settings)
     scale = Scale.of(tokens)
-    inputs, truth, weights = scale.standardised(tokens).reshape(len(tokens), -1), cohort.has_pd, cohort.balanced_weights
+    inputs, truth, weights = scale.standardised(tokens).reshape(len(tokens), -1), table.has_pd, table.balanced_weights
 
     def fitted(people: Sequence[Person]) -> Linear | RadialBasis | Forest:
-        rows = cohort.among(people)
+        rows = table.among(people)
         learner = estimator(settings, context.seed, 1 / (inputs.shape[1] * float(inputs.var()) + 1e-12))
         learner.fit(inputs[rows], truth[rows].astype(int), sample_weight=weights[rows])
         return as_arrays(learner, settings.learner)
@@ -188,17 +188,17 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     link = (1.0, 0.0)
     if settings.learner.startswith("svm"):
         margins = np.zeros(len(truth))
-        for fold in person_folds(cohort.groups, 5, context.seed):
-            rows = cohort.among(fold.test)
+        for fold in person_folds(table.groups, 5, context.seed):
+            rows = table.among(fold.test)
             margins[rows] = fitted(fold.train).decision(inputs[rows])
         link = platt(margins, truth, weights)
-    return Fitted(arrays_file({**fitted(list(cohort.groups))._asdict(), **scale._asdict(), "link": np.array(link)}))
+    return Fitted(arrays_file({**fitted(list(table.groups))._asdict(), **scale._asdict(), "link": np.array(link)}))
 
 
-def predict(model: Model, cohort: Cohort) -> Scores:
+def predict(model: Model, table: InputTable) -> Scores:
     """The forest's share of votes, or the sigmoid of any other learner's margin."""
     arrays, settings = arrays_of(model), stored(Settings, model.settings)
-    tokens = stored(Scale, arrays).standardised(task_tokens(cohort, settings))
+    tokens = stored(Scale, arrays).standardised(task_tokens(table, settings))
     margin = stored(LEARNERS[settings.learner], arrays).decision(tokens.reshape(len(tokens), -1))
     slope, intercept = arrays["link"]
     return Scores(margin.clip(0, 1) if settings.learner == "random-forest" else expit(slope * margin + intercept))

@@ -13,7 +13,7 @@ from ambulo.models.arrays import arrays_file, arrays_of
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, setting
 from ambulo.models.model import Model
-from ambulo.screen.data import Cohort
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.methods.task_transformer import Schedule, run_head, validity
 from ambulo.screen.parameters import stored
@@ -46,7 +46,7 @@ def _scaled(rows: np.ndarray, scale: Scale) -> np.ndarray:
     return scale.standardised(rows.reshape(len(rows), -1).astype(np.float32)).reshape(rows.shape)
 
 
-def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
+def fit(table: InputTable, settings: Settings, context: Context) -> Fitted:
     """Train a window encoder together with its head.
 
     Notes
@@ -66,7 +66,7 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     from ambulo.screen.methods.aggregator import head_graph, train_classifier
     from ambulo.screen.methods.window_networks import WindowClassifier
 
-    cells = [cell for row in cohort.windows for cell in row if cell is not None]
+    cells = [cell for row in table.windows for cell in row if cell is not None]
     shape = cells[0].shape[1:]
     # The ST-GCN begins with a batch norm of its own.
     sample = np.stack([cell[len(cell) // 2].ravel() for cell in cells]).astype(np.float32)
@@ -74,27 +74,27 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     with seeded(context.seed) as rng:
 
         def inputs(rows: np.ndarray) -> tuple[np.ndarray, ...]:
-            chosen = [cell for row in rows for cell in cohort.windows[row] if cell is not None]
+            chosen = [cell for row in rows for cell in table.windows[row] if cell is not None]
             drawn = np.concatenate([cell[rng.integers(len(cell), size=settings.windows_per_task)] for cell in chosen])
-            valid = np.array([[cell is not None for cell in cohort.windows[row]] for row in rows])
+            valid = np.array([[cell is not None for cell in table.windows[row]] for row in rows])
             return _scaled(drawn, scale), valid
 
-        network = WindowClassifier(settings.network, shape, len(cohort.tasks), settings.dropout)
-        train_classifier(network, inputs, cohort, settings, context, rng)
-    encoder, head = encoder_graph(network.encoder, shape), head_graph(network.head, len(cohort.tasks), network.size)
+        network = WindowClassifier(settings.network, shape, len(table.tasks), settings.dropout)
+        train_classifier(network, inputs, table, settings, context, rng)
+    encoder, head = encoder_graph(network.encoder, shape), head_graph(network.head, len(table.tasks), network.size)
     return Fitted({WINDOWS_FILE: encoder, GRAPH_FILE: head} | arrays_file(scale._asdict()))
 
 
-def predict(model: Model, cohort: Cohort) -> Scores:
+def predict(model: Model, table: InputTable) -> Scores:
     """The uncalibrated probability, from the mean embedding of all windows of each task."""
-    scale, batch = stored(Scale, arrays_of(model)), 4 if cohort.kind == "skeleton" else 256
+    scale, batch = stored(Scale, arrays_of(model)), 4 if table.kind == "skeleton" else 256
     means = {
         (row, task): run_encoder(model.files[WINDOWS_FILE], _scaled(cell, scale), batch).mean(axis=0)
-        for row, cells in enumerate(cohort.windows)
+        for row, cells in enumerate(table.windows)
         for task, cell in enumerate(cells)
         if cell is not None
     }
-    tokens = np.full((len(cohort.windows), len(cohort.tasks), len(next(iter(means.values())))), np.nan, np.float32)
+    tokens = np.full((len(table.windows), len(table.tasks), len(next(iter(means.values())))), np.nan, np.float32)
     for place, mean in means.items():
         tokens[place] = mean
-    return Scores(run_head(model, np.nan_to_num(tokens), validity(tokens), len(cohort.tasks)).p_pd)
+    return Scores(run_head(model, np.nan_to_num(tokens), validity(tokens), len(table.tasks)).p_pd)

@@ -14,8 +14,8 @@ from ambulo import stats
 from ambulo.models.arrays import arrays_file, arrays_of
 from ambulo.models.methods import Context, setting
 from ambulo.models.model import Model
-from ambulo.screen.data import Cohort
 from ambulo.screen.features import by_extreme
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import stored
 from ambulo.screen.scaling import Scale
@@ -42,11 +42,11 @@ def source(found: Survey, sites: Sequence[str] | None, settings: Settings, conte
     return feature_source(found, sites)
 
 
-def _flat(cohort: Cohort) -> np.ndarray:
-    return by_extreme(cohort.tokens, cohort.channels).reshape(len(cohort.tokens), -1)
+def _flat(table: InputTable) -> np.ndarray:
+    return by_extreme(table.tokens, table.channels).reshape(len(table.tokens), -1)
 
 
-def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
+def fit(table: InputTable, settings: Settings, context: Context) -> Fitted:
     """Fit and calibrate the ridge regression.
 
     Notes
@@ -61,18 +61,18 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     ----------
     ambulo's own design: a study has far more features than people, which suits a linear model with one penalty.
     """
-    values, weights = _flat(cohort), cohort.balanced_weights
+    values, weights = _flat(table), table.balanced_weights
     scale = Scale.of(values)
     midway = scale.mean + weights @ scale.standardised(values) / weights.sum() * scale.sd
     scale = Scale(midway.astype(np.float32), scale.sd)
     inputs = scale.standardised(values).clip(-settings.clip_sd, settings.clip_sd)
-    target = np.where(cohort.has_pd, 1.0, -1.0)
+    target = np.where(table.has_pd, 1.0, -1.0)
     kernel = (inputs @ inputs.T).astype(float) / inputs.shape[1] + 1
     inverse = np.linalg.inv(kernel + np.diag(settings.penalty / weights))
     dual = inverse @ target
     # The closed form for leaving out all of one person's rows at once.
-    left_out = target - np.linalg.solve(inverse * (cohort.person_numbers[:, None] == cohort.person_numbers), dual)
-    slope, intercept = stats.platt(MARGIN_GAIN * left_out, cohort.has_pd, cohort.person_weights)
+    left_out = target - np.linalg.solve(inverse * (table.person_numbers[:, None] == table.person_numbers), dual)
+    slope, intercept = stats.platt(MARGIN_GAIN * left_out, table.has_pd, table.person_weights)
     coefficients = (MARGIN_GAIN * slope / inputs.shape[1] * dual @ inputs).astype(np.float32)
     arrays = {
         **scale._asdict(),
@@ -80,13 +80,13 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
         "intercept": MARGIN_GAIN * slope * dual.sum() + intercept,
     }
     # Calibration is to the training cohort's share of PD, so that share is the threshold that treats both groups alike.
-    share = float(np.average(cohort.has_pd, weights=cohort.person_weights))
+    share = float(np.average(table.has_pd, weights=table.person_weights))
     return Fitted(arrays_file(arrays), share)
 
 
-def predict(model: Model, cohort: Cohort) -> Scores:
+def predict(model: Model, table: InputTable) -> Scores:
     """The calibrated probability, and the log odds that each task added."""
     arrays, limit = arrays_of(model), stored(Settings, model.settings).clip_sd
-    terms = stored(Scale, arrays).standardised(_flat(cohort)).clip(-limit, limit) * arrays["coefficients"]
-    by_task = terms.reshape(len(terms), len(cohort.tasks), -1).sum(axis=2, dtype=float)
-    return Scores(expit(by_task.sum(axis=1) + arrays["intercept"]), np.where(cohort.done, by_task, np.nan))
+    terms = stored(Scale, arrays).standardised(_flat(table)).clip(-limit, limit) * arrays["coefficients"]
+    by_task = terms.reshape(len(terms), len(table.tasks), -1).sum(axis=2, dtype=float)
+    return Scores(expit(by_task.sum(axis=1) + arrays["intercept"]), np.where(table.done, by_task, np.nan))

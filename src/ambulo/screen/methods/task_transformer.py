@@ -9,7 +9,7 @@ from ambulo.models.arrays import arrays_file, arrays_of
 from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE, session
 from ambulo.models.methods import Context, setting
 from ambulo.models.model import Model
-from ambulo.screen.data import Cohort
+from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import stored
 from ambulo.screen.scaling import Scale
@@ -53,7 +53,7 @@ def validity(tokens: np.ndarray) -> np.ndarray:
     return np.isfinite(tokens).any(axis=2).astype(np.float32)
 
 
-def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
+def fit(table: InputTable, settings: Settings, context: Context) -> Fitted:
     """Train the aggregator on frozen tokens, from scratch or from `context.start`.
 
     Notes
@@ -72,14 +72,14 @@ def fit(cohort: Cohort, settings: Settings, context: Context) -> Fitted:
     from ambulo.models.weights import restore, to_safetensors, weights_of
     from ambulo.screen.methods.aggregator import Aggregator, head_graph, train_classifier
 
-    tokens = task_tokens(cohort, settings)
+    tokens = task_tokens(table, settings)
     scale, shape = Scale.of(tokens), tokens.shape[1:]
     inputs, valid = scale.standardised(tokens), validity(tokens)
     with seeded(context.seed) as rng:
         network = Aggregator(shape[0], shape[1], settings.dropout, settings.positions, settings.attention)
         if context.start:
             restore(network, weights_of(context.start))
-        train_classifier(network, lambda rows: (inputs[rows], valid[rows]), cohort, settings, context, rng)
+        train_classifier(network, lambda rows: (inputs[rows], valid[rows]), table, settings, context, rng)
     files = {GRAPH_FILE: head_graph(network, *shape), WEIGHTS_FILE: to_safetensors(network)}
     return Fitted(files | arrays_file(scale._asdict()))
 
@@ -98,9 +98,9 @@ def run_head(model: Model, tokens: np.ndarray, valid: np.ndarray, tasks: int) ->
     return Scores(softmax(logits.astype(float), axis=1)[:, 1], attention.reshape(len(tokens), tasks, -1).sum(axis=2))
 
 
-def predict(model: Model, cohort: Cohort) -> Scores:
+def predict(model: Model, table: InputTable) -> Scores:
     """The network's uncalibrated probability and, if it attends, each task's share of the attention."""
     settings, scale = stored(Settings, model.settings), stored(Scale, arrays_of(model))
-    tokens = task_tokens(cohort, settings)
-    scores = run_head(model, scale.standardised(tokens), validity(tokens), len(cohort.tasks))
+    tokens = task_tokens(table, settings)
+    scores = run_head(model, scale.standardised(tokens), validity(tokens), len(table.tasks))
     return scores if settings.attention else Scores(scores.p_pd)

@@ -93,7 +93,7 @@ def _pack(value: Any, records: Records, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, bytes):
         return stored("bytes", np.frombuffer(value, np.uint8))
     if isinstance(value, pl.DataFrame):
-        return stored("table", np.frombuffer(value.write_ipc(None).getvalue(), np.uint8))
+        return stored("table", np.frombuffer(value.write_ipc_stream(None).getvalue(), np.uint8))
     if isinstance(value, Mapping):
         return ["dict", [each(value.keys()), each(value.values())]]
     if type(value) in COLLECTIONS.values():
@@ -117,7 +117,7 @@ def _unpack(layout: Any, records: Records, arrays: Mapping[str, np.ndarray]) -> 
     if kind == "bytes":
         return arrays[content].tobytes()
     if kind == "table":
-        return pl.read_ipc(io.BytesIO(arrays[content].tobytes()))
+        return pl.read_ipc_stream(io.BytesIO(arrays[content].tobytes()))
     if kind == "dict":
         return dict(zip(*map(each, content)))
     if kind in COLLECTIONS:

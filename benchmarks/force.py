@@ -15,11 +15,12 @@ import numpy as np
 import polars as pl
 
 import ambulo
-from ambulo.force import measures, references
+from ambulo.force import references
 from ambulo.force.data import choose_channels, load_walks, with_mirrors, with_tasks
 from ambulo.force.estimator import estimate
 from ambulo.force.methods import METHODS
 from ambulo.force.remounting import LEGS, TURNS, Remounter
+from ambulo.force.scores import by_person
 from ambulo.force.training import fit
 from ambulo.models.methods import Context
 from ambulo.workflow.loading import Ledger, survey
@@ -34,8 +35,7 @@ def loaded(study, sites=None):
 
 
 def mae(walks, model):
-    people = measures.by_person(walks, [estimate(model, walk.signals) for walk in walks])
-    return [person["mae_pct_bw"] for person in people]
+    return by_person(walks, [estimate(model, walk.signals) for walk in walks]).values("mae_pct_bw").tolist()
 
 
 def cross_validate(walks, channels, method, folds):

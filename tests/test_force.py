@@ -15,7 +15,7 @@ import ambulo
 from ambulo import InputError
 from ambulo.force import estimator, steps, timing
 from ambulo.force.data import load_walks
-from ambulo.force.evaluation import trial_splits
+from ambulo.force.protocols import trial_splits
 from ambulo.force.selection import affected_sides
 from ambulo.force.significance import compare_groups, dunn
 from ambulo.io.convert import to_frame

@@ -21,6 +21,7 @@ from ambulo.workflow.loading import Ledger, Survey
 MIN_RATE_HZ = 40
 LONGEST_GAP_S = 6.5 / RATE_HZ  # Five missing frames are filled.
 WINDOW, WINDOW_STEP = 64, 48
+"""In samples, as in the paper."""
 TOO_SHORT = f"it has no unbroken {WINDOW / RATE_HZ:g} s in which all of the sensors work, which is the least needed"
 NO_FORCE = "it has no measured force in walking"
 JOLTED = tuple(f"{limb}_{side}_acc" for limb in ("shank", "ankle", "foot") for side in "lr")
@@ -29,24 +30,40 @@ PLAUSIBLE_PEAK_BW = (0.3, 6.0)
 
 @dataclass(frozen=True)
 class Walk:
-    """An unbroken stretch of one recording."""
+    """An unbroken stretch of one recording at 100 Hz, with some measured force.
+
+    Attributes
+    ----------
+    time_s : ndarray, shape (samples,)
+    signals : ndarray, shape (samples, 3 * channels)
+        In m/s² and rad/s.
+    force_bw : ndarray, shape (samples, 2)
+        Left and right, in body weights; NaN where not measured.
+    mirror : ndarray, shape (samples, 3 * channels), or None
+        What the same sensors would give on this person's mirror image, where that is known.
+    axes : tuple
+        As stated for each channel. Those that have them were turned to forward, left and up.
+    jolts : ndarray
+        From `timing.jolts`.
+    start_s : float
+        When the recording began.
+    calibration_cv : float
+        Of a walkway's force in standing.
+    source : int
+        The recording's number in its study, since two rows may cut one file.
+    """
 
     person: Person
     recording: str
     time_s: np.ndarray
     signals: np.ndarray
     force_bw: np.ndarray
-    """Left and right; NaN where not measured."""
     mirror: np.ndarray | None
-    """What the same sensors would give on this person's mirror image, where that is known."""
     axes: tuple[str | None, ...]
-    """As stated for each channel. Those that have them were turned to forward, left and up."""
     jolts: np.ndarray
     start_s: float = 0.0
-    """Of the recording."""
     calibration_cv: float = np.nan
     source: int = 0
-    """The recording's number in its study, since two rows may cut one file."""
 
     @property
     def subject(self) -> str:
@@ -55,14 +72,17 @@ class Walk:
 
     @property
     def measured(self) -> np.ndarray:
+        """Of shape (samples,): whether either foot's force was measured."""
         return np.isfinite(self.force_bw).any(axis=1)
 
     def take(self, rows: slice) -> "Walk":
+        """Just these rows, without the jolts, which belong to the whole."""
         mirror = None if self.mirror is None else self.mirror[rows]
-        cut = {name: getattr(self, name)[rows] for name in ("time_s", "signals", "force_bw")}
-        return replace(self, **cut, mirror=mirror, jolts=self.jolts[:0])
+        time_s, signals, force_bw = self.time_s[rows], self.signals[rows], self.force_bw[rows]
+        return replace(self, time_s=time_s, signals=signals, force_bw=force_bw, mirror=mirror, jolts=self.jolts[:0])
 
     def with_channels(self, chosen: Sequence[str], channels: Sequence[str]) -> "Walk":
+        """With just the `chosen` of its `channels`."""
         columns = mounting.columns_of(chosen, channels)
         mirror = None if self.mirror is None else self.mirror[:, columns]
         axes = tuple(self.axes[channels.index(channel)] for channel in chosen)
@@ -70,6 +90,7 @@ class Walk:
 
 
 def with_mirrors(walks: Sequence[Walk]) -> list[Walk]:
+    """The walks, and then the mirror image of each that has one, with the feet exchanged."""
     images = [replace(w, signals=w.mirror, force_bw=w.force_bw[:, ::-1]) for w in walks if w.mirror is not None]
     return [*walks, *images]
 
@@ -113,6 +134,7 @@ def why_unmeasured(recording: Recording, channels: Sequence[str]) -> str:
 
 
 def with_tasks(study: Study, tasks: str | Sequence[str] | None, group: str | None = None) -> Study:
+    """The study with just these tasks, in any case, and this group. Raises InputError for one that it lacks."""
     tasks, known = as_names(tasks), {entry.task.casefold() for entry in study.entries}
     if unknown := [task for task in tasks or () if task.casefold() not in known]:
         raise InputError(f"{study.path}: it has no task {unknown[0]}. Its tasks are {', '.join(sorted(known))}.")
@@ -151,7 +173,10 @@ def _walking_force_bw(recording: Recording, mass_kg: float) -> np.ndarray:
 def load_walks(
     study: Study, channels: Sequence[str], ledger: Ledger, assumed_axes: dict[str, str] | None = None
 ) -> list[Walk]:
-    """With `assumed_axes`, a model's, just its sites are turned, and as it says where the recording does not."""
+    """Reads each recording into walks. The ledger lists those that cannot be used, and why.
+
+    With `assumed_axes`, a model's, just its sites are turned, and as it says where the recording does not.
+    """
     numbers = {id(entry): number for number, entry in enumerate(study.entries)}
 
     def prepare(entry: Entry, recording: Recording) -> list[Walk]:

@@ -1,171 +1,166 @@
 """The page of `force evaluate`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
-from ambulo.core.tables import headings
-from ambulo.force.measures import CYCLE_PCT
+from ambulo import stats
+from ambulo.core.tables import Column, headings
+from ambulo.force.evaluation_result import EvaluationResult, MethodResult
+from ambulo.force.measures import CYCLE_PCT, Curve
+from ambulo.force.scores import MAE, PER_FOOT, PER_SEGMENT, POSITION, R2, WHOLE, Scores
+from ambulo.force.significance import GroupTest
 from ambulo.force.steps import STEP_COLUMNS
 from ambulo.report import charts
-from ambulo.report.page import Caution, Figure, Section, Table, Text, shown, table, with_interval, with_sd
+from ambulo.report.page import Caution, Columns, Figure, Section, Table, Text, shown, table, with_interval, with_sd
 
-POSITION = "position in the file"
-LABELS = {"mae_pct_bw": ("MAE, % body weight", ".2f"), "rrmse_pct": ("rRMSE, %", ".1f"), "r2": ("R²", ".3f")}
 STEP_LABELS = headings(STEP_COLUMNS)
 FEET = ("left", "right")
 
 
-def headline(metrics: Mapping[str, Any]) -> list[str]:
-    scores = [
-        f"{name}: MAE {shown(m['mae_pct_bw'], '.2f')} % body weight, R² {shown(m['r2'])}, over {m['n']} people"
-        for name, m in metrics["methods"].items()
+def headline(result: EvaluationResult) -> list[str]:
+    """What the command prints: each method's scores, and the first five recordings whose sensors were put right."""
+    lines = [
+        f"{name}: MAE {shown(method.scores.mean(MAE.name), '.2f')} % body weight, "
+        f"R² {shown(method.scores.mean(R2.name))}, over {method.scores.people.height} people"
+        for name, method in result.methods.items()
     ]
-    return [*scores, *(f"{name}: {how}" for name, how in metrics["remounted"].items())][: len(scores) + 5]
+    return lines + [f"{name}: {how}" for name, how in result.remounted.items()][:5]
 
 
-def evaluation_page(metrics: Mapping[str, Any]) -> list[Section]:
-    methods = metrics["methods"]
-    return [_scores(metrics), _curves(methods), _steps(methods), _tests(metrics), _people(metrics)]
+def evaluation_page(result: EvaluationResult) -> list[Section]:
+    """The sections of report.html."""
+    return [_scores(result), _curves(result.methods), _steps(result.methods), _tests(result), _people(result)]
 
 
-def _scores(metrics: Mapping[str, Any]) -> Section:
-    compared: dict[str, Any] = {}
-    for name, m in metrics["methods"].items():
-        compared |= {name: m} | {f"{name}: {group}": scores for group, scores in m["groups"].items()}
-    if POSITION in metrics:
-        compared[f"No signal: {POSITION}"] = metrics[POSITION]
-    whole = [
-        m | {"method": name} | {key: with_interval(m[key], m[f"{key}_interval"], s) for key, (_, s) in LABELS.items()}
-        for name, m in compared.items()
-    ]
-    segments = [
-        {"method": name, "n": m["n"]}
-        | {
-            key: f"{with_sd(m[f'segment_{key}'], m[f'segment_{key}_sd'], style)}; "
-            + with_interval(m[f"segment_{key}_quartiles"][1], m[f"segment_{key}_quartiles"][::2], style)
-            for key, (_, style) in LABELS.items()
-        }
-        for name, m in compared.items()
-    ]
-    columns = {"method": "Method", "n": "People", **LABELS}
-    feet = {"mae_l_pct_bw": ("MAE, left", ".2f"), "mae_r_pct_bw": ("MAE, right", ".2f")}
-    remounted = [{"recording": name, "how": how} for name, how in metrics["remounted"].items()]
+def mean_with_interval(scores: Scores, column: Column) -> str:
+    """The mean over people, and its 95% interval."""
+    return with_interval(scores.mean(column.name), scores.interval(column.name), column.format)
+
+
+def mean_and_median(scores: Scores, column: Column) -> tuple[str, str]:
+    """As the paper gives them: mean ± SD, and median (quartiles)."""
+    (low, median, high), sd = scores.quartiles(column.name), stats.sd(scores.values(column.name))
+    return with_sd(scores.mean(column.name), sd, column.format), with_interval(median, (low, high), column.format)
+
+
+def _scores(result: EvaluationResult) -> Section:
+    compared: dict[str, Scores] = {}
+    for name, method in result.methods.items():
+        compared |= {name: method.scores} | {f"{name}: {group}": own for group, own in method.groups.items()}
+    if result.position:
+        compared[f"No signal: {POSITION}"] = result.position
+    whole, segments = [], []
+    for name, own in compared.items():
+        about = {"method": name, "n": own.people.height}
+        whole.append(about | own.means() | {column.name: mean_with_interval(own, column) for column in WHOLE})
+        segments.append(about | {column.name: "; ".join(mean_and_median(own, column)) for column in PER_SEGMENT})
+    columns: Columns = {"method": "Method", "n": "People"}
+    remounted = [{"recording": name, "how": how} for name, how in result.remounted.items()]
     intra = "Every person is on both sides of these splits, so the scores say nothing about someone new."
-    trained = " Each group had its own models." * metrics["per_group"]
-    if metrics["continued_from"]:
-        trained += f" Each fold fine-tuned model {metrics['continued_from']}."
+    trained = " Each group had its own models." if result.per_group else ""
+    if start := result.description["continued_from"]:
+        trained += f" Each fold fine-tuned model {start}."
     return Section(
         "Scores",
         [
-            Caution(intra) if metrics["protocol"] == "intra" else None,
-            Text(f"From {', '.join(metrics['channels'])}, wherever force was measured in walking.{trained}"),
+            Caution(intra) if result.description["protocol"] == "intra" else None,
+            Text(f"From {', '.join(result.channels)}, wherever force was measured in walking.{trained}"),
             table("Sensors put right", remounted, {"recording": "Recording", "how": "Mounting"}, folded=True),
             table(
                 "Per recording and foot, then per person: mean (95% interval)",
                 whole,
-                columns | feet,
+                {**columns, **headings(WHOLE + PER_FOOT)},
                 "rRMSE is relative to the range of the measured force.",
             ),
             table(
                 "Per segment of 64 frames, as in the paper: mean ± SD; median (quartiles) over people",
                 segments,
-                columns,
+                {**columns, **headings(PER_SEGMENT)},
                 "A segment in which a foot's load hardly changes has no R² or rRMSE.",
             ),
         ],
     )
 
 
-def cycle_chart(title: str, cycle: Mapping[str, Any]) -> Figure | None:
+def cycle_chart(title: str, cycle: Mapping[str, Curve]) -> Figure | None:
+    """The chart of `measures.cycle_curves`, if there are any."""
     traces = []
     for name, curve in cycle.items():
-        mean, sd = (np.array(curve[key], float) for key in ("mean", "sd"))
-        known, shade = np.isfinite(mean), charts.colour(FEET.index(name.split()[0]))
-        traces.append(charts.line(CYCLE_PCT[known], mean[known], name, shade, "solid" if "meas" in name else "dash"))
-        traces.append(charts.band(CYCLE_PCT[known], (mean - sd)[known], (mean + sd)[known], shade))
-    if not traces:
-        return None
-    return charts.chart(title, traces, "% of the gait cycle from a right heel strike", "% body weight", "Mean and SD.")
+        (foot, kind), known = name.split(), np.isfinite(curve["mean"])
+        mean, sd, shade = curve["mean"][known], curve["sd"][known], charts.colour(FEET.index(foot))
+        traces.append(charts.line(CYCLE_PCT[known], mean, name, shade, "solid" if kind == "measured" else "dash"))
+        traces.append(charts.band(CYCLE_PCT[known], mean - sd, mean + sd, shade))
+    x_title = "% of the gait cycle from a right heel strike"
+    return charts.chart(title, traces, x_title, "% body weight", "Mean and SD.") if traces else None
 
 
-def _curves(methods: Mapping[str, Any]) -> Section:
+def _curves(methods: Mapping[str, MethodResult]) -> Section:
     figures = []
-    for name, m in methods.items():
-        example = m["example"]
+    for name, method in methods.items():
+        walk, title = method.example, f"{name}: the walk with the median error"
+        kinds = ("measured", walk["measured"], "solid"), ("estimated", walk["estimated"], "dot")
         traces = [
-            charts.line(example["time_s"], example[kind][foot], f"{side} {kind}", charts.colour(foot), dash)
+            charts.line(walk["time_s"], force_bw[foot], f"{side} {kind}", charts.colour(foot), dash)
             for foot, side in enumerate(FEET)
-            for kind, dash in (("measured", "solid"), ("estimated", "dot"))
+            for kind, force_bw, dash in kinds
         ]
-        walk = charts.chart(
-            f"{name}: the walk with the median error", traces, "s", "Body weights", example["recording"]
-        )
-        figures += [cycle_chart(f"{name}: gait cycle", m["cycle"]), walk]
+        figures.append(cycle_chart(f"{name}: gait cycle", method.cycle))
+        figures.append(charts.chart(title, traces, "s", "Body weights", walk["recording"]))
     return Section("Curves", figures)
 
 
-def _steps(methods: Mapping[str, Any]) -> Section:
+def _steps(methods: Mapping[str, MethodResult]) -> Section:
     rows = [
-        row | {"method": name, "measure": STEP_LABELS[row["measure"]][0]}
-        for name, m in methods.items()
-        for row in m["steps"]
-        if row["mae"] is not None
+        {**error, "method": name, "measure": column.heading}
+        for name, method in methods.items()
+        for column, error in zip(STEP_COLUMNS, method.steps)
+        if np.isfinite(error["mae"])
     ]
-    columns: dict[str, Any] = {"method": "Method", "measure": "Measure", "contacts_found": "Contacts found"}
-    columns |= {"measured": "Measured mean", "bias": ("Bias", "+.3f"), "mae": "Mean absolute error"}
+    about = {"method": "Method", "measure": "Measure", "contacts_found": "Contacts found"}
+    columns: Columns = {**about, "measured": "Measured mean", "bias": ("Bias", "+.3f"), "mae": "Mean absolute error"}
     caption = "The measures of steps.csv, over contacts that were measured from end to end."
     return Section("Steps", [table("Estimated against measured", rows, columns, caption)])
 
 
-def _test_table(title: str, tests: Mapping[str, Any], caption: str = "") -> Table | None:
+def _test_table(title: str, tests: Mapping[str, GroupTest], caption: str = "") -> Table | None:
     rows = [
-        {**test, "measure": LABELS[measure.removeprefix("segment_")][0], "overall": test["p"], **pair}
-        | {"contrast": f"{pair['second']} − {pair['first']}"}
-        for measure, test in tests.items()
+        {**test, **pair, "measure": c.heading, "overall": test["p"], "contrast": f"{pair['second']} − {pair['first']}"}
+        for c in PER_SEGMENT
+        if (test := tests.get(c.name))
         for pair in test["pairs"]
     ]
-    columns: dict[str, Any] = {"measure": "Per segment", "contrast": "Contrast", "difference": ("Difference", "+.3f")}
-    columns |= {"p": ("p", "p"), "test": "Test", "overall": ("p, overall", "p")}
+    columns = {"measure": ("Per segment", ""), "contrast": ("Contrast", ""), "difference": ("Difference", "+.3f")}
+    columns |= {"p": ("p", "p"), "test": ("Test", ""), "overall": ("p, overall", "p")}
     columns |= {"shapiro_p": ("Shapiro-Wilk, least p", "p"), "levene_p": ("Levene, p", "p")}
     return table(title, rows, columns, caption, folded=len(rows) > 12)
 
 
-def _tests(metrics: Mapping[str, Any]) -> Section:
-    paired = [row | {"interval": [row["ci_low"], row["ci_high"]]} for row in metrics["paired"]]
-    columns: dict[str, Any] = {"method": "Method", "against": "Against", "difference": ("MAE difference", "+.2f")}
-    earlier = [{"what": name, **scores} for name, scores in metrics["earlier"].items()]
+def _tests(result: EvaluationResult) -> Section:
+    paired = [{**row, "interval": [row["ci_low"], row["ci_high"]]} for row in result.paired]
+    columns = {"method": ("Method", ""), "against": ("Against", ""), "difference": ("MAE difference", "+.2f")}
+    columns |= {"interval": ("95% interval", "+.2f"), "p": ("p", "p")}
+    earlier = [{"what": name, "n": own.people.height, **own.means()} for name, own in result.earlier.items()]
+    earlier_columns: Columns = {"what": "Scores of", "n": "People", **headings(PER_SEGMENT)}
     unpaired = "The paper's tests, on one score a person. They ignore that the people are the same."
     return Section(
         "Differences",
         [
-            table(
-                "Methods, paired by person", paired, columns | {"interval": ("95% interval", "+.2f"), "p": ("p", "p")}
-            ),
-            _test_table("Between methods", metrics["between_methods"], unpaired),
-            *(_test_table(f"Between groups: {name}", m["between_groups"]) for name, m in metrics["methods"].items()),
-            table(
-                "The earlier evaluation, per segment",
-                earlier,
-                {"what": "Scores of", "n": "People"} | {f"segment_{key}": label for key, label in LABELS.items()},
-            ),
-            _test_table("Against it", metrics["against_earlier"], "A large p does not show that the two are equal."),
+            table("Methods, paired by person", paired, columns),
+            _test_table("Between methods", result.between_methods, unpaired),
+            *(_test_table(f"Between groups: {name}", own.between_groups) for name, own in result.methods.items()),
+            table("The earlier evaluation, per segment", earlier, earlier_columns),
+            _test_table("Against it", result.against_earlier, "A large p does not show that the two are equal."),
         ],
     )
 
 
-def _people(metrics: Mapping[str, Any]) -> Section:
-    methods = metrics["methods"]
-    columns: dict[str, Any] = {"subject": "Person", "group": "Group", **LABELS}
-    checks: dict[str, Any] = {"subject": "Person", "calibration_cv": "Walkway: CV in standing"}
+def _people(result: EvaluationResult) -> Section:
+    columns: Columns = {"subject": "Person", "group": "Group", **headings(WHOLE)}
+    several = len(result.methods) > 1
+    people = [table(name, own.scores.people, columns, folded=several) for name, own in result.methods.items()]
+    checks = {"subject": ("Person", ""), "calibration_cv": ("Walkway: CV in standing", "")}
     checks["total_force_error_pct"] = "Mean total force in walking, % off body weight", "+.1f"
-    checked = [row for row in metrics["reference"] if any(row[key] is not None for key in list(checks)[1:])]
+    checked = [r for r in result.reference if len(stats.finite([r["calibration_cv"], r["total_force_error_pct"]]))]
     caption = "Over whole steps both feet must carry one body weight. A person far off has a wrong mass or calibration."
-    return Section(
-        "People",
-        [
-            *(table(name, m["people"], columns, folded=len(methods) > 1) for name, m in methods.items()),
-            table("Checks of the measured force", checked, checks, caption),
-        ],
-    )
+    return Section("People", [*people, table("Checks of the measured force", checked, checks, caption)])

@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.study import Entry, ReadOptions
-from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
+from ambulo.core.tables import RECORDING, SUBJECT, Cell, Column, Schema
 from ambulo.force.estimator import Estimator, Piece, usable
 from ambulo.force.marks import MARKED, in_words
 from ambulo.force.steps import LEFT, RIGHT
@@ -39,17 +39,17 @@ class Predicted(NamedTuple):
     notes: str
 
 
-def force_table(subject: str, recording: str, time_s: np.ndarray, force_bw: np.ndarray) -> pl.DataFrame:
-    """The `FORCE_COLUMNS` of one recording.
+def force_table(subject: str, recording: str, time_s: np.ndarray, force_bw: np.ndarray, **more: Cell) -> pl.DataFrame:
+    """The `FORCE_COLUMNS` of one recording, and `more` columns of one value each. A schema puts them in order.
 
     Parameters
     ----------
     time_s : ndarray, shape (samples,)
     force_bw : ndarray, shape (samples, 2)
     """
-    columns = {"time_s": time_s, "vgrf_l_bw": force_bw[:, LEFT], "vgrf_r_bw": force_bw[:, RIGHT]}
-    rows = pl.DataFrame(columns, nan_to_null=True)
-    return rows.select(pl.lit(subject).alias("subject"), pl.lit(recording).alias("recording"), pl.all())
+    forces = {"time_s": time_s, "vgrf_l_bw": force_bw[:, LEFT], "vgrf_r_bw": force_bw[:, RIGHT]}
+    constants = {"subject": subject, "recording": recording, **more}
+    return pl.DataFrame(forces).with_columns(pl.lit(value).alias(name) for name, value in constants.items())
 
 
 def _pieces(estimator: Estimator, entry: Entry) -> Iterator[Piece]:

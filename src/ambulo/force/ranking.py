@@ -14,7 +14,6 @@ from ambulo.force.methods.crops import Crops, channel_scales
 from ambulo.force.methods.networks import Scaled, masked_error
 from ambulo.force.training import Shared
 from ambulo.models.loop import seeded, train_network
-from ambulo.run.runner import Result
 from ambulo.workflow.splits import Split
 
 LONGER = 2.0
@@ -22,7 +21,7 @@ LONGER = 2.0
 FORWARD_PASSES, CROPS_PER_PERSON, CROPS_AT_ONCE = 300_000, (6, 150), 256
 
 
-class AnySensors(nn.Module):
+class _AnySensors(nn.Module):
     """The default network, which is also told which sensors are there."""
 
     spread_over: torch.Tensor
@@ -57,8 +56,29 @@ def _weights(present: torch.Tensor) -> torch.Tensor:
     return present * present.sum(1, keepdim=True).rsqrt()
 
 
-def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split[int]) -> Result:
-    """For each tested person, the MAE in % of body weight of each set, which is a row of flags over the sites."""
+def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split[int]) -> np.ndarray:
+    """Scores every set on the tested people of one split.
+
+    Parameters
+    ----------
+    shared : Shared, Settings, and ndarray of bool, shape (sets, sites)
+        Each row of the array says which sites a set has, in the order of the channels.
+
+    Returns
+    -------
+    ndarray, shape (people, sets)
+        MAE in % of body weight. It serves to compare sets, and is no accuracy.
+
+    Notes
+    -----
+    1. Train a wider default network for twice as long, giving each crop a random set, and small sets most often.
+    2. Draw crops of each tested person: fewer, the more sets there are.
+    3. Score every set on those same crops.
+
+    References
+    ----------
+    ambulo's own design: one training serves all sets.
+    """
     (walks, channels, context), settings, sets = shared
     sites = list(dict.fromkeys(map(sensor_of, channels)))
     settings = replace(settings, width=settings.width * 4 // 3)
@@ -68,7 +88,7 @@ def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split[
     shares = np.cumsum(1 / (np.bincount(sizes)[sizes] * sizes))
     with seeded(context.seed) as rng:
         site_of_column = [sites.index(sensor_of(channel)) for channel in channels for _ in range(3)]
-        network = AnySensors(Scaled(*channel_scales(training)), site_of_column, settings)
+        network = _AnySensors(Scaled(*channel_scales(training)), site_of_column, settings)
 
         def drawn() -> Iterator[tuple[np.ndarray, ...]]:
             for signals, force_bw in dilated.batches(training, channels, settings, rng):
@@ -78,13 +98,10 @@ def rank_sets(shared: tuple[Shared, dilated.Settings, np.ndarray], split: Split[
         plan = dilated.plan_for(training, settings, LONGER)
         train_network(network, drawn(), lambda x, y, on: masked_error(network(x, on), y, 1), plan, context.device)
     people = sorted({walks[number].person for number in split.test})
-    count, result = int(np.clip(FORWARD_PASSES // (len(sets) * len(people)), *CROPS_PER_PERSON)), {}
+    count, errors_bw = int(np.clip(FORWARD_PASSES // (len(sets) * len(people)), *CROPS_PER_PERSON)), []
     with torch.no_grad():
         for person in people:
             own = [walks[number] for number in split.test if walks[number].person == person]
-            crops = Crops(own, dilated.FRAMES, dilated.context_of(settings)).draw(count, rng)
-            errors = network.errors(
-                torch.tensor(crops[0]), torch.tensor(crops[1]), torch.tensor(sets, dtype=torch.float32)
-            )
-            result[f"of {person}"] = 100 * errors.numpy()
-    return result
+            signals, force_bw = Crops(own, dilated.FRAMES, dilated.context_of(settings)).draw(count, rng)
+            errors_bw.append(network.errors(torch.tensor(signals), torch.tensor(force_bw), torch.tensor(sets).float()))
+    return 100 * torch.stack(errors_bw).numpy()

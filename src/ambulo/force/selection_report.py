@@ -1,15 +1,17 @@
 """The page of `force sensors`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
-from ambulo.force.evaluation_report import POSITION, cycle_chart
+from ambulo.core.tables import Row
+from ambulo.force.evaluation_report import cycle_chart, mean_and_median, mean_with_interval
+from ambulo.force.scores import MAE, POSITION, SEGMENT_R2, Scores
+from ambulo.force.selection_result import Distribution, ReportedSet, SelectionResult
 from ambulo.force.significance import ALPHA, pair_p
 from ambulo.report import charts
-from ambulo.report.page import Cards, Caution, Figure, Section, Text, shown, table, with_interval, with_sd
+from ambulo.report.page import Block, Cards, Caution, Columns, Figure, Section, Table, Text, shown, table, with_interval
 
 # A person seen from behind, so that their left is on the left. Limbs give x on the right side.
 PLACES = {"forehead": (0, 9.3), "sternum": (0, 7.3), "lower_back": (0, 5.4), "wrist": (1.5, 4.9), "thigh": (0.55, 3.9)}
@@ -17,150 +19,118 @@ PLACES |= {"shank": (0.7, 2.0), "ankle": (0.75, 0.9), "foot": (1.05, 0.15)}
 HALF_BODY = [[(0, 8.6), (0, 5), (0.45, 4.8), (0.65, 2.8), (0.77, 0.4), (1.3, 0)], [(0, 8), (0.9, 7.9), (1.6, 4.4)]]
 BODY_WIDTH = 4.2
 FEW_REPORT = "So few people report that others may give quite different errors. Use this page to compare sets."
+WINNER_COLUMNS: Columns = {
+    **{"sensors": "Sensors", "sites": "Sites", "mae": "MAE, % BW (95% interval)", "worse": "Against the best"},
+    **{"r2": "R² per segment", "median": "Median (quartiles)"},
+    **{"p": ("p, against the row above", "p"), "chosen": ("MAE when chosen", ".2f")},
+}
+UNCONFIRMED = "The reporting people are too few, or differ too much, to confirm that margin."
 
 
-def _named(metrics: Mapping[str, Any], role: str) -> Mapping[str, Any]:
-    return next(row for row in metrics["winners"] if row["sites"] == metrics[role])
-
-
-def _mae(row: Mapping[str, Any]) -> str:
-    return with_interval(row["mae_pct_bw"], row["mae_pct_bw_interval"], ".2f")
-
-
-def headline(metrics: Mapping[str, Any]) -> list[str]:
+def headline(result: SelectionResult) -> list[str]:
+    """What the command prints: the recommended set and the best."""
     return [
-        f"{label}: {metrics[role]}, MAE {_mae(_named(metrics, role))} % body weight on people who did not choose it"
-        for role, label in (("smallest", "Smallest set that is not worse than the best"), ("best", "Best set"))
+        f"{label}: {own.name}, MAE {mean_with_interval(own.scores, MAE)} % body weight on people who did not choose it"
+        for own, label in ((result.smallest, "Smallest set that is not worse than the best"), (result.best, "Best set"))
     ]
 
 
-def _bodies(winners: Sequence[Mapping[str, Any]]) -> Figure:
+def selection_page(result: SelectionResult) -> list[Section]:
+    """The sections of report.html."""
+    drawn = [own for own in result.winners if len(own.sites) <= 4 or own is result.best]
+    curves = Section("Curves", [cycle_chart(", ".join(own.sites), own.cycle) for own in drawn])
+    return [_choice(result), _all_sets(result), curves]
+
+
+def _bodies(winners: Sequence[ReportedSet]) -> Figure:
     lines: list[tuple[float | None, float | None]] = []
     dots, names = [], []
-    for number, row in enumerate(winners):
+    for number, winner in enumerate(winners):
         centre, around = number * BODY_WIDTH, np.linspace(0, 2 * np.pi, 17)
         outlines = [[(side * x, y) for x, y in part] for part in HALF_BODY for side in (-1, 1)]
         for outline in [*outlines, list(zip(0.55 * np.sin(around), 9.2 + 0.6 * np.cos(around)))]:
             lines += [*((centre + x, y) for x, y in outline), (None, None)]
-        for site in row["sites"].split("+"):
+        for site in winner.sites:
             x, y = PLACES[site.removesuffix("_l").removesuffix("_r")]
             dots.append((centre + (-x if site.endswith("_l") else x), y))
             names.append(site)
     figure = charts.line([x for x, _ in lines], [y for _, y in lines], shade=charts.GREY) | {"hoverinfo": "skip"}
     worn = charts.points([x for x, _ in dots], [y for _, y in dots], names) | {"hoverinfo": "text"}
     worn["marker"] = {"size": 13, "color": charts.colour(1)}
-    ticks = {
-        "tickvals": [n * BODY_WIDTH for n in range(len(winners))],
-        "ticktext": [str(r["sensors"]) for r in winners],
-    }
-    return charts.chart(
-        "The best set of each size",
-        [figure, worn],
-        "Sensors",
-        "",
-        "Seen from behind: the person's left is on the left.",
-        x=ticks | {"showgrid": False, "zeroline": False},
-        y={"visible": False, "scaleanchor": "x"},
-        wide=True,
-    )
+    sizes = [str(len(winner.sites)) for winner in winners]
+    ticks = {"tickvals": [number * BODY_WIDTH for number in range(len(winners))], "ticktext": sizes}
+    x_axis, y_axis = ticks | {"showgrid": False, "zeroline": False}, {"visible": False, "scaleanchor": "x"}
+    title, caption = "The best set of each size", "Seen from behind: the person's left is on the left."
+    return charts.chart(title, [figure, worn], "Sensors", "", caption, x=x_axis, y=y_axis, wide=True)
 
 
-def _boxes(title: str, found: Mapping[str, Any], x_title: str, y_title: str, caption: str) -> Figure | None:
+def _boxes(title: str, found: Distribution, x_title: str, y_title: str, caption: str) -> Figure | None:
     """Neighbours that differ get a star between them."""
+    if not found["scores"]:
+        return None
     notes = [
         {"x": number + 0.5, "y": 1, "yref": "paper", "showarrow": False, "text": "*" if p <= ALPHA else "ns"}
         for number, pair in enumerate(pairwise(found["scores"]))
-        if (p := pair_p(found["tests"], *pair)) is not None
+        if np.isfinite(p := pair_p(found["tests"], *pair))
     ]
-    if notes:
+    if notes and found["tests"]:
         caption += f" A star marks neighbours that differ at p ≤ {ALPHA} ({found['tests']['test']})."
-    if not found["scores"]:
-        return None
     return charts.chart(title, [charts.boxes(found["scores"])], x_title, y_title, caption, annotations=notes)
 
 
-def _winners(metrics: Mapping[str, Any]) -> list[dict[str, Any]]:
-    rows, before = [], ""
-    for row in [*metrics["winners"], metrics[POSITION] | {"sites": f"No signal: {POSITION}"}]:
-        worse, quartiles = row.get("against_best"), row["segment_r2_quartiles"]
-        rows.append(
-            row
-            | {
-                "sites": row["sites"].replace("+", ", ") + " (the worst alone)" * (row.get("winner") is False),
-                "mae": _mae(row),
-                "worse": worse and with_interval(worse["difference"], [worse["ci_low"], worse["ci_high"]], "+.2f"),
-                "r2": with_sd(row["segment_r2"], row["segment_r2_sd"]),
-                "median": with_interval(quartiles[1], quartiles[::2]),
-                "p": pair_p(metrics["winners_r2"]["tests"], before, row["sites"]),
-            }
-        )
-        before = row["sites"]
-    return rows
+def _score_cells(sites: str, scores: Scores) -> Row:
+    mean, median = mean_and_median(scores, SEGMENT_R2)
+    return {"sites": sites, "mae": mean_with_interval(scores, MAE), "r2": mean, "median": median}
 
 
-def selection_page(metrics: Mapping[str, Any]) -> list[Section]:
-    smallest, fast = _named(metrics, "smallest"), metrics["search"] == "fast"
-    winners = [row for row in metrics["winners"] if row["winner"]]
+def _winners(result: SelectionResult) -> Table | None:
+    rows, above = list[Row](), ""
+    for own in result.winners:
+        cells = _score_cells(", ".join(own.sites) + ("" if own.winner else " (the worst alone)"), own.scores)
+        test, p = own.against_best, pair_p(result.winners_r2["tests"], above, own.name)
+        worse = with_interval(test["difference"], [test["ci_low"], test["ci_high"]], "+.2f")
+        rows.append({**cells, "sensors": len(own.sites), "worse": worse, "p": p, "chosen": own.choosing_mae_pct_bw})
+        above = own.name
+    rows.append(_score_cells(f"No signal: {POSITION}", result.position))
+    return table("The best set of each size", rows, WINNER_COLUMNS, "The last column is too good: it chose.")
+
+
+def _choice(result: SelectionResult) -> Section:
+    smallest, best, fast = result.smallest, result.best, result.search == "fast"
     cards = [
-        (str(smallest["sensors"]), f"sensors suffice: {smallest['sites'].replace('+', ', ')}"),
-        (shown(smallest["mae_pct_bw"], ".2f"), "MAE, % body weight"),
-        (
-            shown(_named(metrics, "best")["mae_pct_bw"], ".2f"),
-            f"MAE of the best set, of {_named(metrics, 'best')['sensors']}",
-        ),
-        (str(metrics["sets_scored"]), "sets scored"),
+        (str(len(smallest.sites)), f"sensors suffice: {', '.join(smallest.sites)}"),
+        (shown(smallest.scores.mean(MAE.name), MAE.format), MAE.heading),
+        (shown(best.scores.mean(MAE.name), MAE.format), f"MAE of the best set, of {len(best.sites)}"),
+        (str(result.sets_scored), "sets scored"),
     ]
     how = "One network ranked all sets, and the best were retrained" if fast else "Every set was retrained"
     text = (
-        f"{how}, with method {metrics['method']}, on {len(metrics['choosing_people'])} people. On them, the smallest "
-        f"set is the first whose MAE, with 95% confidence, is at most {metrics['margin_pct_bw']:g} % of body weight "
-        f"above the best's. The scores here are of {len(metrics['reporting_people'])} others, who had no part in that."
+        f"{how}, with method {result.method}, on {len(result.choosing_people)} people. On them, the smallest "
+        f"set is the first whose MAE, with 95% confidence, is at most {result.margin_pct_bw:g} % of body weight "
+        f"above the best's. The scores here are of {len(result.reporting_people)} others, who had no part in that."
     )
-    doubt = smallest["against_best"]["ci_high"]
-    unsure = metrics["smallest"] != metrics["best"] and (doubt is None or doubt > metrics["margin_pct_bw"])
-    columns: dict[str, Any] = {"sensors": "Sensors", "sites": "Sites", "mae": "MAE, % BW (95% interval)"}
-    columns |= {"worse": "Against the best", "r2": "R² per segment", "median": "Median (quartiles)"}
-    columns |= {"p": ("p, against the row above", "p"), "choosing_mae_pct_bw": ("MAE when chosen", ".2f")}
-    sides = ", ".join(f"{side} {count}" for side, count in metrics["affected_side"].items())
-    alone = metrics["ranked_alone"]
-    ranked = "MAE, % body weight"
-    shown_sets = [row for row in metrics["winners"] if row["sensors"] <= 4 or row["sites"] == metrics["best"]]
-    return [
-        Section(
-            "Which sensors",
-            [
-                Cards(cards),
-                Text(text),
-                Caution(FEW_REPORT) if len(metrics["reporting_people"]) < 10 else None,
-                Caution("The reporting people are too few, or differ too much, to confirm that margin.")
-                if unsure
-                else None,
-                table(
-                    "The best set of each size", _winners(metrics), columns, "The last column is too good: it chose."
-                ),
-                _bodies(winners),
-                Text(f"The more affected leg, by the MDS-UPDRS items, in people: {sides}.") if sides else None,
-            ],
-        ),
-        Section(
-            "All sets, on the choosing people",
-            [
-                charts.chart("Each sensor alone", [charts.bars(list(alone), list(alone.values()))], "", ranked)
-                if alone
-                else _boxes("Each sensor alone", metrics["single_sensors"], "", "R²", "One score a person."),
-                _boxes(
-                    "By number of sensors",
-                    metrics["by_size"],
-                    "Sensors",
-                    ranked if fast else "R²",
-                    "One score a set"
-                    + ", by the ranking network. They serve to compare, and are not accuracies." * fast
-                    + "." * (not fast),
-                ),
-                Text(f"Below R² 0.80 alone, and so left out: {', '.join(metrics['screened_out'])}.")
-                if metrics["screened_out"]
-                else None,
-            ],
-        ),
-        Section("Curves", [cycle_chart(row["sites"].replace("+", ", "), row["cycle"]) for row in shown_sets]),
+    confirmed = smallest is best or smallest.against_best["ci_high"] <= result.margin_pct_bw
+    sides = ", ".join(f"{side} {count}" for side, count in result.affected_side.items())
+    blocks: list[Block | None] = [
+        Cards(cards),
+        Text(text),
+        Caution(FEW_REPORT) if len(result.reporting_people) < 10 else None,
+        None if confirmed else Caution(UNCONFIRMED),
+        _winners(result),
+        _bodies([own for own in result.winners if own.winner]),
+        Text(f"The more affected leg, by the MDS-UPDRS items, in people: {sides}.") if sides else None,
     ]
+    return Section("Which sensors", blocks)
+
+
+def _all_sets(result: SelectionResult) -> Section:
+    alone = _boxes("Each sensor alone", result.single_sensors, "", "R²", "One score a person.")
+    if ranked := result.ranked_alone:
+        alone = charts.chart("Each sensor alone", [charts.bars(list(ranked), list(ranked.values()))], "", MAE.heading)
+    y_title, caption = "R²", "One score a set."
+    if result.search == "fast":
+        y_title = MAE.heading
+        caption = "One score a set, by the ranking network. They serve to compare, and are not accuracies."
+    by_size = _boxes("By number of sensors", result.by_size, "Sensors", y_title, caption)
+    left_out = Text(f"Below R² 0.80 alone, and so left out: {', '.join(result.screened_out)}.")
+    return Section("All sets, on the choosing people", [alone, by_size, left_out if result.screened_out else None])

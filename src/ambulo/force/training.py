@@ -5,32 +5,41 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
+from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.recording import sensor_of
 from ambulo.core.study import ReadOptions
-from ambulo.force import measures, references
+from ambulo.force import references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate
 from ambulo.force.methods import METHODS, ForceMethod
+from ambulo.force.parameters import Parameters
+from ambulo.force.scores import by_person
 from ambulo.force.steps import RATE_HZ
 from ambulo.force.training_range import range_of
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
-from ambulo.models.model import Model, ModelLike
-from ambulo.run.runner import Compute, Result
+from ambulo.models.model import Model, ModelLike, Setting
+from ambulo.run.runner import Compute
 from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.loading import survey
 from ambulo.workflow.splits import Split, folds_by_id, rows_of
 
-Shared = tuple[Sequence[Walk], tuple[str, ...], Context]
+
+class Shared(NamedTuple):
+    """What the runner hands to every fold. A `Split[int]` names places in `walks`."""
+
+    walks: Sequence[Walk]
+    channels: tuple[str, ...]
+    context: Context
 
 
-def usual_axes(walks: Sequence[Walk], channels: Sequence[str]) -> dict[str, str]:
+def _usual_axes(walks: Sequence[Walk], channels: Sequence[str]) -> dict[str, str]:
     """For each site whose mounting is stated, the commonest one. It is tried first where none is stated."""
     usual = {}
     for channel, stated in zip(channels, zip(*(walk.axes for walk in walks))):
@@ -44,28 +53,28 @@ def usual_axes(walks: Sequence[Walk], channels: Sequence[str]) -> dict[str, str]
 
 
 def fit(method: Method[ForceMethod], walks: Sequence[Walk], channels: Sequence[str], context: Context) -> Model:
+    """Trains a method, and adds what later checks a recording's mounting and its likeness to these walks."""
     for foot, name in enumerate(("left", "right")):
         if not any(np.isfinite(walk.force_bw[:, foot]).any() for walk in walks):
             raise InputError(f"The training data has no measured force under the {name} foot. Add some.")
-    parameters: dict[str, Any] = {"axes": usual_axes(walks, channels), "familiar": range_of(walks, channels)}
-    signatures = references.of_walks(walks, channels)
-    parameters["signatures"] = {site: own.stored() for site, own in signatures.items()}
-    files, parameters["context"] = method.module.fit(walks, channels, method.settings, context)
-    return Model("force", method.name, settings_of(method), tuple(channels), RATE_HZ, parameters, files=files)
+    axes, limits = _usual_axes(walks, channels), range_of(walks, channels)
+    signatures = {site: own.stored() for site, own in references.of_walks(walks, channels).items()}
+    fitted = method.module.fit(walks, channels, method.settings, context)
+    parameters = Parameters(axes, limits, signatures, fitted.context).stored()
+    return Model("force", method.name, settings_of(method), tuple(channels), RATE_HZ, parameters, files=fitted.files)
 
 
-def run_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]], chosen: Sequence[str] = ()) -> Result:
-    """Trains, on the `chosen` channels if there are any, and gives the estimates for the tested walks by number."""
+def run_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]]) -> dict[int, np.ndarray]:
+    """Trains, and gives each tested walk's force by its number, of shape (samples, 2) in body weights."""
     (walks, channels, context), (method, split) = shared, task
-    if chosen:
-        walks = [walk.with_channels(chosen, channels) for walk in walks]
-    model = fit(method, [walks[number] for number in split.train], chosen or channels, context)
-    return {str(number): estimate(model, walks[number].signals) for number in split.test}
+    model = fit(method, [walks[number] for number in split.train], channels, context)
+    return {number: estimate(model, walks[number].signals) for number in split.test}
 
 
-def score_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]]) -> Result:
+def score_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]]) -> dict[str, float]:
+    """Trains, and gives the mean of each measure over the tested people."""
     estimates = run_split(shared, task)
-    return measures.mean_scores(measures.by_person([shared[0][int(n)] for n in estimates], list(estimates.values())))
+    return by_person([shared.walks[number] for number in estimates], list(estimates.values())).means()
 
 
 def train(
@@ -76,15 +85,48 @@ def train(
     sites: str | Sequence[str] | None = None,
     tasks: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     folds: int = 0,
     seed: int = 0,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Model:
-    """Train on studies with measured force, and save the model to `out`. `folds` give it held-out scores.
+    """Trains a model on studies with measured force, or fine-tunes one.
 
-    With `start`, that model is fine-tuned, on the sensors that it shares with the first study.
+    Parameters
+    ----------
+    paths : path, Study or a list of them
+        Recordings with measured force, and each person's mass. The first study decides the sensors.
+    out : path, optional
+        The folder in which to save the model.
+    method : str, optional
+        By default "dilated", or that of `start`.
+    sites : str or list of str, optional
+        The sensors to read; by default those that most recordings have.
+    tasks : str or list of str, optional
+        By default all that have measured force in walking.
+    start : Model or path, optional
+        A model to fine-tune, on the sensors that it shares with the first study.
+    folds : int
+        Folds by person that give the model held-out scores; 0 skips them.
+    seed : int
+        For the splits and the training.
+    settings : dict, optional
+        The method's own, by name.
+    options : ReadOptions, optional
+        What the files do not say themselves, such as units.
+    compute : Compute, optional
+        Where the work runs.
+
+    Returns
+    -------
+    Model
+        Trained on everyone.
+
+    Raises
+    ------
+    InputError
+        If no recording can be used, a foot has no measured force, or `out` holds anything but a model.
     """
     run = Experiment(
         METHODS,
@@ -108,7 +150,8 @@ def train(
         run.refuse_seen()
         people = [walk.person for walk in walks]
         splits = rows_of(people, folds_by_id(dict.fromkeys(people, 0), folds, seed))
-        shared, work = (walks, channels, run.context), [(run.methods[0], split) for split in splits]
-        scores = measures.mean_scores(run.runner.map(score_split, shared, work, "Folds"))
+        shared, work = Shared(walks, channels, run.context), [(run.methods[0], split) for split in splits]
+        by_fold = run.runner.map(score_split, shared, work, "Folds")
+        scores = {name: stats.mean([fold[name] for fold in by_fold]) for name in by_fold[0]}
         model = replace(model, scores=jsonable({f"{len(splits)} folds by person": scores}))
     return run.finish_training(model)

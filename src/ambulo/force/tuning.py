@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 from ambulo.core.study import ReadOptions
 from ambulo.force.data import choose_channels, load_walks
-from ambulo.force.evaluation import strata
 from ambulo.force.methods import METHODS
+from ambulo.force.protocols import strata
 from ambulo.force.references import mounted_alike
-from ambulo.force.training import score_split
+from ambulo.force.scores import MAE
+from ambulo.force.training import Shared, score_split
 from ambulo.io.studies import StudyLike
+from ambulo.models.model import Setting
 from ambulo.run.runner import Compute
 from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
@@ -27,11 +28,45 @@ def tune(
     folds: int = 5,
     seed: int = 0,
     sites: str | Sequence[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """Minimise MAE on four fifths of the people, and test the winner on the rest. Given `settings` stay fixed."""
+    """Minimises MAE on four fifths of the people, and tests the winning settings on the rest.
+
+    Parameters
+    ----------
+    path : path or Study
+        Recordings with measured force, and each person's mass.
+    out : path, optional
+        The folder for trials.csv, best.toml, metrics.json and report.html. Without it nothing is written.
+    method : str, optional
+        By default "dilated".
+    trials : int
+        How many settings are tried. The first is the method as it stands.
+    folds : int
+        By person, for scoring each trial.
+    seed : int
+        For the splits and the training.
+    sites : str or list of str, optional
+        The sensors to read; by default those that most recordings have.
+    settings : dict, optional
+        The method's own, by name. Those given stay fixed.
+    options : ReadOptions, optional
+        What the files do not say themselves, such as units.
+    compute : Compute, optional
+        Where the work runs.
+
+    Returns
+    -------
+    Outcome
+        Its `metrics` have the `best` settings, and under `held_out` the scores to quote.
+
+    Raises
+    ------
+    InputError
+        If too few recordings can be used, or no setting is left to search.
+    """
     run = Experiment(
         METHODS,
         path,
@@ -45,11 +80,10 @@ def tune(
         compute=compute,
     )
     channels = choose_channels(run.survey, run.sites)
-    walks, _ = mounted_alike(
-        run.load_study(lambda study, ledger: load_walks(study, channels, ledger)), channels, run.ledger
-    )
+    walks = run.load_study(lambda study, ledger: load_walks(study, channels, ledger))
+    walks, _ = mounted_alike(walks, channels, run.ledger)
     people = [walk.person for walk in walks]
     inner, final = nested_folds(strata(run.study, people), folds, seed)
     splits = rows_of(people, inner), rows_of(people, [final])
-    objective = Objective(score_split, (walks, channels, run.context), *splits, "mae_pct_bw", maximise=False)
+    objective = Objective(score_split, Shared(walks, channels, run.context), *splits, MAE.name, maximise=False)
     return search(run, objective, trials, list(settings or ()))

@@ -1,4 +1,8 @@
-"""ActiLife's CSV exports. Raw ones are read, and epoch counts refused."""
+"""The CSV exports of ActiGraph's ActiLife. Raw ones are read, and epoch counts refused.
+
+Ten lines of header, the first with the rate, stand above x, y and z in g. That layout is from descriptions: the one
+real file that has been seen holds epoch counts.
+"""
 
 import re
 from collections.abc import Iterator
@@ -15,10 +19,12 @@ HEADER_LINES = 10
 
 
 def recognises(file: TextFile) -> bool:
+    """By "created by ActiGraph" in the first lines."""
     return any("created by actigraph" in line.lower() for line in file.lines[:5])
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The samples, at the header's rate. A row of column names may be missing."""
     head = "\n".join(file.lines[:20]).lower()
     rate = re.search(r"at (\d+) hz", head)
     if not rate or "axis1" in head:

@@ -1,4 +1,7 @@
-"""The two CSV layouts of APDM's Opal sensors."""
+"""The two CSV layouts of APDM's Opal sensors, as real files of each have them.
+
+One opens with "Test Name:" and has a row of units. The other opens with "Format=" and has three rows of header.
+"""
 
 from collections.abc import Iterator
 
@@ -18,10 +21,12 @@ def _first(file: TextFile) -> str:
 
 
 def recognises(file: TextFile) -> bool:
+    """By either opening."""
     return bool(_first(file))
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """All sensors, on one clock, each under its label."""
     if "test name:" in _first(file).lower():
         named = table.with_units_row(file, table.find_signal_header(file, options))
         return table.from_text(file, named, recognise(named.names))

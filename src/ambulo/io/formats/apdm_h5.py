@@ -1,9 +1,13 @@
-"""APDM's HDF5 files, in the newer and the older layout. Written from descriptions: no real file has been seen."""
+"""APDM's HDF5 files. Written from descriptions: no real file has been seen.
+
+The newer layout has `/Sensors/<id>/Accelerometer`, and the older `/<case>/Calibrated/Accelerometers`. In both, each
+sensor has a `Time` in µs since 1970.
+"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ambulo.core.errors import InputError, require
 from ambulo.core.study import ReadOptions
@@ -18,15 +22,17 @@ MAX_CHUNK_VALUES = 1 << 27
 
 
 def recognises(file: TextFile) -> bool:
+    """By the suffix: no other HDF5 is read."""
     return file.path.suffix.lower() in (".h5", ".hdf5")
 
 
-def _text(value: Any) -> str:
-    value = np.ravel(value)[0]
+def _text(attribute: ArrayLike) -> str:
+    value = np.ravel(attribute)[0]
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    """Each sensor's blocks, under the label that it was configured with."""
     h5py = require("h5py", "devices")
     with unexpected_content(), h5py.File(file.path, "r") as root:
         if "Sensors" in root:

@@ -1,4 +1,7 @@
-"""BIDS-Motion. Written from its specification: no real data set has been seen."""
+"""BIDS-Motion. Written from its specification: no real data set has been seen.
+
+`*_motion.tsv` has no header. `*_channels.tsv` names its columns, and `*_motion.json` gives the rate.
+"""
 
 import json
 import re
@@ -21,6 +24,7 @@ KINDS = {"ACCEL": "acc", "GYRO": "gyr", "MAGN": "mag"}
 
 
 def recognises(file: TextFile) -> bool:
+    """By the name's ending, where a table of channels applies to it."""
     return file.unpacked.name.endswith(ENDING) and _sidecar(file.path, "_channels.tsv") is not None
 
 
@@ -35,19 +39,20 @@ def _sidecar(path: Path, ending: str) -> Path | None:
 
 
 def companions(path: Path) -> list[Path]:
+    """The table of channels and the JSON that apply to the file."""
     return [found for ending in ("_channels.tsv", "_motion.json") if (found := _sidecar(path, ending))]
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The ACCEL, GYRO and MAGN channels, timed by the first LATENCY channel or else by the rate."""
     channels, about = _sidecar(file.path, "_channels.tsv"), _sidecar(file.path, "_motion.json")
     assert channels
     names, rate_hz = [], None
     for row in read_sheet(channels, ["name", "type"], {}):
         kind, unit = KINDS.get(row["type"].upper()), f" ({row['units']})" if "units" in row else ""
         timed = row["type"].upper() == "LATENCY" and "time_s" not in names
-        names.append(
-            f"{row.get('tracked_point', '')} {kind}_{row.get('component')}{unit}" if kind else "time_s" * timed
-        )
+        signal = f"{row.get('tracked_point', '')} {kind}_{row.get('component')}{unit}"
+        names.append(signal if kind else "time_s" if timed else "")
     if about:
         with naming_file(about), unexpected_content():
             facts = json.loads(about.read_bytes())
@@ -59,6 +64,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """The files under `sub-*`. Their names give the person, the task and, as the visit, the session."""
     entries = []
     for path in sorted(p for gz in ("", ".gz") for p in folder.glob(f"sub-*/**/sub-*{ENDING}{gz}")):
         about = dict(re.findall(r"([a-z]+)-([^_]+)", path.name))

@@ -1,4 +1,8 @@
-"""The multimodal freezing data set of Beijing Xuanwu Hospital (Zhang et al. 2022). Just its motion sensors are read."""
+"""The multimodal freezing data set of Beijing Xuanwu Hospital (Zhang et al. 2022). Just its motion sensors are read.
+
+`task_N.txt` has no header: a row number, a clock, 30 columns of EEG and EMG, four sensors of seven columns each, and
+the label. One real file of 1 s has been seen. The counts per unit are from descriptions.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ambulo.core.recording import kind_of
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
@@ -15,32 +20,34 @@ from ambulo.io.tabular.text import TextFile
 NAME = "BXHC"
 WIDTH = 61
 FIRST_COLUMNS = {"shank_l": 32, "shank_r": 39, "lower_back": 46, "arm": 53}
-KINDS = {"acc": (0, 8192.0, "g"), "gyr": (3, 16.4, "deg/s")}
-"""Each kind's first column within a sensor, its counts to the unit, and that unit."""
+OFFSETS, UNITS, COUNTS_PER_UNIT = {"acc": 0, "gyr": 3}, {"acc": "g", "gyr": "deg/s"}, {"acc": 8192.0, "gyr": 16.4}
 TASK_FILE = re.compile(r"(?:.*/)?(\d{3})/(?:OFF_(\d)/)?(task_\d+)\.txt", re.IGNORECASE)
 
 
 def recognises(file: TextFile) -> bool:
+    """By 61 columns and no header."""
     return file.without_header([WIDTH]) is not None
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The shanks and the waist, from counts to g and deg/s, with the label."""
     layout = file.without_header([WIDTH])
     assert layout is not None
     # The arm's side and place are not stated, so it is read only where the user names them.
     sensors = [name for name in FIRST_COLUMNS if name != "arm" or name in map(str.lower, options.site_map)]
     channels = {
-        f"{sensor}_{kind}": [FIRST_COLUMNS[sensor] + first + axis for axis in range(3)]
+        f"{sensor}_{kind}": [FIRST_COLUMNS[sensor] + offset + axis for axis in range(3)]
         for sensor in sensors
-        for kind, (first, _, _) in KINDS.items()
+        for kind, offset in OFFSETS.items()
     }
-    units = {name: KINDS[name[-3:]][2] for name in channels}
+    units = {name: UNITS[kind_of(name)] for name in channels}
     for raw in from_text(file, layout, Columns({**channels, "fog": [WIDTH - 1]}, units, time=1)):
-        raw.channels |= {name: raw.channels[name] / np.float32(KINDS[name[-3:]][1]) for name in channels}
+        raw.channels |= {name: raw.channels[name] / np.float32(COUNTS_PER_UNIT[kind_of(name)]) for name in channels}
         yield raw
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """`<person>/task_N.txt`, perhaps under `Filtered Data`. One person's `OFF_1` and `OFF_2` are visits."""
     here = folder.resolve()
     root = next((path for path in here.iterdir() if path.name.lower() == "filtered data"), here)
     entries = tuple(

@@ -1,4 +1,4 @@
-"""C3D motion capture."""
+"""C3D motion capture, as virtual sensors and forces. `c3d_layout` reads its bytes. Checked on real files."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -19,6 +19,7 @@ NAME = "C3D"
 
 
 def recognises(file: TextFile) -> bool:
+    """By the suffix."""
     return file.path.suffix.lower() == ".c3d"
 
 
@@ -64,6 +65,7 @@ def _mass_kg(content: C3d) -> float:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The whole trial as one block, with the person's mass where the file states a likely one."""
     mocap.check_size(file.path)
     with unexpected_content():
         content = C3d(file.path)

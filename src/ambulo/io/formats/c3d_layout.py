@@ -6,7 +6,6 @@ ezc3d stops at 65,535 frames in most of these, and takes a file that is cut shor
 
 from math import ceil, prod
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,8 @@ INTEL, DEC, MIPS = 84, 85, 86
 
 
 class C3d:
+    """The parameters and frames of a file. Its length is the number of frames. Raises InputError if it is cut short."""
+
     def __init__(self, path: Path) -> None:
         self._bytes = path.read_bytes()
         start = (self._bytes[0] - 1) * BLOCK if self._bytes[1:2] == b"P" else 0
@@ -41,11 +42,11 @@ class C3d:
         return len(self._frames)
 
     def get(self, name: str) -> np.ndarray:
-        """A parameter such as POINT:LABELS, with its last dimension first. Empty if the file has none."""
+        """A parameter such as POINT:LABELS, in the reverse of the shape that the file states. Empty if it has none."""
         return self._parameters.get(name, np.empty(0))
 
     def listed(self, name: str) -> np.ndarray:
-        """A list of over 255 items goes on in NAME2, NAME3 and so on."""
+        """A parameter as a list, of shape (items,). One of over 255 items goes on in NAME2, NAME3 and so on."""
         parts = [self.get(name).ravel()]
         while (following := self.get(f"{name}{len(parts) + 1}")).size:
             parts.append(following.ravel())
@@ -65,10 +66,22 @@ class C3d:
 
     @property
     def analog_channels(self) -> int:
+        """How many there are, whatever their rate."""
         return self._analogs // self._samples_per_frame
 
     def analog(self, channels: np.ndarray) -> np.ndarray:
-        """Of shape (channels, samples), in their own units."""
+        """Analog signals, with their offsets and scales applied.
+
+        Parameters
+        ----------
+        channels : ndarray of int, shape (channels,)
+            Counted from 0.
+
+        Returns
+        -------
+        ndarray, shape (channels, samples)
+            At the analog rate, in each channel's own unit.
+        """
         values = self._frames[:, 4 * self._points :].reshape(len(self), -1, self.analog_channels)[..., channels]
         offsets, scales = (self.listed(f"ANALOG:{name}") for name in ("OFFSET", "SCALE"))
         if "UNSIGNED" in self.get("ANALOG:FORMAT").ravel().tolist():
@@ -102,7 +115,7 @@ class C3d:
             at = link + step
         return {f"{groups.get(group)}:{name}": value for group, name, value in found}
 
-    def _read_value(self, at: int) -> Any:
+    def _read_value(self, at: int) -> np.ndarray:
         kind, start = self._bytes[at], at + 2 + self._bytes[at + 1]
         shape = list(self._bytes[at + 2 : start])[::-1]
         if kind in (1, 2, 4):

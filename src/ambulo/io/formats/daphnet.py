@@ -1,4 +1,8 @@
-"""The Daphnet Freezing of Gait data set (Bächlin et al. 2010)."""
+"""The Daphnet Freezing of Gait data set (Bächlin et al. 2010), as its real files have it.
+
+No header: the time in ms; ankle, thigh and trunk, each forward, vertical and lateral, in mg; and a label of 0 outside
+the experiment, 1 for no freeze and 2 for a freeze.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,11 +24,13 @@ COLUMNS = Columns({**SENSORS, "fog": [10]}, dict.fromkeys(SENSORS, "mg"), time=0
 
 
 def recognises(file: TextFile) -> bool:
+    """By 11 columns and no header, with spaces between them or under a name such as S01R01.txt."""
     layout = file.without_header([11])
     return layout is not None and (layout.separator == " " or FILE_NAME.fullmatch(file.unpacked.name) is not None)
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The three sensors and the label, which is unknown outside the experiment."""
     layout = file.without_header([11])
     assert layout is not None
     layout.notes.append("Daphnet does not say which leg wore the sensors; they are named as left.")
@@ -38,6 +44,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """`S<person>R<run>.txt`, in the folder or where the archive unpacks them. The run is the task."""
     entries = tuple(
         Entry(path.relative_to(folder).as_posix(), (Part(path, options),), match[1].upper(), match[2].upper())
         for place in (".", "dataset", "dataset_fog_release/dataset")

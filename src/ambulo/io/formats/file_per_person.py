@@ -13,10 +13,12 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".cwa", ".gt3x", ".h5")
 
 
 def subjects_in(name: str, subjects: Iterable[str]) -> list[str]:
+    """The ids that stand in a name as whole words, in any case: S1 is not in S10."""
     return [s for s in subjects if re.search(rf"(?<![^\W_]){re.escape(s)}(?![^\W_])", name, re.IGNORECASE)]
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """Looks one folder deep. Raises InputError for a file that is nobody's, or one of several of a person."""
     people, tables = people_in(folder, options)
     inputs = [Path(table).resolve() for table in (*tables, options.labels) if table]
     entries: dict[str, Entry] = {}

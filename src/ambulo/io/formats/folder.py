@@ -1,11 +1,10 @@
-"""The study folder: `recordings.csv`, `participants.csv` and the files that they list."""
+"""ambulo's own study folder: `recordings.csv`, `participants.csv` and the files that they list. See docs/data.md."""
 
 import os
 from collections import Counter, defaultdict
 from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
@@ -15,13 +14,15 @@ from ambulo.io.metadata.sheets import number_in, read_sheet
 from ambulo.io.metadata.spelling import meaning, unify, unpadded, without_decimals
 from ambulo.io.tabular.text import unpacked
 
-TEXT_OPTIONS, NUMBER_OPTIONS = ("site", "acc_unit", "gyr_unit"), ("rate_hz", "mass_kg")
+OPTIONS = frozenset(("site", "acc_unit", "gyr_unit", "rate_hz", "mass_kg"))
+"""The reading options that a row may give for its file."""
 PEOPLE_TABLES = ("participants", "subjects", "patients", "demographics")
 SHARED = ("subject", "task", "visit", "condition", "start_s", "end_s")
-OWN_COLUMNS = ("file", "recording", *SHARED, *TEXT_OPTIONS, "rate_hz")
+OWN_COLUMNS = ("file", "recording", *SHARED, *OPTIONS - {"mass_kg"})
 
 
 def find_table(folder: Path, stem: str) -> Path | None:
+    """The folder's CSV, TSV or xlsx file of this name, in any case. Raises InputError if it has several."""
     found = sorted(
         p for p in folder.iterdir() if unpacked(p).name.lower() in (f"{stem}.csv", f"{stem}.tsv", f"{stem}.xlsx")
     )
@@ -37,6 +38,7 @@ def people_in(folder: Path, options: ReadOptions) -> tuple[dict[str, dict[str, s
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """A recording for each row of `recordings.csv`. Rows with the same `recording` are the files of one."""
     if (listing := find_table(folder, "recordings")) is None:
         return None
     participants, tables = people_in(folder, options)
@@ -70,12 +72,17 @@ def _unify_spellings(rows: list[dict[str, str]], subjects: list[str]) -> None:
             )
 
 
+def _with_row(options: ReadOptions, row: dict[str, str]) -> ReadOptions:
+    if row.keys().isdisjoint(OPTIONS):
+        return options
+    own = ReadOptions(site=row.get("site"), acc_unit=row.get("acc_unit"), gyr_unit=row.get("gyr_unit"))
+    return options.overlaid(replace(own, rate_hz=number_in(row, "rate_hz"), mass_kg=number_in(row, "mass_kg")))
+
+
 def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> Entry:
     parts, facts = [], dict[str, str]()
     for row in rows:
-        given: dict[str, Any] = {name: row[name] for name in TEXT_OPTIONS if name in row}
-        given |= {name: number_in(row, name) for name in NUMBER_OPTIONS if name in row}
-        parts.append(Part(folder / row["file"].replace("\\", "/"), replace(options, **given) if given else options))
+        parts.append(Part(folder / row["file"].replace("\\", "/"), _with_row(options, row)))
         for name, value in row.items():
             if name == "axes" and len(rows) > 1 and "site" in row:
                 name = f"axes_{row['site'].lower()}"
@@ -93,7 +100,7 @@ def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> En
         span.get("start_s", Entry.start_s),
         span.get("end_s", Entry.end_s),
         {column: value for column, value in facts.items() if column not in OWN_COLUMNS},
-        listed=frozenset(facts) & {*TEXT_OPTIONS, *NUMBER_OPTIONS},
+        listed=frozenset(facts) & OPTIONS,
     )
     if entry.start_s >= entry.end_s:
         raise InputError(f"{name} has an end_s that is not after its start_s. Correct the row.")

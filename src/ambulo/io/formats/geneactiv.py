@@ -1,4 +1,8 @@
-"""GENEActiv's CSV export. Its header can name the wearer, so nothing but the rate is read from it."""
+"""GENEActiv's CSV export. Written from descriptions: no real file has been seen.
+
+About 100 lines of header stand above a date, x, y and z in g, light, button and temperature. The header can name the
+wearer, so nothing but the rate is read from it.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,10 +21,12 @@ ROW = re.compile(r'"?\d{1,4}[-/.]\d\d?[-/.]\d{1,4}[ T]\d\d?:\d\d[\d:.]*"?([,;\t]
 
 
 def recognises(file: TextFile) -> bool:
+    """By the header's device type."""
     return any(re.match(r"\W*device type\W+geneactiv", line, re.IGNORECASE) for line in file.lines[:8])
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The acceleration, from the first line that starts with a date. Epoch means are refused."""
     first = next(((number, row[1]) for number, line in enumerate(file.lines) if (row := ROW.match(line))), None)
     if first is None:
         raise InputError("it has no rows of samples below its header. Export it again.")

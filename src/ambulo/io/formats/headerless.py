@@ -1,4 +1,7 @@
-"""Numbers without a header, as in Axivity's CSV: a time and three axes of acceleration, and perhaps of a gyroscope."""
+"""Numbers without a header: three axes of acceleration, perhaps after a time and before those of a gyroscope.
+
+That is how real CSV files from Axivity are laid out. Other columns need `--columns`, which names them by number.
+"""
 
 import re
 from collections.abc import Iterator
@@ -21,6 +24,7 @@ MAX_BIAS_DEG_S = 10.0
 
 
 def recognises(file: TextFile) -> bool:
+    """By rows of 3 to 64 numbers with no signal named above them."""
     layout = file.without_header(range(3, 65))
     # A header that is narrower than its rows, as with decimal commas, is still a header.
     above = re.split(r"[,;\t| ]", " ".join(file.lines[: layout.first_line])) if layout else []
@@ -28,6 +32,7 @@ def recognises(file: TextFile) -> bool:
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    """The columns as the user names them, or else by position, with a note that says how they were read."""
     layout = file.without_header(range(3, 65))
     assert layout is not None
     numbers = [str(position + 1) for position in range(len(layout.names))]

@@ -1,4 +1,8 @@
-"""The tdcsfog and defog sets of Kaggle's TLVMC freezing-of-gait competition (Salomon et al. 2024)."""
+"""The tdcsfog and defog sets of Kaggle's TLVMC freezing-of-gait competition (Salomon et al. 2024).
+
+As the real files have it: a sample number, the lower back's `AccV`, `AccML` and `AccAP`, and a flag for each of three
+kinds of freeze. tdcsfog is in m/s², and defog in g.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -28,10 +32,12 @@ def _header(file: TextFile) -> Layout | None:
 
 
 def recognises(file: TextFile) -> bool:
+    """By the names of the three axes."""
     return _header(file) is not None
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """Any of the flags is a freeze. In defog the label is known only where `Valid` and `Task` are both true."""
     layout = _header(file)
     assert layout is not None
     at = {name: p for p, cell in enumerate(layout.names) if (name := plain(cell)) in ("time", *AXES, *FLAGS, *VALID)}
@@ -55,6 +61,7 @@ def _set_of(path: Path, has_valid: bool, acc: np.ndarray) -> str:
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """The competition's folder, or one below it. Its metadata tables give person, visit and medication."""
     # The folder of one set, such as train/tdcsfog, finds its tables further up.
     here = folder.resolve()
     inside = [here.parent] if here.name in ("train", "test") else here.parents[1:2] if here.name in RATES_HZ else []

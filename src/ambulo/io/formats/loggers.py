@@ -1,4 +1,4 @@
-"""Axivity's .cwa and ActiGraph's .gt3x files, through actfast.
+"""Axivity's .cwa and ActiGraph's .gt3x files, through actfast. Checked on real files, but for 16-bit ActiGraph logs.
 
 That library reads a whole file at once, and these span weeks, so it is handed one small piece after another. Nothing
 but samples is taken: an ActiGraph file can hold a name and a birth date.
@@ -14,7 +14,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
@@ -25,6 +25,9 @@ from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.tabular.archives import check_archive
 from ambulo.io.tabular.text import TextFile
 
+if TYPE_CHECKING:
+    from actfast import ActfastResult, TimeseriesData
+
 NAME = "Axivity or ActiGraph logger"
 PIECE_BYTES = 1 << 20
 CWA_HEADER_BYTES, SECTOR_BYTES = 1024, 512
@@ -33,14 +36,15 @@ RECORD_HEAD = struct.Struct("<BBIH")
 PACKED_SAMPLES, PARAMETERS, WIDE_SAMPLES = 0x00, 0x15, 0x1A
 ONE_SECOND = "Sample Rate: 100\nStart Date: 0\nLast Sample Time: 10000000\n"
 """The library takes just the room to reserve from an info.txt, and reserves 4 GB where that is not stated."""
-KINDS = {"acceleration": ("acc", "g"), "gyroscope": ("gyr", "deg/s")}
+ACC, GYR = f"{UNNAMED}_acc", f"{UNNAMED}_gyr"
 
 
 def recognises(file: TextFile) -> bool:
+    """By the suffix."""
     return file.path.suffix.lower() in (".cwa", ".gt3x")
 
 
-def _read(path: Path, notes: list[str]) -> Any:
+def _read(path: Path, notes: list[str]) -> "ActfastResult":
     actfast = require("actfast", "devices")
     try:
         content = actfast.read(path, lenient=True)
@@ -53,10 +57,11 @@ def _read(path: Path, notes: list[str]) -> Any:
     return content
 
 
-def _raw(series: Any, time_ns: np.ndarray, rows: slice, notes: list[str], rate_hz: float | None = None) -> Raw:
-    channels = {f"{UNNAMED}_{kind}": series[name][rows] for name, (kind, _) in KINDS.items() if name in series}
-    units = {f"{UNNAMED}_{kind}": unit for kind, unit in KINDS.values()}
-    return Raw(channels, units, time_ns[rows] / 1e9, "date", rate_hz, notes, exact_units=True)
+def _raw(series: "TimeseriesData", rows: slice, notes: list[str], rate_hz: float | None = None) -> Raw:
+    signals = {ACC: series.get("acceleration"), GYR: series.get("gyroscope")}
+    channels = {name: values[rows] for name, values in signals.items() if values is not None}
+    time_s = series["datetime"][rows] / 1e9
+    return Raw(channels, {ACC: "g", GYR: "deg/s"}, time_s, "date", rate_hz, notes, exact_units=True)
 
 
 def _evenly(time_ns: np.ndarray, sectors: int) -> np.ndarray:
@@ -80,12 +85,10 @@ def _cwa(path: Path, piece: Path) -> Iterator[Raw]:
             content = _read(piece, notes)
             if (series := content["timeseries"].get("high_frequency")) and (count := len(series["datetime"])):
                 sectors = len(content["timeseries"]["low_frequency"]["datetime"])
-                rows, rate_hz = (
-                    slice(count - count // sectors * bool(ahead)),
-                    content["metadata"]["configuration"]["sample_rate_hz"],
-                )
-                if rows.stop:
-                    yield _raw(series, _evenly(series["datetime"], sectors), rows, notes, float(rate_hz))
+                series["datetime"] = _evenly(series["datetime"], sectors)
+                rate_hz = float(content["metadata"]["configuration"]["sample_rate_hz"])
+                if kept := count - count // sectors * bool(ahead):  # The sector ahead just times the one before it.
+                    yield _raw(series, slice(kept), notes, rate_hz)
             body = following
 
 
@@ -100,7 +103,7 @@ def _records(log: IO[bytes], notes: list[str]) -> Iterator[bytes]:
         notes.append("The file is damaged or cut short, and was read up to that point.")
 
 
-def _wide_samples(records: Sequence[bytes], about: Mapping[str, str]) -> dict[str, np.ndarray]:
+def _wide_samples(records: Sequence[bytes], about: Mapping[str, str]) -> "TimeseriesData":
     """Newer devices store 16-bit samples, in records that the library skips."""
     with unexpected_content():
         rate_hz, counts_per_g = int(about["Sample Rate"]), float(about["Acceleration Scale"].replace(",", "."))
@@ -135,7 +138,7 @@ def _gt3x(path: Path, piece: Path) -> Iterator[Raw]:
                         smaller.writestr("info.txt", ONE_SECOND)
                     series = _read(piece, notes)["timeseries"]["acceleration"]
                 if (wide or packed) and len(series["datetime"]):
-                    yield _raw(series, series["datetime"], slice(None), notes)
+                    yield _raw(series, slice(None), notes)
 
 
 @contextmanager
@@ -151,5 +154,6 @@ def _private_file() -> Iterator[Path]:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """A block for each piece of about 1 MB. Damaged parts are left out, with a note."""
     with _private_file() as piece:
         yield from (_cwa if file.path.suffix.lower() == ".cwa" else _gt3x)(file.path, piece)

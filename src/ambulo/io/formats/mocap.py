@@ -24,11 +24,13 @@ NO_LOAD = "its plates show no step: nobody trod on them, or their force is not i
 
 
 def check_size(path: Path) -> None:
+    """Motion capture is read whole, so this raises InputError for a file too large for that."""
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB for motion capture.")
 
 
 def metres_per(unit: str) -> float:
+    """The factor from a file's unit of length to metres. Raises InputError for an unknown one."""
     if unit.strip().lower() not in METRES:
         raise InputError(f"its markers are in '{unit}', which is no known unit. Export them in mm or m.")
     return METRES[unit.strip().lower()]
@@ -37,7 +39,17 @@ def metres_per(unit: str) -> float:
 def from_markers(
     time_s: np.ndarray, markers_m: Mapping[str, np.ndarray], rate_hz: float, plates: Sequence["Plate | str"]
 ) -> Raw:
-    """A string among the `plates` says why one could not be read."""
+    """A trial's virtual sensors and, where plates measured it, each foot's vertical force.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (frames,)
+    markers_m : mapping of str to ndarray, shape (frames, 3)
+        By the file's names, in the laboratory's axes. NaN where a marker was not seen.
+    rate_hz : float
+    plates : sequence of Plate or str
+        A string says why a plate could not be read.
+    """
     from ambulo.signal.markers import Landmarks
     from ambulo.signal.plates import feet_forces
     from ambulo.signal.virtual import virtual_sensors

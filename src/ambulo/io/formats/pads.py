@@ -1,10 +1,12 @@
-"""The Parkinson's Disease Smartwatch data set (Varghese et al. 2024). Its JSON has been seen, its signal files not."""
+"""The Parkinson's Disease Smartwatch data set (Varghese et al. 2024). Its JSON has been seen, its signal files not.
+
+Each task has a file for each wrist, with no header: the time in s, acceleration without gravity in g, and rad/s.
+"""
 
 import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -27,23 +29,20 @@ FACTS = {"condition": "group", "age": "age", "gender": "sex", "weight": "mass_kg
 
 
 def recognises(file: TextFile) -> bool:
+    """By a name such as 001_Relaxed_LeftWrist.txt, and no header."""
     return FILE_NAME.fullmatch(file.unpacked.name) is not None and file.without_header([4, 7]) is not None
 
 
-def _json(path: Path) -> Any:
-    with naming_file(path), unexpected_content():
-        return json.loads(path.read_bytes())
-
-
 def companions(path: Path) -> list[Path]:
+    """The person's observation file, which names the columns. It need not exist."""
     return [path.parent.parent / f"observation_{path.name.partition('_')[0]}.json"]
 
 
 def _names(path: Path) -> list[str]:
     """As the observation file has them, where it is there. The watch's acceleration has no gravity."""
     (observation,) = companions(path)
-    with unexpected_content():
-        for session in _json(observation)["session"] if observation.exists() else ():
+    with naming_file(observation), unexpected_content():
+        for session in json.loads(observation.read_bytes())["session"] if observation.exists() else ():
             for record in session["records"]:
                 if Path(record["file_name"]).name == unpacked(path).name:
                     named = zip(record["channels"], record["units"])
@@ -52,6 +51,7 @@ def _names(path: Path) -> list[str]:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """One wrist as one block, on an even grid of 100 Hz from 0."""
     match, layout = FILE_NAME.fullmatch(file.unpacked.name), file.without_header([4, 7])
     assert match and layout
     names = _names(file.path)
@@ -73,23 +73,22 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
-    observations, patients = (
-        sorted(folder.glob("movement/observation_*.json")),
-        sorted(folder.glob("patients/patient_*.json")),
-    )
+    """A recording for each task in `movement/observation_*.json`, and the people of `patients/patient_*.json`."""
+    observations = sorted(folder.glob("movement/observation_*.json"))
+    patients = sorted(folder.glob("patients/patient_*.json"))
     if not observations:
         return None
     entries, people = [], []
     for path in observations:
         with naming_file(path), unexpected_content():
-            observation = _json(path)
+            observation = json.loads(path.read_bytes())
             for session in observation["session"]:
                 subject, task = str(observation["subject_id"]), str(session["record_name"])
                 parts = tuple(Part(path.parent / record["file_name"], options) for record in session["records"])
                 entries.append(Entry(f"movement/timeseries/{subject}_{task}", parts, subject, task))
     for path in patients:
         with naming_file(path), unexpected_content():
-            patient = _json(path)
+            patient = json.loads(path.read_bytes())
             facts = {ours: str(patient[theirs]) for theirs, ours in FACTS.items() if patient.get(theirs) is not None}
             people.append({"subject": str(patient["id"]), **facts})
     return Study(folder, tuple(entries), tidy_participants(people), (*observations, *patients))

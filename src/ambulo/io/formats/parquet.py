@@ -16,10 +16,12 @@ NAME = "Parquet"
 
 
 def recognises(file: TextFile) -> bool:
+    """By the suffix."""
     return file.path.suffix.lower() in (".parquet", ".pq")
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    """The blocks of a wide table, or those of each sensor in a long one."""
     table = pl.scan_parquet(file.path.absolute(), glob=False, hive_partitioning=False)
     names = table.collect_schema().names()
     if len(names) > MAX_COLUMNS:

@@ -1,4 +1,7 @@
-"""Sensor Logger's files, and the folders that it and phyphox export. Written from descriptions."""
+"""The Sensor Logger app's files, and the folders that it and phyphox export. Written from descriptions.
+
+Each kind of signal has a file of `time` in ns, `seconds_elapsed`, z, y and x. Only the file's name tells the kind.
+"""
 
 import re
 from collections.abc import Iterator
@@ -32,6 +35,7 @@ def _header(file: TextFile) -> Layout | None:
 
 
 def recognises(file: TextFile) -> bool:
+    """By those five columns."""
     return _header(file) is not None
 
 
@@ -40,6 +44,7 @@ def _files(folder: Path) -> dict[str, Path]:
 
 
 def companions(path: Path) -> list[Path]:
+    """The files beside it that hold gravity, or say which platform recorded it."""
     return [other for name, other in sorted(_files(path.parent).items()) if "gravity" in name or name == "metadata"]
 
 
@@ -66,6 +71,7 @@ def _with_gravity(blocks: Iterator[Raw], gravity: Iterator[Raw]) -> Iterator[Raw
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """One kind of signal. Gravity is added back where it was recorded apart, and the signs of iOS are flipped."""
     named = [name for name in KINDS if name in file.unpacked.stem.lower()]
     if not named:
         raise InputError("only its name tells which sensor it holds. Keep TotalAcceleration or Gyroscope in the name.")
@@ -81,11 +87,10 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """One recording, named after the folder: its best file of acceleration, and that of the gyroscope."""
     files = _files(folder)
-    names = [
-        name
-        for patterns in ((*ACCELERATIONS, *ACCELERATIONS_WITHOUT_GRAVITY), GYROSCOPES)
-        for name in [name for pattern in patterns for name in files if re.fullmatch(pattern, plain(name))][:1]
-    ]
+    names = []
+    for patterns in ((*ACCELERATIONS, *ACCELERATIONS_WITHOUT_GRAVITY), GYROSCOPES):
+        names += [name for pattern in patterns for name in files if re.fullmatch(pattern, plain(name))][:1]
     name = folder.resolve().name
     return Study(folder, (Entry(name, tuple(Part(files[n], options) for n in names), name),)) if names else None

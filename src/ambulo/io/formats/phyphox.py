@@ -1,4 +1,7 @@
-"""A table that phyphox exported. Its clock stands still during a pause, which only `meta/time.csv` tells."""
+"""A table that the phyphox app exported, with units in its header. Written from descriptions.
+
+Its clock stands still during a pause, which only `meta/time.csv` tells. Without that file, it is read as any table.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,10 +21,12 @@ NAME = "phyphox"
 
 
 def companions(path: Path) -> list[Path]:
+    """The table of starts and pauses, if it is there."""
     return [events for name in ("time.csv", "time.csv.gz") if (events := path.parent / "meta" / name).is_file()]
 
 
 def recognises(file: TextFile) -> bool:
+    """By that table, and a column in seconds."""
     return bool(companions(file.path)) and "(s)" in "".join(file.lines[:8])
 
 
@@ -36,6 +41,7 @@ def _starts(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    """As for any table, with each pause put back as a gap."""
     start_s, paused_s = _starts(companions(file.path)[0])
 
     def with_pauses(raw: Raw) -> Raw:

@@ -1,4 +1,7 @@
-"""SensorLog for iOS. Each row holds the latest sample of every sensor, so a row may repeat the one above."""
+"""The CSV of SensorLog for iOS. Written from descriptions: no real file has been seen.
+
+Each row holds the latest sample of every sensor, in g and rad/s, so a row may repeat the one above.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -23,6 +26,7 @@ ACC, GYR = f"{UNNAMED}_acc", f"{UNNAMED}_gyr"
 
 
 def recognises(file: TextFile) -> bool:
+    """By the name of either clock."""
     return any(clock in line.lower() for line in file.lines[:8] for clock in SOURCES)
 
 
@@ -31,6 +35,7 @@ def _stem(name: str) -> str:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The accelerometer, or else the motion's two parts added up, and a gyroscope. Repeated rows count once."""
     layout = file.find_header(lambda cells: len(cells) if SOURCES.keys() & map(_stem, cells) else 0)
     at = {_stem(name): position for position, name in enumerate(layout.names)} if layout else {}
     found = {

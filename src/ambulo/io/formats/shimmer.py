@@ -1,4 +1,4 @@
-"""Shimmer Consensys exports."""
+"""The CSV of Shimmer's Consensys, as a real file has it: a row of names, a row of units, and two accelerometers."""
 
 import re
 from collections.abc import Iterator
@@ -17,10 +17,12 @@ SIGNAL = re.compile(r"(.*?)_?(accel_wr|accel_ln|gyro|mag)_([xyz])_cal", re.IGNOR
 
 
 def recognises(file: TextFile) -> bool:
+    """By the name of either accelerometer's column."""
     return any(re.search(r"accel_(wr|ln)_x_(un)?cal", line, re.IGNORECASE) for line in file.lines[:8])
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The calibrated signals, with the wide-range accelerometer where there are two."""
     layout = file.find_header(lambda cells: sum(bool(SIGNAL.fullmatch(cell)) for cell in cells))
     if layout is None:
         raise InputError("it has no calibrated signals. Export it from Consensys with calibration.")

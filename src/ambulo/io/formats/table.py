@@ -33,17 +33,20 @@ UNNAMED_CHANNELS = {f"{UNNAMED}_{kind}" for kind in KINDS}
 
 
 def recognises(file: TextFile) -> bool:
+    """Always: this format is the last to be tried."""
     return True
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
+    """The blocks of a wide table, or those of each sensor in a long one. The header may take several rows."""
     layout = with_units_row(file, _with_rows_above(file, find_signal_header(file, options)))
     return sensors_in_text(file, layout, options)
 
 
 def sensors_in_text(file: TextFile, layout: Layout, options: ReadOptions) -> list[Iterator[Raw]]:
+    """`sensors`, for a text whose column names are settled."""
     columns = recognise(named_by_file(layout.names, file.unpacked.stem))
-    dtypes = dtypes_of(file, layout, columns)
+    dtypes = _dtypes_of(file, layout, columns)
     head = [split(line, layout.separator) for line in file.lines[layout.first_line : -1]]
 
     def frames(positions: Sequence[int]) -> Iterator[pl.DataFrame]:
@@ -87,11 +90,9 @@ def _under(top: str, name: str, default_kind: str) -> str:
     words, unit = re.split(r"(?=[(\[]|$)", top, maxsplit=1)
     unit = unit if spelled_unit(unit) and not name.endswith((")", "]")) else ""
     joined = f"{words.strip()}_{name} {unit}".strip("_ ")
-    return (
-        joined
-        if signal_named(joined) or not bare_axis(name)
-        else f"{words.strip()}_{default_kind}{name} {unit}".strip("_ ")
-    )
+    if signal_named(joined) or not bare_axis(name):
+        return joined
+    return f"{words.strip()}_{default_kind}{name} {unit}".strip("_ ")
 
 
 def with_units_row(file: TextFile, layout: Layout) -> Layout:
@@ -109,6 +110,8 @@ def with_units_row(file: TextFile, layout: Layout) -> Layout:
 
 
 def find_signal_header(file: TextFile, options: ReadOptions) -> Layout:
+    """The row that names signals, with the user's `--columns` applied. Raises InputError if there is none."""
+
     def signals(cells: list[str]) -> int:
         count = sum(signal_named(name) is not None for name in renamed(cells, options.columns))
         return count if count > 1 else 0
@@ -121,12 +124,13 @@ def find_signal_header(file: TextFile, options: ReadOptions) -> Layout:
 
 
 def from_text(file: TextFile, layout: Layout, columns: Columns, rate_hz: float | None = None) -> Iterator[Raw]:
-    for raw in from_frames(file.blocks(layout, dtypes_of(file, layout, columns)), columns, rate_hz):
+    """The blocks of a text whose columns are known and share one clock. Just those columns are parsed."""
+    for raw in from_frames(file.blocks(layout, _dtypes_of(file, layout, columns)), columns, rate_hz):
         raw.notes = layout.notes
         yield raw
 
 
-def dtypes_of(file: TextFile, layout: Layout, columns: Columns) -> dict[int, type[pl.DataType]]:
+def _dtypes_of(file: TextFile, layout: Layout, columns: Columns) -> dict[int, type[pl.DataType]]:
     dtypes: dict[int, type[pl.DataType]] = {p: pl.Float32 for axes in columns.channels.values() for p in axes}
     if columns.time is not None:
         rows = (split(line, layout.separator) for line in file.lines[layout.first_line :])

@@ -1,4 +1,7 @@
-"""OpenSim's TRC markers, with the forces of a MOT file of the same name, or of that name and `_grf` or `_forces`."""
+"""OpenSim's TRC markers, with the forces of a MOT file of the same name, or of that name and `_grf` or `_forces`.
+
+Both are text, and are read as real files have them. A TRC's header gives its rate, its unit and the markers' names.
+"""
 
 import re
 from collections import Counter
@@ -26,10 +29,12 @@ ENDINGS = ("_grf.mot", "_GRF.mot", "_forces.mot", ".mot", "_grf.MOT", "_GRF.MOT"
 
 
 def recognises(file: TextFile) -> bool:
+    """By the suffix."""
     return file.path.suffix.lower() == ".trc"
 
 
 def companions(path: Path) -> list[Path]:
+    """The MOT files that may hold its forces. The first is read."""
     return [mot for ending in ENDINGS if (mot := path.with_name(path.stem + ending)).is_file()]
 
 
@@ -80,6 +85,7 @@ def _plates(path: Path, time_s: np.ndarray) -> Iterator["Plate | str"]:
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """The whole trial as one block. A MOT file that cannot be read costs just the forces."""
     with unexpected_content():
         first = next((n for n, line in enumerate(file.lines) if line.lower().startswith("datarate")), len(file.lines))
         about = dict(zip(file.lines[first].lower().split(), file.lines[first + 1].split()))

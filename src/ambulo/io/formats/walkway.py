@@ -20,13 +20,16 @@ SETTLING_FRAMES = 100
 
 
 class Calibration(NamedTuple):
+    """What quiet standing gave."""
+
     body_weight: float
     """In pressure levels."""
     cv: float
+    """The coefficient of variation of the total pressure."""
 
 
 def levels(columns: Mapping[str, pl.Series]) -> np.ndarray:
-    """The summed pressure under the left and the right foot, from the cells if they are given and else as listed."""
+    """The summed pressure under the left and right foot, of shape (frames, 2): from the cells, or else as listed."""
     if CELLS[0] not in columns:
         return np.column_stack([columns[name].fill_nan(0).fill_null(0).to_numpy() for name in TOTALS])
     cells = pl.DataFrame({name: columns[name].str.split("|") for name in CELLS}).with_row_index().drop_nulls()
@@ -37,6 +40,13 @@ def levels(columns: Mapping[str, pl.Series]) -> np.ndarray:
 
 
 def calibrate(standing: np.ndarray) -> Calibration:
+    """The median total pressure while both feet stand, leaving out 1 s at each end of each stand.
+
+    Parameters
+    ----------
+    standing : ndarray, shape (frames, 2)
+        The `levels` of the Balance trial, at 100 Hz.
+    """
     quiet = [
         standing[a + SETTLING_FRAMES : b - SETTLING_FRAMES]
         for a, b in runs(standing.min(axis=1) > 0)
@@ -49,9 +59,20 @@ def calibrate(standing: np.ndarray) -> Calibration:
 
 
 def in_sequences(load: np.ndarray, contact: np.ndarray) -> np.ndarray:
-    """NaN outside gait sequences, which last while a foot is in contact.
+    """The load within gait sequences, which last while a foot is in contact.
 
-    A foot is also unmeasured before its first contact in a sequence and after its last: it stands beside the walkway.
+    Before its first contact in a sequence and after its last, a foot is unmeasured: it stands beside the walkway.
+
+    Parameters
+    ----------
+    load : ndarray, shape (frames, 2)
+        Of the left and the right foot, in any unit.
+    contact : ndarray of bool, shape (frames, 2)
+
+    Returns
+    -------
+    ndarray, shape (frames, 2)
+        0 in swing, and NaN where not measured.
     """
     kept = np.full(load.shape, np.nan, np.float32)
     for start, end in runs(contact[:, 0] | contact[:, 1]):

@@ -1,4 +1,7 @@
-"""WearGait-PD (Anderson, Kontson et al.). Written from descriptions of its signal files; its tables have been seen."""
+"""WearGait-PD (Anderson, Kontson et al.). Written from descriptions of its signal files; its tables have been seen.
+
+`<id>_<task>.csv` has one row of header and, at 100 Hz, 13 sensors, annotated events and a pressure walkway.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -40,14 +43,15 @@ SWAPPED = {"WHC026": ("MidLatThigh", "LatShank")}
 """Sensors that are reported to have been worn on the opposite side."""
 
 
-def header(file: TextFile) -> Layout | None:
+def _header(file: TextFile) -> Layout | None:
     if not any("generalevent" in line.lower() or "_freeacc_e" in line.lower() for line in file.lines[:5]):
         return None
     return file.find_header(lambda cells: "time" in (cell.lower() for cell in cells))
 
 
 def recognises(file: TextFile) -> bool:
-    return header(file) is not None
+    """By a `GeneralEvent` column, or one of acceleration towards the east."""
+    return _header(file) is not None
 
 
 def _columns(at: dict[str, int]) -> Columns:
@@ -73,7 +77,7 @@ def _standing(path: Path, changed_ns: int, names: tuple[str, ...]) -> walkway.Ca
     """None if the file lacks these columns."""
     file = TextFile(path)
     with naming_file(path):
-        if (layout := header(file)) is None or not set(names) <= set(at := _positions(layout)):
+        if (layout := _header(file)) is None or not set(names) <= set(at := _positions(layout)):
             return None
         frames = list(file.blocks(layout, _walkway_dtypes(at, names)))
     loads = [walkway.levels({name: frame[str(at[name])] for name in names}) for frame in frames]
@@ -100,7 +104,8 @@ def _calibration(
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
-    layout = header(file)
+    """The sensors; force, where the person's mass and Balance trial are known; and labels, given `--fog-word`."""
+    layout = _header(file)
     assert layout is not None
     at = _positions(layout)
     columns, words = _columns(at), set[str]()
@@ -115,11 +120,8 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
         if calibration and options.mass_kg:
             found = {name: frame[str(at[name])] for name in pressures}
             load = walkway.levels(found)
-            contact = (
-                np.column_stack([found[n].to_numpy() > 0 for n in walkway.CONTACTS])
-                if walkway.CONTACTS[0] in found
-                else load > 0
-            )
+            flags = [found[name].to_numpy() for name in walkway.CONTACTS if name in found]
+            contact = (np.column_stack(flags) if flags else load) > 0
             force_n = walkway.in_sequences(load, contact) * (options.mass_kg * GRAVITY_M_S2 / calibration.body_weight)
             raw.channels |= dict(zip(FORCES, force_n.T))
             raw.facts["calibration_cv"] = calibration.cv
@@ -145,15 +147,13 @@ def _participants(path: Path) -> Iterator[dict[str, str]]:
             if height_in := number_in(row, "height_in"):
                 facts["height_cm"] = f"{height_in * 2.54:.1f}"
         group = "pd" if path.name.upper().startswith("PD") else "control"
-        yield {
-            "subject": row["subject"].upper(),
-            "group": group,
-            **facts,
-            **({"source": "simulated"} if row.get("source") == "simulated" else {}),
-        }
+        if row.get("source") == "simulated":
+            facts["source"] = "simulated"
+        yield {"subject": row["subject"].upper(), "group": group, **facts}
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """Each task's file at any depth, with the clinical tables. An id's prefix gives the centre, not the group."""
     tables = sorted(p for p in folder.iterdir() if re.match(r"(pd|controls)_demographic.*_csv$", plain(p.name)))
     if not tables and not any(plain(p.name) in ("pd_participants", "control_participants") for p in folder.iterdir()):
         return None
@@ -168,9 +168,8 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
                 for side, other in ("LR", "RL")
             }
             part = Part(path, replace(options, site_map={**swaps, **options.site_map}))
-            entries.append(
-                Entry(name, (part,), subject, tasks.get(match[3].lower(), match[3]), (match[2] or "").lower())
-            )
+            task, visit = tasks.get(match[3].lower(), match[3]), (match[2] or "").lower()
+            entries.append(Entry(name, (part,), subject, task, visit))
             for group in ("pd", "control"):
                 if f"{group}_participants" in plain(name):
                     people.setdefault(subject, {}).setdefault("group", group)

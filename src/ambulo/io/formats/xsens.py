@@ -1,4 +1,7 @@
-"""Text exports of Xsens MT Manager, and of Movella DOT. Both have a file for each sensor."""
+"""Text exports of Xsens MT Manager, as real files have them, and of Movella DOT, from descriptions.
+
+Both have a file for each sensor, with a preamble that may state the rate. Xsens gives rad/s, and DOT deg/s.
+"""
 
 import re
 from collections.abc import Iterator
@@ -20,11 +23,13 @@ def _is_dot(file: TextFile) -> bool:
 
 
 def recognises(file: TextFile) -> bool:
+    """By DOT's preamble, or by `//` comments above an `Acc_X` column."""
     commented = any(line.lstrip('"').startswith("//") for line in file.lines[:5])
     return _is_dot(file) or (commented and any("acc_x" in line.lower() for line in file.lines[:40]))
 
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
+    """One sensor. `SampleTimeFine` times a DOT, and an Xsens that states no rate. It wraps, as the counter does."""
     layout, dot = find_signal_header(file, options), _is_dot(file)
     preamble, names = "\n".join(file.lines[: layout.first_line]), list(map(plain, layout.names))
     rate_hz = float(found[1].replace(",", ".")) if (found := RATE.search(preamble)) else None

@@ -61,6 +61,17 @@ def test_any_chunking_gives_the_decisions_of_predict(recorded, cuts):
     assert set(switches[::2]) == {"cue_on"} and set(switches[1::2]) == {"cue_off"}
 
 
+def test_a_stream_differs_from_predict_just_until_it_notices_a_stuck_axis(walk, tmp_path):
+    acc = walk.channels["lower_back_acc"].round(4)
+    acc[4000:4600, 1] = acc[4000, 1]
+    filed = ambulo.fog.predict(write_table(tmp_path / "a.csv", walk.time_s, acc)).predictions
+    live = decisions(Stream(stall_s=60).push(walk.time_s, acc))
+    shared = np.isin(live[:, 0].round(3), filed["time_s"].to_numpy().round(3))
+    np.testing.assert_allclose(live[shared, :3], filed.select("time_s", "p_fog", "p_prefog"), atol=1e-4)
+    after_sticking_s = live[~shared, 0] - walk.time_s[4000]
+    assert 0 <= after_sticking_s.min() <= after_sticking_s.max() <= 2
+
+
 def test_a_stall_turns_the_cue_off(cueing):
     stream, _ = cueing
     time.sleep(0.25)

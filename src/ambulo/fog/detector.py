@@ -38,7 +38,13 @@ class Decisions(NamedTuple):
 
     @classmethod
     def joining(cls, parts: Iterable["Decisions"]) -> "Decisions":
-        """Consecutive decisions as one. There may be none."""
+        """Consecutive decisions as one.
+
+        Parameters
+        ----------
+        parts : iterable of Decisions
+            In the order of time. There may be none.
+        """
         return cls(*map(np.concatenate, zip(NO_DECISIONS, *parts)))
 
 

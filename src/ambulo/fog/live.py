@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from time import monotonic
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,16 +9,17 @@ from numpy.typing import ArrayLike
 from ambulo.core.errors import InputError
 from ambulo.core.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
 from ambulo.fog.data import MIN_RATE_HZ, STEP_S
-from ambulo.fog.detector import Detector
+from ambulo.fog.detector import Decisions, Detector
+from ambulo.fog.events import Begun, Decision, Ended, Event, LossReason, Note, loss_events
 from ambulo.io.standard.clock import Steady
 from ambulo.io.standard.standardise import Silence
 from ambulo.models.model import ModelLike
 from ambulo.signal.mending import Mender
 from ambulo.signal.resample import check_rate
 
-Event = dict[str, Any]
 PROBE_SAMPLES = 128
-GRAVITY_RANGE = (0.4, 4.0)
+"""How many of the first samples show whether the units are right."""
+GRAVITY_RANGE_G = (0.4, 4.0)
 NOTE_EVERY_S = 2.0
 WITHOUT_DIGITS = str.maketrans("", "", "0123456789")
 
@@ -34,13 +34,14 @@ class Notes:
         self._told: dict[str, tuple[str, float]] = {}
 
     def new(self, sentences: Iterable[str], time_s: float) -> list[Event]:
-        events = []
+        """The events that are due at `time_s`, given all that has been noted so far."""
+        events: list[Event] = []
         for text in sentences:
             kind = text.translate(WITHOUT_DIGITS)
             told, told_s = self._told.get(kind, ("", -np.inf))
             if text != told and time_s >= told_s + NOTE_EVERY_S:
                 self._told[kind] = text, time_s
-                events.append({"event": "note", "time_s": _time(time_s), "text": text})
+                events.append(Note(event="note", time_s=_time(time_s), text=text))
         return events
 
 
@@ -49,10 +50,31 @@ def _time(time_s: float) -> float | None:
 
 
 class Stream:
-    """Gives the decisions of `predict`, however the samples are cut into pushes. Its memory does not grow.
+    """Turns samples into events, and the cue off when the signal fails. Its memory does not grow.
 
-    Events are dictionaries whose `event` is decision, cue_on, cue_off, signal_lost, signal_back or note. Where no
-    samples come, call `poll` now and then: after `stall_s` it turns the cue off.
+    However the samples are cut into pushes, the decisions are those of `predict`. The exception is an axis that
+    sticks while another moves: a stream decides until it notices, but a file is left out from when it stuck.
+
+    Parameters
+    ----------
+    model : Model, Path or str
+        A freezing model, its folder, or the name of a shipped one.
+    false_cues_per_h : float, optional
+        Take the threshold that gave at most this many false cues on the training people, in place of the model's own.
+    max_cue_s : float, optional
+        The longest cue. 30 s by default.
+    stall_s : float
+        How long after the last sample the cue goes off. Where no samples come, call `poll` now and then.
+
+    Attributes
+    ----------
+    channels : tuple of str
+        What is to be pushed, three columns each.
+
+    Raises
+    ------
+    InputError
+        If the model is damaged or of another job, or an option is out of range.
     """
 
     def __init__(
@@ -65,12 +87,13 @@ class Stream:
     ) -> None:
         if not stall_s > 0:
             raise InputError("--stall-s must be above 0.")
-        self._detector, self._stall_s = Detector(model, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s), stall_s
-        self.channels = self._detector.channels
-        self._silence = [Silence(100.0) for _ in self.channels]
+        self._detector = Detector(model, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s)
+        self.channels, self._stall_s = self._detector.channels, stall_s
+        self._silence = [Silence(100.0) for _ in self.channels]  # Until the probe shows the rate.
         self._steady, self._mender, self._notes = Steady(), Mender(self.channels), Notes()
         self._probe: list[np.ndarray] | None = []
         self._on, self._lost, self._heard_at = False, False, monotonic()
+        # The times of the latest sample pushed, measured as pushed and measured once mended, and of the last decision.
         self._last_s = self._measured_s = self._sound_s = self._decided_s = -np.inf
         self._doubted_from_s = np.nan
 
@@ -80,7 +103,24 @@ class Stream:
         return self._on and monotonic() - self._heard_at <= self._stall_s
 
     def push(self, time_s: ArrayLike, values: ArrayLike) -> list[Event]:
-        """Takes one sample or many: times in s, and three columns for each of `channels`, in m/s² and rad/s."""
+        """Take one sample or many.
+
+        Parameters
+        ----------
+        time_s : array-like, shape (samples,), or one number
+        values : array-like, shape (samples, 3 * channels), or one row
+            In m/s² with gravity, and rad/s.
+
+        Returns
+        -------
+        list of dict
+            In order. Each one's `event` is decision, cue_on, cue_off, signal_lost, signal_back or note.
+
+        Raises
+        ------
+        InputError
+            If the shapes disagree, or the first samples show too low a rate or another unit.
+        """
         times, rows = np.atleast_1d(np.asarray(time_s, float)), np.atleast_2d(np.asarray(values, np.float32))
         if not times.size:
             return self.poll()
@@ -90,25 +130,25 @@ class Stream:
             )
         stamps_s, (times, rows) = times, self._steady.push(times, rows)
         if not len(times):
-            return self._news() + self._doubt(stamps_s)
+            return self._new_notes() + self._while_clock_in_doubt(stamps_s)
         self._doubted_from_s = np.nan
         if self._probe is not None:
-            self._check_start(times, rows)
+            self._check_units(times, rows)
         self._last_s, self._heard_at = times[-1], monotonic()
         parts = [
-            s.blank(rows[:, 3 * n : 3 * n + 3], self.channels[n].endswith("_acc"))[0]
-            for n, s in enumerate(self._silence)
+            silence.blank(rows[:, 3 * n : 3 * n + 3], self.channels[n].endswith("_acc"))[0]
+            for n, silence in enumerate(self._silence)
         ]
         rows = parts[0] if len(parts) == 1 else np.column_stack(parts)
         mended = self._mender.push(times, rows)
-        events = self._news() + self._decide(*mended)
+        events = self._new_notes() + self._decide(*mended)
         if (measured := measured_rows(rows)).any():
             self._measured_s = times[measured][-1]
         if self._last_s - self._measured_s > GAP_S:
             events += self._lose("silent sensor", self._last_s)
         return events
 
-    def _doubt(self, stamps_s: np.ndarray) -> list[Event]:
+    def _while_clock_in_doubt(self, stamps_s: np.ndarray) -> list[Event]:
         """The cue does not wait to learn whether a jump of the clock is real. A clock that stands still is a stall."""
         if np.isnan(self._doubted_from_s):
             self._doubted_from_s = stamps_s[0]
@@ -116,7 +156,7 @@ class Stream:
             return self._lose("gap", self._decided_s)
         return self.poll()
 
-    def _news(self) -> list[Event]:
+    def _new_notes(self) -> list[Event]:
         return self._notes.new(
             [*self._steady.notes, *self._mender.repairs, *self._mender.faults.values()], self._last_s
         )
@@ -129,18 +169,7 @@ class Stream:
         for hops in self._detector.resample(times, rows):
             if hops.fresh and self._decided_s > -np.inf:
                 events += self._lose("gap", self._decided_s)
-            made = self._detector.decide(hops)
-            for at_s, p_fog, p_prefog, cue in zip(*(column.tolist() for column in made[:4])):
-                events += [{"event": "signal_back", "time_s": at_s}] * self._lost
-                events.append({"event": "decision", "time_s": at_s, "p_fog": p_fog, "p_prefog": p_prefog, "cue": cue})
-                if cue and not self._on:
-                    events.append({"event": "cue_on", "time_s": at_s})
-                elif self._on and not cue:
-                    over = p_fog < np.float32(self._detector.policy.off)
-                    events.append(
-                        {"event": "cue_off", "time_s": at_s, "reason": "freeze over" if over else "longest cue"}
-                    )
-                self._on, self._lost, self._decided_s = cue, False, at_s
+            events += self._announce(self._detector.decide(hops))
         if (measured := measured_rows(rows)).any():
             self._sound_s = times[measured][-1]
         if times[-1] - self._sound_s > GAP_S:
@@ -149,22 +178,54 @@ class Stream:
             events += self._lose("gap", self._decided_s)
         return events
 
+    def _announce(self, made: Decisions) -> list[Event]:
+        """Each decision, with the changes that it brings."""
+        events: list[Event] = []
+        columns = made.time_s, made.p_fog, made.p_prefog, made.cue
+        for time_s, p_fog, p_prefog, cue in zip(*(column.tolist() for column in columns)):
+            if self._lost:
+                events.append(Begun(event="signal_back", time_s=time_s))
+            events.append(Decision(event="decision", time_s=time_s, p_fog=p_fog, p_prefog=p_prefog, cue=cue))
+            if cue and not self._on:
+                events.append(Begun(event="cue_on", time_s=time_s))
+            elif self._on and not cue:
+                over = p_fog < np.float32(self._detector.policy.off)
+                events.append(Ended(event="cue_off", time_s=time_s, reason="freeze over" if over else "longest cue"))
+            self._on, self._lost, self._decided_s = cue, False, time_s
+        return events
+
     def poll(self) -> list[Event]:
+        """Check for a stall.
+
+        Returns
+        -------
+        list of dict
+            Once no sample has come for `stall_s`: cue_off if the cue was on, and signal_lost. Each is told once.
+        """
         return self._lose("stall", self._last_s) if monotonic() - self._heard_at > self._stall_s else []
 
-    def close(self, reason: str = "end of stream") -> list[Event]:
+    def close(self, reason: LossReason = "end of stream") -> list[Event]:
+        """End the stream, with the cue off.
+
+        Parameters
+        ----------
+        reason : str
+            One of those that signal_lost can have.
+
+        Returns
+        -------
+        list of dict
+            cue_off if the cue was on, and signal_lost.
+        """
         self._lost = False
         return self._lose(reason, self._last_s)
 
-    def _lose(self, reason: str, time_s: float) -> list[Event]:
-        about = {"time_s": _time(time_s), "reason": reason}
-        events = [
-            {"event": name, **about} for name, due in (("cue_off", self._on), ("signal_lost", not self._lost)) if due
-        ]
+    def _lose(self, reason: LossReason, time_s: float) -> list[Event]:
+        events = loss_events(reason, _time(time_s), self._on, self._lost)
         self._on, self._lost = False, True
         return events
 
-    def _check_start(self, time_s: np.ndarray, rows: np.ndarray) -> None:
+    def _check_units(self, time_s: np.ndarray, rows: np.ndarray) -> None:
         """Times in ms or acceleration in g would give decisions that look fine and mean nothing."""
         assert self._probe is not None
         self._probe += list(
@@ -175,7 +236,7 @@ class Stream:
             check_rate(seen[:, 0], MIN_RATE_HZ)
             for number, channel in enumerate(self.channels):
                 size_g = np.median(np.linalg.norm(seen[:, 1 + 3 * number : 4 + 3 * number], axis=1)) / GRAVITY_M_S2
-                if kind_of(channel) == "acc" and not GRAVITY_RANGE[0] < size_g < GRAVITY_RANGE[1]:
+                if kind_of(channel) == "acc" and not GRAVITY_RANGE_G[0] < size_g < GRAVITY_RANGE_G[1]:
                     raise InputError(
                         f"{channel} has a size of {size_g * GRAVITY_M_S2:.3g}. Push it in m/s², with gravity."
                     )

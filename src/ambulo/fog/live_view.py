@@ -8,12 +8,13 @@ import threading
 from collections import deque
 from collections.abc import Iterable
 from contextlib import nullcontext
-from typing import Any
 
 from rich.console import Console, Group
 from rich.live import Live
 from rich.panel import Panel
 from rich.text import Text
+
+from ambulo.fog.events import Decision, Event
 
 BARS = " ▁▂▃▄▅▆▇█"
 SHOWN_DECISIONS = 60
@@ -34,19 +35,27 @@ def stop_on_signals() -> threading.Event:
             deadline.start()
 
     for name in STOPPING:
-        number = getattr(signal, name, None)
+        number = signal.Signals.__members__.get(name)
         under_nohup = name == "SIGHUP" and number and signal.getsignal(number) == signal.SIG_IGN
         if number and not under_nohup:
             signal.signal(number, ask_to_stop)
     return stop
 
 
+def _bars(label: str, chances_and_cues: list[tuple[float, bool]]) -> Text:
+    bars = [(BARS[round(chance * (len(BARS) - 1))], "red" if cue else "cyan") for chance, cue in chances_and_cues]
+    return Text.assemble(f"{label} {chances_and_cues[-1][0]:4.0%} ", *bars)
+
+
 class View:
+    """The panel: whether the cue is on, and the last 15 s of both chances. Rich draws it from its own thread."""
+
     def __init__(self) -> None:
         self._title, self._state, self._cues = "", Text("waiting for samples", "yellow"), 0
-        self._recent: deque[dict[str, Any]] = deque(maxlen=SHOWN_DECISIONS)
+        self._recent: deque[Decision] = deque(maxlen=SHOWN_DECISIONS)
 
-    def add(self, event: dict[str, Any]) -> None:
+    def add(self, event: Event) -> None:
+        """Take in an event, for the next drawing."""
         self._cues += event["event"] == "cue_on"
         if event["event"] == "started":
             self._title = f"{event['model']} on {', '.join(event['channels'])}"
@@ -58,15 +67,15 @@ class View:
 
     def __rich__(self) -> Panel:
         recent, lines = list(self._recent), [self._state]
-        for key, label in (("p_fog", "frozen"), ("p_prefog", "soon  ")) if recent else ():
-            bars = [(BARS[round(event[key] * (len(BARS) - 1))], "red" if event["cue"] else "cyan") for event in recent]
-            lines.append(Text.assemble(f"{label} {recent[-1][key]:4.0%} ", *bars))
+        if recent:
+            lines.append(_bars("frozen", [(event["p_fog"], event["cue"]) for event in recent]))
+            lines.append(_bars("soon  ", [(event["p_prefog"], event["cue"]) for event in recent]))
         clock = f"{recent[-1]['time_s']:.1f} s, {self._cues} cues" if recent else ""
         return Panel(Group(*lines), title=Text(self._title), subtitle=clock, width=SHOWN_DECISIONS + 16)
 
 
-def show(events: Iterable[dict[str, Any]], as_json: bool) -> None:
-    """Lines and panel cannot share a terminal, so there the panel stands alone unless `as_json`."""
+def show(events: Iterable[Event], as_json: bool) -> None:
+    """Print or draw events until they end. The two cannot share a terminal, so there `as_json` chooses."""
     lines = as_json or not (sys.stdout.isatty() and sys.stderr.isatty())
     view, drawn = View(), sys.stderr.isatty() and not (lines and sys.stdout.isatty())
     with Live(view, console=Console(stderr=True), redirect_stdout=False) if drawn else nullcontext():

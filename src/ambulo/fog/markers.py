@@ -4,8 +4,8 @@ import json
 import threading
 from time import monotonic, sleep
 
-from ambulo.fog.live import Event
-from ambulo.io import lsl
+from ambulo.fog.events import Event, LossReason, loss_events
+from ambulo.io import lsl, lsl_local
 
 GRACE_S = 0.75
 """Beyond the stream's own limit for a stall, which comes first while anyone takes its events."""
@@ -19,28 +19,31 @@ class Markers:
     def __init__(self, name: str, network: bool, stall_s: float) -> None:
         self._outlet, self._lock, self._closed = lsl.marker_outlet(name, network), threading.RLock(), threading.Event()
         self._on = self._ended = False
-        self._time_s, self._sent_at = None, monotonic()
+        self._time_s: float | None = None
+        self._sent_at = monotonic()
         threading.Thread(target=self._watch, args=(stall_s + GRACE_S,), daemon=True).start()
 
     def send(self, event: Event) -> None:
+        """Send the event as JSON, and note whether it leaves a reader cueing."""
         with self._lock:
             self._outlet.push_sample([json.dumps(event)])
-            if event["event"] in ("cue_on", "cue_off") or event.get("cue"):
+            if event["event"] in ("cue_on", "cue_off") or (event["event"] == "decision" and event["cue"]):
                 self._on = event["event"] != "cue_off"
             self._ended = event["event"] == "signal_lost"
-            self._time_s, self._sent_at = event.get("time_s"), monotonic()
+            self._time_s, self._sent_at = None if event["event"] == "started" else event["time_s"], monotonic()
 
     def close(self) -> None:
+        """End on cue_off and signal_lost, where those have not been sent."""
         self._closed.set()
         self._lose("stopped")
         sleep(LINGER_S)
-        if hasattr(self._outlet, "close"):  # liblsl's own closes when it is let go.
+        if isinstance(self._outlet, lsl_local.Outlet):  # liblsl's own closes when it is let go.
             self._outlet.close()
 
-    def _lose(self, reason: str) -> None:
+    def _lose(self, reason: LossReason) -> None:
         with self._lock:
-            for name in ["cue_off"] * self._on + ["signal_lost"] * (not self._ended):
-                self.send({"event": name, "time_s": self._time_s, "reason": reason})
+            for event in loss_events(reason, self._time_s, self._on, self._ended):
+                self.send(event)
 
     def _watch(self, limit_s: float) -> None:
         while not self._closed.wait(0.1):

@@ -25,10 +25,12 @@ class Sensor(NamedTuple):
 
     @property
     def site(self) -> str:
+        """Where the channels were worn."""
         return site_of(self.channels)
 
 
 def site_of(channels: Sequence[str]) -> str:
+    """The site of these channels. Several are joined by `+`."""
     return "+".join(dict.fromkeys(map(sensor_of, channels)))
 
 
@@ -67,6 +69,7 @@ def most_complete(measured: Mapping[str, float], asked: str | None = None) -> st
 
 
 def measured_samples(recording: Recording, channels: Sequence[str]) -> int:
+    """The number of samples in the least complete of these channels. 0 if the recording lacks one."""
     if not set(channels) <= set(recording.channels):
         return 0
     return min(int(measured_rows(recording.channels[name]).sum()) for name in channels)
@@ -106,7 +109,7 @@ class Sensors:
         return cls(tuple(choices), site, True)
 
     def worn_in(self, recording: Recording) -> list[Sensor]:
-        """Raises UnusableError, with the reason, if there is none."""
+        """The choices that the recording has. Raises UnusableError, with the reason, if it has none."""
         if worn := [sensor for sensor in self.choices if set(map(sensor_of, sensor.channels)) <= recording.sensors]:
             return worn
         if self.shipped and not self.asked and recording.sites and not recording.unplaced:
@@ -116,6 +119,7 @@ class Sensors:
 
 
 def not_shipped(sites: Sequence[str]) -> str:
+    """Why no shipped model serves these sites, and what to do."""
     return (
         f"the shipped models need a sensor on the lower back, an ankle or a shank, not on {', '.join(sites)}. "
         "Train one for that site with `ambulo fog train`"
@@ -129,6 +133,7 @@ def best_site(found: Survey, candidates: Sequence[str]) -> str | None:
 
 
 def training_sites(found: Survey, sites: Sequence[str] | None) -> tuple[str, ...]:
+    """Those named; for `all`, those that most recordings have; by default the best, a shipped one if there is any."""
     if sites and list(sites) == ["all"]:
         return tuple(site for site in SITES if found.usual(f"{site}_acc"))
     if sites:

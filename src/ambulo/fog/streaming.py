@@ -12,7 +12,8 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, unplaced_reason
 from ambulo.core.study import ReadOptions
 from ambulo.fog.cue import Cap
-from ambulo.fog.live import Event, Notes, Stream
+from ambulo.fog.events import Event, Started
+from ambulo.fog.live import Notes, Stream
 from ambulo.fog.markers import Markers
 from ambulo.fog.sites import model_and_channels
 from ambulo.io import live, lsl
@@ -50,17 +51,50 @@ def stream(
 ) -> Generator[Event, None, None]:
     """The events of a replayed file, of an LSL stream or, with neither, of standard input, as they happen.
 
-    However it ends, the cue is turned off first. With `lsl_markers`, each event also goes out under that name, as JSON.
-    Setting `stop` acts as Ctrl-C does, but never in the middle of an event.
+    However it ends, the cue is turned off first.
+
+    Parameters
+    ----------
+    path : Path or str, optional
+        One recording to replay. "-" is standard input.
+    lsl_name : str, optional
+        The Lab Streaming Layer stream to read.
+    lsl_markers : str, optional
+        Also send each event, as JSON, in a marker stream of this name.
+    lsl_network : bool
+        Seek and offer LSL streams on the network, and not just on this machine.
+    speed : float
+        Of a replay, as a multiple of its own pace. 0 does not wait.
+    model : Model, Path or str, optional
+        By default the shipped model for the source's sensor.
+    false_cues_per_h : float, optional
+        Take the threshold that gave at most this many false cues on the training people, in place of the model's own.
+    max_cue_s : float, optional
+        The longest cue. 30 s by default.
+    stall_s : float
+        How long after the last sample the cue goes off.
+    stop : threading.Event, optional
+        Setting it acts as Ctrl-C does, but never in the middle of an event.
+    options : ReadOptions, optional
+        Units, sites and column names, where the source does not show them.
+
+    Yields
+    ------
+    dict
+        `started`, then the events of `Stream.push`, and `signal_lost` at the end.
+
+    Raises
+    ------
+    InputError
+        If an option is wrong, or the source cannot be read or does not suit the model.
     """
     path, options = None if str(path) == "-" else path, options or ReadOptions()
     if (path and lsl_name) or not speed >= 0:
         raise InputError("Give either a file or --lsl, and a --speed of 0 or more.")
     model = load_model(model, "fog") if model else None
+    placed = options
     if model and len(model.sites) == 1 and not options.site and not path:
-        placed = replace(options, site=model.sites[0])
-    else:
-        placed = options
+        placed = replace(options, site=model.sites[0])  # A live sensor with no name is worn where the model says.
     Cap(max_cue_s)  # A bad option is no fault of the source.
     start = partial(Stream, false_cues_per_h=false_cues_per_h, max_cue_s=max_cue_s, stall_s=stall_s)
     with (
@@ -91,7 +125,7 @@ def _events(
                     raise InputError(f"{unplaced_reason(block.unplaced or [''])}.")
                 model, channels = model_and_channels(Survey.of([block]), model, site)
                 running = start(model)
-                yield {"event": "started", "model": model.name, "channels": list(channels), "rate_hz": block.rate_hz}
+                yield Started(event="started", model=model.name, channels=list(channels), rate_hz=block.rate_hz)
             if running and block is None:
                 yield from running.poll()
             elif running and block:

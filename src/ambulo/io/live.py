@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from time import monotonic, sleep
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,6 +26,17 @@ PLAIN_NAMES = ["time", "acc_x", "acc_y", "acc_z"]
 
 
 def to_raw(rows: np.ndarray, columns: Columns, rate_hz: float | None = None) -> Raw:
+    """A block of a live source's numbers, as a file's parser would hand it over. Labels and forces are left out.
+
+    Parameters
+    ----------
+    rows : ndarray, shape (samples, columns)
+        In the sender's units.
+    columns : Columns
+        Which column is what.
+    rate_hz : float, optional
+        Where the sender states it.
+    """
     channels = {name: rows[:, list(at)] for name, at in columns.channels.items() if name not in SCALARS}
     time = None if columns.time is None else rows[:, columns.time]
     return Raw(channels, dict(columns.units), time, columns.time_unit, rate_hz)
@@ -77,14 +89,20 @@ def _number(cell: str) -> float:
         return np.nan
 
 
-def _header(line: str, options: ReadOptions) -> tuple[str, list[str], bool] | None:
-    """The separator, the names, and whether the line is already a sample."""
+class _Header(NamedTuple):
+    separator: str
+    names: list[str]
+    is_sample: bool
+    """Whether the line that showed these holds numbers, and the names are assumed."""
+
+
+def _header(line: str, options: ReadOptions) -> _Header | None:
     for separator in SEPARATORS:
         cells = renamed(split(line.strip(), separator), options.columns)
         if sum(signal_named(cell) is not None for cell in cells) >= 3:
-            return separator, cells, False
+            return _Header(separator, cells, False)
         if len(cells) in (3, 4) and np.isfinite([_number(cell) for cell in cells]).all():
-            return separator, PLAIN_NAMES[-len(cells) :], True
+            return _Header(separator, PLAIN_NAMES[-len(cells) :], True)
     return None
 
 
@@ -94,14 +112,14 @@ def from_pipe(descriptor: int, options: ReadOptions) -> Iterator[Raw | None]:
     for lines in _lines(descriptor):
         while lines and header is None:
             if header := _header(lines[0], options):
-                columns = recognise(header[1])
-            lines, skipped = lines if header and header[2] else lines[1:], skipped + 1
+                columns = recognise(header.names)
+            lines, skipped = lines if header and header.is_sample else lines[1:], skipped + 1
             if skipped > 100:
                 raise InputError("no header was recognised. Begin with one such as time_s,acc_x,acc_y,acc_z.")
         if not lines or header is None:
             yield None
             continue
-        separator, width = header[0], len(header[1])
+        separator, width = header.separator, len(header.names)
         rows = [line.split() if separator == " " else line.split(separator) for line in lines]
         if columns.time is not None and any(":" in row[columns.time] for row in rows if len(row) == width):
             raise InputError("its times are dates. Send seconds or milliseconds, or no times and --rate-hz.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from time import monotonic
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from ambulo.core.study import ReadOptions
 from ambulo.io import lsl_local
 from ambulo.io.live import PLAIN_NAMES, WAIT_S, to_raw
 from ambulo.io.raw import Raw
+
+if TYPE_CHECKING:
+    from pylsl import StreamInfo, StreamOutlet
 from ambulo.io.tabular.columns import recognise, renamed
 
 FINDING_S = 6.0
@@ -35,8 +38,8 @@ def library(network: bool) -> ModuleType:
     return pylsl
 
 
-def _find(pylsl: ModuleType, name: str, network: bool) -> Any:
-    found: list[Any] = []
+def _find(pylsl: ModuleType, name: str, network: bool) -> "StreamInfo":
+    found: list[StreamInfo] = []
     until = monotonic() + FINDING_S
     while not found and monotonic() < until:
         answers = pylsl.resolve_streams(1.0) if network else lsl_local.find(pylsl, name)
@@ -60,16 +63,16 @@ def from_lsl(name: str, network: bool, options: ReadOptions) -> Iterator[Raw | N
         except (pylsl.util.LostError, pylsl.util.TimeoutError) as error:
             if network or not source.source_id():
                 raise InputError("the stream was lost. Start its sender again.") from error
-        while not (again := [info for info in lsl_local.find(pylsl, name) if _kind(info) == _kind(source)]):
+        while not (again := [info for info in lsl_local.find(pylsl, name) if _identity(info) == _identity(source)]):
             yield None
         source = again[0]
 
 
-def _kind(info: Any) -> tuple[str, int, float]:
+def _identity(info: "StreamInfo") -> tuple[str, int, float]:
     return info.source_id(), info.channel_count(), info.nominal_srate()
 
 
-def _read(pylsl: ModuleType, source: Any, network: bool, options: ReadOptions) -> Iterator[Raw | None]:
+def _read(pylsl: ModuleType, source: "StreamInfo", network: bool, options: ReadOptions) -> Iterator[Raw | None]:
     # liblsl's recovery and its clock synchronisation each open a port to the network. One machine has one clock.
     flags = pylsl.proc_clocksync if network else pylsl.proc_none
     inlet = pylsl.StreamInlet(source, max_buflen=30, recover=network, processing_flags=flags)
@@ -89,7 +92,8 @@ def _read(pylsl: ModuleType, source: Any, network: bool, options: ReadOptions) -
         yield to_raw(np.column_stack([[stamp_s, *stamps_s], [sample, *samples]]), columns, info.nominal_srate() or None)
 
 
-def marker_outlet(name: str, network: bool) -> Any:
+def marker_outlet(name: str, network: bool) -> "StreamOutlet | lsl_local.Outlet":
+    """A stream of text markers. Without `network`, no other machine can find or read it."""
     pylsl = library(network)
     info = pylsl.StreamInfo(name, "Markers", 1, pylsl.IRREGULAR_RATE, pylsl.cf_string, f"ambulo-{name}")
     return pylsl.StreamOutlet(info) if network else lsl_local.Outlet(pylsl, info)

@@ -12,11 +12,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from time import monotonic
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING
 from uuid import uuid4
 from xml.etree import ElementTree
 
 from ambulo.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pylsl import StreamInfo
 
 LOOPBACK = "127.0.0.1"
 QUERY_PORT, STREAM_PORTS = 16571, range(16572, 16604)
@@ -26,7 +29,7 @@ TEST_SAMPLE = "10", 123456.789
 """A feed of one text channel opens with this, twice, so that the reader can check its decoding."""
 
 
-def _stream_info(pylsl: ModuleType, description: ElementTree.Element) -> Any:
+def _stream_info(pylsl: ModuleType, description: ElementTree.Element) -> "StreamInfo":
     parse = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)(("lsl_streaminfo_from_xml", pylsl.lib.lib))
     return pylsl.StreamInfo(handle=parse(ElementTree.tostring(description, "utf-8")))
 
@@ -38,7 +41,7 @@ def _filled(xml: str | bytes, **fields: object) -> ElementTree.Element:
     return description
 
 
-def find(pylsl: ModuleType, name: str) -> list[Any]:
+def find(pylsl: ModuleType, name: str) -> list["StreamInfo"]:
     """The streams of this name that answer within a moment."""
     found, until = {}, monotonic() + ANSWER_S
     with socket.socket(type=socket.SOCK_DGRAM) as asking:
@@ -72,7 +75,7 @@ def _sample(text: str, stamp_s: float) -> bytes:
 class Outlet:
     """What `pylsl.StreamOutlet` does for one channel of text."""
 
-    def __init__(self, pylsl: ModuleType, info: Any) -> None:
+    def __init__(self, pylsl: ModuleType, info: "StreamInfo") -> None:
         self._clock, self._uid = pylsl.local_clock, str(uuid4())
         self._readers: list[socket.socket] = []
         self._lock, self._closed = threading.Lock(), False
@@ -99,6 +102,7 @@ class Outlet:
             threading.Thread(target=self._keep_serving, args=(port, serve), daemon=True).start()
 
     def push_sample(self, sample: list[str]) -> None:
+        """Send one text to every reader, stamped with the time. It never waits for a reader."""
         message = _sample(sample[0], self._clock())
         with self._lock:
             for reader in list(self._readers):
@@ -109,6 +113,7 @@ class Outlet:
                     reader.close()
 
     def close(self) -> None:
+        """Drop the readers. The ports close a moment later."""
         with self._lock:
             self._closed = True
             while self._readers:

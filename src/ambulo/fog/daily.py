@@ -9,7 +9,8 @@ from ambulo.activity import walking
 from ambulo.core.intervals import bounds, count_in, inside, merged
 from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Schema, headings
 from ambulo.fog.data import STEP_S
-from ambulo.io.standard.clock import DAY_S, EPOCH_S, HOUR_S
+from ambulo.io.standard.clock import EPOCH_S
+from ambulo.io.standard.clock_faults import DAY_S, HOUR_S
 from ambulo.report import charts
 from ambulo.report.page import Caution, Columns, Figure, Gallery, Section, table
 

@@ -11,7 +11,7 @@ from ambulo.core.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
 from ambulo.fog.data import MIN_RATE_HZ, STEP_S
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.events import Begun, Decision, Ended, Event, LossReason, Note, loss_events
-from ambulo.io.standard.clock import Steady
+from ambulo.io.standard.clock_faults import Steady
 from ambulo.io.standard.standardise import Silence
 from ambulo.models.model import ModelLike
 from ambulo.signal.mending import Mender

@@ -10,7 +10,7 @@ import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
-from ambulo.core.recording import SCALARS, Recording
+from ambulo.core.recording import SCALARS, Facts, Recording
 from ambulo.core.study import Entry, Failure, ReadOptions
 from ambulo.core.tables import Row
 from ambulo.io import converted
@@ -59,6 +59,7 @@ def convert(path: StudyLike, out: Path | str, *, options: ReadOptions | None = N
             rows.append({"file": file, "subject": "", "task": "", **identity, **entry.extra})
             if mass_kg := entry.mass_kg:
                 facts["mass_kg"], rows[-1]["mass_kg"] = mass_kg, str(mass_kg)
+            facts.pop("clock_period_s", None)  # The rest are facts of the person.
             for name, value in facts.items():
                 people[entry.subject].setdefault(name, f"{value:g}")
         if not rows:
@@ -84,8 +85,8 @@ def to_frame(recording: Recording) -> pl.DataFrame:
     return frame.cast({"fog": pl.Int8}) if "fog" in columns else frame
 
 
-def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | None = None) -> dict[str, float]:
-    """Writes consecutive blocks as one Parquet file, and returns what they tell of the person, such as `mass_kg`.
+def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | None = None) -> Facts:
+    """Writes consecutive blocks as one Parquet file, and returns the recording's facts.
 
     With the entry that was their `source`, they are read back unchanged, with all that was known of them.
     """
@@ -101,7 +102,7 @@ def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | Non
         else:
             whole = pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal")
             whole.sink_parquet(path, metadata=converted.metadata(block, source) if source else None)
-        return {name: value for name, value in block.facts.items() if name != "clock_period_s"}
+        return block.facts.copy()
     finally:
         shutil.rmtree(pieces)
         with suppress(OSError):  # Where a person's recordings all failed, their folder is empty.

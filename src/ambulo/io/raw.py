@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ambulo.core.recording import Facts
+
 BLOCK_ROWS = 1 << 18
 MAX_SAMPLES = 1 << 32  # Sixteen months at 100 Hz.
 UNNAMED = "sensor"
@@ -26,8 +28,7 @@ class Raw:
     """Where the file states it."""
     notes: list[str] = field(default_factory=list)
     """What was assumed or left out. A parser may add to it until its last block."""
-    facts: dict[str, float] = field(default_factory=dict)
-    """As `Recording.facts`."""
+    facts: Facts = field(default_factory=Facts)
     wraps_at: int | None = None
     """Where `time` starts again from 0."""
     exact_units: bool = False

@@ -3,12 +3,11 @@
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.core.recording import Facts
 from ambulo.io.raw import Raw
 from ambulo.io.standard.bursts import MAX_TRIM, Pacer, find_bursts
-from ambulo.io.standard.clock_faults import DAY_S, HOUR_S, Steady
+from ambulo.io.standard.clock_faults import DAY_S, Steady
 from ambulo.signal.backlog import Rows
-
-__all__ = ["DAY_S", "EPOCH_S", "HOUR_S", "Clock", "Steady"]
 
 MAX_RATE_HZ = 10_000
 TICKS_PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -35,7 +34,7 @@ class Clock:
         What is taken off dates and counters, so that they start at 0.
     notes : dict
         Its keys say what was assumed or left out so far.
-    facts : dict
+    facts : Facts
         `clock_period_s`, for a counter that starts again.
 
     Notes
@@ -92,7 +91,7 @@ class Clock:
         self._origin = stamps[abs(stamps[:8] / self._ticks_per_s - start[0]).argmin()] if from_start else 0
         self.origin_s = float(self._origin / self._ticks_per_s)
         period_s = first.wraps_at / self._ticks_per_s if first.wraps_at else None
-        self.facts = {"clock_period_s": period_s} if period_s else {}
+        self.facts = Facts(clock_period_s=period_s) if period_s else Facts()
         self._steady = Steady(step_s, period_s, self.origin_s % DAY_S if dated else None, bool(bursts))
         self._pacer = None
         if bursts:

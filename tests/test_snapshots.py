@@ -33,7 +33,7 @@ COMMANDS = {
     "fog_evaluate": "fog evaluate study --method freeze-index --folds 2",
     "fog_evaluate_personal": "fog evaluate study --method freeze-index --folds 2 --protocol paper",
     "fog_evaluate_model": "fog evaluate study --model fog-leg",
-    "fog_tune": "fog tune study --method freeze-index --folds 2 --trials 2",
+    "fog_tune": "fog tune study --method trees --set trees=5 --set max_decisions=500 --folds 2 --trials 2",
     "force_predict": "force predict study --model force-model",
     "force_train": f"force train study {RIDGE} {SHANKS} --tasks SelfPace --folds 2",
     "force_evaluate": f"force evaluate study {RIDGE} {SHANKS} --tasks SelfPace --folds 2",

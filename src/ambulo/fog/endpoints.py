@@ -27,75 +27,51 @@ EPISODES = Schema(
     ),
 )
 
-_MEASURED = Measure(
-    "measured_s",
-    float,
-    "s",
-    "Time with unbroken signal, standing and sitting included.",
-    pooling=total(TIMES, "measured_s"),
+_MEASURED = Measure.of(
+    Column("measured_s", float, "s", "Time with unbroken signal, standing and sitting included."),
+    total(TIMES, "measured_s"),
 )
 _FROZEN = Measure.of(Column("frozen_s", float, "s", "Time in episodes of freezing."), total(TIMES, "frozen_s"))
-PERCENT_FROZEN = Measure(
-    "percent_time_frozen",
-    float,
-    "%",
-    "frozen_s over measured_s.",
-    "Time frozen, %",
-    ".1f",
-    pooling=ratio(TIMES, "frozen_s", "measured_s", 100),
+PERCENT_FROZEN = Measure.of(
+    Column("percent_time_frozen", float, "%", "frozen_s over measured_s.", "Time frozen, %", ".1f"),
+    ratio(TIMES, "frozen_s", "measured_s", 100),
 )
 COUNT = Measure.of(Column("episodes", int, "", "How many episodes there are.", "Episodes"), total(TIMES, "episodes"))
 _MEAN = Measure.of(
     Column("mean_episode_s", float, "s", "Mean episode length.", "Mean episode, s"), mean("episodes", "duration_s")
 )
-MEDIAN = Measure(
-    "median_episode_s",
-    float,
-    "s",
-    "Median episode length.",
-    "Median episode, s",
-    ".1f",
-    pooling=median("episodes", "duration_s"),
+MEDIAN = Measure.of(
+    Column("median_episode_s", float, "s", "Median episode length.", "Median episode, s", ".1f"),
+    median("episodes", "duration_s"),
 )
-LONGEST = Measure(
-    "longest_episode_s",
-    float,
-    "s",
-    "The longest episode.",
-    "Longest, s",
-    ".1f",
-    pooling=largest("episodes", "duration_s"),
+LONGEST = Measure.of(
+    Column("longest_episode_s", float, "s", "The longest episode.", "Longest, s", ".1f"),
+    largest("episodes", "duration_s"),
 )
-_RATE = Measure(
-    "episodes_per_min",
-    float,
-    "1/min",
-    "Episodes over measured time.",
-    "Episodes a minute",
-    pooling=ratio(TIMES, "episodes", "measured_s", 60),
+_RATE = Measure.of(
+    Column("episodes_per_min", float, "1/min", "Episodes over measured time.", "Episodes a minute"),
+    ratio(TIMES, "episodes", "measured_s", 60),
 )
-_JUDGED = Measure(
-    "labelled_time_s",
-    float,
-    "s",
-    "Measured time that has a label, frozen or not. Empty where there is none.",
-    pooling=Pooling(TIMES, pl.sum("judged_s").replace(0, None), "total"),
+_JUDGED = Measure.of(
+    Column("labelled_time_s", float, "s", "Measured time that has a label, frozen or not. Empty where there is none."),
+    Pooling(TIMES, pl.sum("judged_s").replace(0, None), "total"),
 )
-LABELLED = Measure(
-    "labelled_percent_time_frozen",
-    float,
-    "%",
-    "The share of labelled_time_s that the labels call frozen.",
-    "Frozen by the labels, %",
-    ".1f",
-    pooling=ratio(TIMES, "labelled_s", "judged_s", 100),
+LABELLED = Measure.of(
+    Column(
+        "labelled_percent_time_frozen",
+        float,
+        "%",
+        "The share of labelled_time_s that the labels call frozen.",
+        "Frozen by the labels, %",
+        ".1f",
+    ),
+    ratio(TIMES, "labelled_s", "judged_s", 100),
 )
-DETECTED = Measure(
-    "detected_percent_in_labelled_time",
-    float,
-    "%",
-    "The share of labelled_time_s that lies in detected episodes.",
-    pooling=ratio(TIMES, "found_s", "judged_s", 100),
+DETECTED = Measure.of(
+    Column(
+        "detected_percent_in_labelled_time", float, "%", "The share of labelled_time_s that lies in detected episodes."
+    ),
+    ratio(TIMES, "found_s", "judged_s", 100),
 )
 
 COLUMNS = (
@@ -104,7 +80,9 @@ COLUMNS = (
     Column("min_episode_s", float, "s", "The shortest episode that counts."),
     Column("merge_gap_s", float, "s", "Episodes no further apart than this count as one."),
     NOTE,
-    Column("fog_other_site", str, "", "Of the other sensors that measured half as long, the one that differs most."),
+    Column(
+        "fog_other_site", str, "", "Of the other sensors with half the measured time or more, the one differing most."
+    ),
     Column("fog_other_percent_time_frozen", float, "%", "percent_time_frozen by that sensor."),
 )
 COMPARED = (PERCENT_FROZEN, _RATE, _MEAN, replace(LABELLED, heading="Time frozen by the labels, %"))

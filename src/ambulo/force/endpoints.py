@@ -40,21 +40,13 @@ _VARIATION = [_variability(*named) for named in VARIABILITIES.items()]
 COMPARED = (*map(_mean, STEP_COLUMNS), *(_asymmetry(*named) for named in ASYMMETRIES.items()), *_VARIATION)
 COLUMNS = (
     Column("force_model", str, "", "The model that estimated force."),
-    Measure(
-        "steps",
-        int,
-        "",
-        "How many steps are not marked.",
-        "Steps",
-        pooling=Pooling("steps", pl.col("foot").filter(_TRUSTED).count(), "total"),
+    Measure.of(
+        Column("steps", int, "", "How many steps are not marked.", "Steps"),
+        Pooling("steps", pl.col("foot").filter(_TRUSTED).count(), "total"),
     ),
-    Measure(
-        "steps_marked",
-        int,
-        "",
-        "How many are marked, and so in no other measure.",
-        "Left out",
-        pooling=Pooling("steps", pl.count("marked"), "total"),
+    Measure.of(
+        Column("steps_marked", int, "", "How many are marked, and so in no other measure.", "Left out"),
+        Pooling("steps", pl.count("marked"), "total"),
     ),
     *COMPARED,
     Column("force_note", str, "", "Why force was not measured, or what was done to measure it.", "Note"),

@@ -15,8 +15,6 @@ from ambulo.workflow.scanning import Scan
 
 _RECORDINGS = Column("recordings", int, "", "How many recordings there are, with or without a value.")
 _PROBLEMS = Column("data_problems", str, "", "The faults that were found in the data, and the repairs made.")
-_BY_OCCASION = Schema("summary", "a person, visit and condition", OCCASION)
-_BY_RECORDING = Schema("summary_by_recording", "a recording", IDENTITY)
 DICTIONARY = Schema(
     "columns",
     "a column of one of these tables",
@@ -28,7 +26,7 @@ DICTIONARY = Schema(
         Column("pooling", str, "", "For a measure, how one or more recordings give one value."),
     ),
 )
-FILES = [f"{schema.name}.csv" for schema in (_BY_OCCASION, _BY_RECORDING, COMPARISON, DICTIONARY)]
+FILES = ("summary.csv", "summary_by_recording.csv", "comparison.csv", "columns.csv")
 DECIMALS = 3
 """Of the jobs' own tables: times to the millisecond. Measures are pooled before that rounding."""
 
@@ -81,41 +79,35 @@ def output_tables(
 ) -> dict[str, pl.DataFrame]:
     """Every table of `analyze`, by name: the summaries of all jobs side by side, and each job's own."""
     problems = [scan.reason if isinstance(scan, Failed) else "; ".join(scan.quality["problems"]) for scan in scans]
-    occasions, by_recording = by_occasion(study).values(), [part for part in parts if part.findings.by_recording]
-    tables = dict(
-        [
-            _side_by_side(
-                _BY_OCCASION,
-                [_RECORDINGS, *(column for part in parts for column in part.findings.columns), _PROBLEMS],
-                [part.summary.occasions for part in parts],
-                recordings=[len(group) for group in occasions],
-                data_problems=[_problems_among(study, problems, group) for group in occasions],
-            ),
-            _side_by_side(
-                _BY_RECORDING,
-                [*(column for part in by_recording for column in part.findings.columns), _PROBLEMS],
-                [part.summary.recordings for part in parts],
-                data_problems=problems,
-            ),
-        ]
+    occasions = by_occasion(study).values()
+    people = _side_by_side(OCCASION, [part.summary.occasions for part in parts]).with_columns(
+        recordings=pl.Series([len(group) for group in occasions]),
+        data_problems=pl.Series([_problems_among(study, problems, group) for group in occasions]),
     )
+    recordings = _side_by_side(IDENTITY, [part.summary.recordings for part in parts])
+    of_people = [column for part in parts for column in part.findings.columns]
+    of_recordings = [column for part in parts if part.findings.by_recording for column in part.findings.columns]
+    summary = Schema("summary", "a person, visit and condition", (*OCCASION, _RECORDINGS, *of_people, _PROBLEMS))
+    by_recording = Schema("summary_by_recording", "a recording", (*IDENTITY, *of_recordings, _PROBLEMS))
+    tables = {
+        summary: summary.conform(people),
+        by_recording: by_recording.conform(recordings.with_columns(data_problems=pl.Series(problems))),
+    }
     if compared.height:
         tables[COMPARISON] = COMPARISON.conform(compared)
-    for findings, summary, _ in parts:
-        tables |= {schema: summary.tables[schema.name] for schema in findings.schemas if schema.name in summary.tables}
+    for part in parts:
+        written = part.summary.tables
+        tables |= {schema: written[schema.name] for schema in part.findings.schemas if schema.name in written}
     tables[DICTIONARY] = DICTIONARY.from_rows(
         _definition(schema, column) for schema in (*tables, DICTIONARY) for column in schema.columns
     )
     return {schema.name: table for schema, table in tables.items()}
 
 
-def _side_by_side(
-    start: Schema, columns: Sequence[Column], jobs: Sequence[pl.DataFrame], **more: Sequence[str | int]
-) -> tuple[Schema, pl.DataFrame]:
-    """The jobs' tables all begin with the columns of `start`. Any other name that two of them share is an error."""
-    schema = Schema(start.name, start.row, (*start.columns, *columns))
-    others = [column for table in jobs[1:] for column in table.drop(start.types.names())]
-    return schema, schema.conform(jobs[0].hstack(others).hstack(pl.DataFrame(more)))
+def _side_by_side(shared: Sequence[Column], tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """The `shared` columns come once. Any other name that two jobs share is an error."""
+    names = [column.name for column in shared]
+    return tables[0].hstack([column for table in tables[1:] for column in table.drop(names)])
 
 
 def _problems_among(study: Study, problems: Sequence[str], numbers: Sequence[int]) -> str:

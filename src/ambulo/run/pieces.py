@@ -98,8 +98,6 @@ def _pack(value: Any, records: Records, arrays: dict[str, np.ndarray]) -> Any:
         return ["dict", [each(value.keys()), each(value.values())]]
     if type(value) in COLLECTIONS.values():
         return [type(value).__name__, each(value)]
-    if isinstance(value, tuple) and _name(type(value)) not in records:
-        return ["tuple", each(value)]
     if (name := _name(type(value))) not in records:
         raise TypeError(f"A {name} cannot be kept. If it is a record, declare it in the function's return type.")
     return [name, {field: _pack(getattr(value, field), records, arrays) for field in _field_names(type(value)) or ()}]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol, overload, runtime_checkable
+from typing import NamedTuple, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from ambulo.core.provenance import files_digest
 from ambulo.core.study import Entry, Study
 from ambulo.io.output import check_outputs
 from ambulo.io.read import companions
-from ambulo.run.runner import Compute, Kept, Result, Runner, Shared, return_type
+from ambulo.run.runner import Compute, Kept, Runner, Shared, return_type
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
 
@@ -35,11 +35,6 @@ class Fingerprinted(Protocol):
         """As `io.quality.fingerprints` gives them."""
 
 
-@overload
-def map_recordings(
-    runner: Runner, function: Callable[[Shared, Entry], Result], shared: Shared, study: Study, ledger: Ledger, what: str
-) -> list[Result]: ...
-@overload
 def map_recordings(
     runner: Runner,
     function: Callable[[Shared, Entry], Kept],
@@ -48,16 +43,7 @@ def map_recordings(
     ledger: Ledger,
     what: str,
     returns: Sequence[object] = (),
-) -> list[Kept | Failed]: ...
-def map_recordings(
-    runner: Runner,
-    function: Callable[[Shared, Entry], Kept],
-    shared: Shared,
-    study: Study,
-    ledger: Ledger,
-    what: str,
-    returns: Sequence[object] = (),
-) -> list[Any]:
+) -> list[Kept | Failed]:
     """`Runner.map` over a study's recordings. One that raises InputError is noted in the ledger, and gives `Failed`.
 
     Raises InputError if all do. The people of the others go to the ledger's roster, with any fingerprints.
@@ -68,15 +54,11 @@ def map_recordings(
     for entry, result in zip(study.entries, results):
         if isinstance(result, Failed):
             ledger.note(entry.name, result.reason, result.was_read)
-        elif isinstance(result, dict):
-            ledger.roster.add(ledger.person(entry), result.get("fingerprints", ()))
         else:
             ledger.roster.add(ledger.person(entry), result.fingerprints if isinstance(result, Fingerprinted) else ())
     if all(isinstance(result, Failed) for result in results):
         runner.forget()
         raise ledger.nothing_usable(study)
-    if returns[0] == Result:
-        return [{"error": r.reason, "was_read": r.was_read} if isinstance(r, Failed) else r for r in results]
     return results
 
 
@@ -95,8 +77,9 @@ def predict_recordings(
         check_outputs(folder, ["predictions.csv"], study.files)
     runner, ledger = Runner(folder, compute), Ledger()
     results = map_recordings(runner, function, shared, study, ledger, "Predicting")
-    made = [(e, r) for e, r in zip(study.entries, results) if not (isinstance(r, dict) and "error" in r)]
-    rows = pl.concat(table(entry, result) for entry, result in made if not isinstance(result, Failed))
+    rows = pl.concat(
+        table(entry, result) for entry, result in zip(study.entries, results) if not isinstance(result, Failed)
+    )
     outcome = Outcome({"predictions": rows}, {}, ledger.failures, ledger.skipped, [headline(rows)])
     if folder:
         outcome.write(folder)

@@ -199,7 +199,7 @@ def _load(
 def _judge(
     study: Study, walks: Sequence[Walk], estimates: Sequence[np.ndarray], settings: Mapping[str, Setting] | None
 ) -> MethodResult:
-    people = by_person(walks, estimates).people
+    people, steps = by_person(walks, estimates).people, measures.steps_by_walk(estimates)
     people = people.with_columns(group=pl.Series([study.fact(subject, "group") for subject in people["subject"]]))
     groups = {name: Scores(people.filter(group=name)) for name in sorted(set(people["group"]) - {""})}
     return MethodResult(
@@ -207,8 +207,8 @@ def _judge(
         scores=Scores(people),
         groups=groups if len(groups) > 1 else {},
         between_groups=_tests(groups),
-        steps=measures.step_errors(walks, estimates),
-        cycle=measures.cycle_curves(walks, estimates),
+        steps=measures.step_errors(walks, steps),
+        cycle=measures.cycle_curves(walks, estimates, steps),
         example=measures.typical_walk(walks, estimates),
     )
 

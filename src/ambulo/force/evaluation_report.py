@@ -10,12 +10,9 @@ from ambulo.force.evaluation_result import EvaluationResult, MethodResult
 from ambulo.force.measures import CYCLE_PCT, Curve
 from ambulo.force.scores import MAE, PER_FOOT, PER_SEGMENT, POSITION, R2, WHOLE, Scores
 from ambulo.force.significance import GroupTest
-from ambulo.force.steps import STEP_COLUMNS
+from ambulo.force.steps import SIDES, STEP_COLUMNS
 from ambulo.report import charts
 from ambulo.report.page import Caution, Columns, Figure, Section, Table, Text, shown, table, with_interval, with_sd
-
-STEP_LABELS = headings(STEP_COLUMNS)
-FEET = ("left", "right")
 
 
 def headline(result: EvaluationResult) -> list[str]:
@@ -88,7 +85,7 @@ def cycle_chart(title: str, cycle: Mapping[str, Curve]) -> Figure | None:
     traces = []
     for name, curve in cycle.items():
         (foot, kind), known = name.split(), np.isfinite(curve["mean"])
-        mean, sd, shade = curve["mean"][known], curve["sd"][known], charts.colour(FEET.index(foot))
+        mean, sd, shade = curve["mean"][known], curve["sd"][known], charts.colour(SIDES.index(foot))
         traces.append(charts.line(CYCLE_PCT[known], mean, name, shade, "solid" if kind == "measured" else "dash"))
         traces.append(charts.band(CYCLE_PCT[known], mean - sd, mean + sd, shade))
     x_title = "% of the gait cycle from a right heel strike"
@@ -102,7 +99,7 @@ def _curves(methods: Mapping[str, MethodResult]) -> Section:
         kinds = ("measured", walk["measured"], "solid"), ("estimated", walk["estimated"], "dot")
         traces = [
             charts.line(walk["time_s"], force_bw[foot], f"{side} {kind}", charts.colour(foot), dash)
-            for foot, side in enumerate(FEET)
+            for foot, side in enumerate(SIDES)
             for kind, force_bw, dash in kinds
         ]
         figures.append(cycle_chart(f"{name}: gait cycle", method.cycle))

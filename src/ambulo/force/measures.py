@@ -54,21 +54,28 @@ class ReferenceCheck(TypedDict):
     total_force_error_pct: float
 
 
-def _all_steps(forces_bw: Sequence[np.ndarray]) -> pl.DataFrame:
+def steps_by_walk(forces_bw: Sequence[np.ndarray]) -> pl.DataFrame:
+    """The steps of `find_steps` in one table, with the number of their `walk`.
+
+    Parameters
+    ----------
+    forces_bw : sequence of ndarray, shape (samples, 2)
+    """
     found = [find_steps(force_bw) for force_bw in forces_bw]
     return pl.concat(found).with_columns(walk=np.repeat(np.arange(len(found)), [own.height for own in found]))
 
 
-def step_errors(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> list[StepError]:
+def step_errors(walks: Sequence[Walk], estimated: pl.DataFrame) -> list[StepError]:
     """How far the measures of steps.csv are off, over whole measured contacts. Each person counts once.
 
     Parameters
     ----------
-    estimates : sequence of ndarray, shape (samples, 2)
-        One for each walk, in body weights.
+    estimated : DataFrame
+        The `steps_by_walk` of the estimates.
     """
-    measured = _all_steps([walk.force_bw for walk in walks]).with_columns(earliest=pl.col("contact_row") - SAME_CONTACT)
-    estimated = _all_steps(estimates).with_columns(earliest="contact_row")
+    measured = steps_by_walk([walk.force_bw for walk in walks])
+    measured = measured.with_columns(earliest=pl.col("contact_row") - SAME_CONTACT)
+    estimated = estimated.with_columns(earliest="contact_row")
     pairs = measured.join_asof(
         estimated, on="earliest", by=["walk", "foot"], strategy="forward", suffix="_estimated", check_sortedness=False
     ).filter((pl.col("contact_row_estimated") - pl.col("contact_row")).abs() < SAME_CONTACT)
@@ -83,18 +90,19 @@ def step_errors(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> list[
     return found
 
 
-def cycle_curves(walks: Sequence[Walk], estimates: Sequence[np.ndarray]) -> dict[str, Curve]:
+def cycle_curves(walks: Sequence[Walk], estimates: Sequence[np.ndarray], estimated: pl.DataFrame) -> dict[str, Curve]:
     """Each foot's measured and estimated force around measured right heel strikes. Empty if there are none.
 
     Parameters
     ----------
     estimates : sequence of ndarray, shape (samples, 2)
         One for each walk, in body weights.
+    estimated : DataFrame
+        Their `steps_by_walk`, which give the length of each walk's cycle.
     """
-    cycles = []
-    for walk, estimate in zip(walks, estimates):
-        strides = stats.finite(find_steps(estimate)["stride_s"].to_numpy()) * RATE_HZ
-        stride = np.median(strides) if len(strides) else USUAL_STRIDE
+    cycles, strides_s = [], dict(estimated.drop_nans("stride_s").group_by("walk").agg("stride_s").iter_rows())
+    for number, (walk, estimate) in enumerate(zip(walks, estimates)):
+        stride = np.median(np.multiply(strides_s[number], RATE_HZ)) if number in strides_s else USUAL_STRIDE
         places = onsets(walk.force_bw[:, RIGHT])[:, None] + 0.5 + CYCLE_PCT / 100 * stride
         both = np.column_stack([walk.force_bw, np.where(np.isnan(walk.force_bw), np.nan, estimate)])
         cycles.append(np.stack([np.interp(places, np.arange(len(both)), c, np.nan, np.nan) for c in both.T], -1))

@@ -10,7 +10,7 @@ import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import sensor_of
-from ambulo.force.measures import Curve, cycle_curves
+from ambulo.force.measures import Curve, cycle_curves, steps_by_walk
 from ambulo.force.methods import ForceMethod
 from ambulo.force.scores import MAE, SEGMENT_R2, Scores, by_person
 from ambulo.force.training import Shared, run_split
@@ -58,7 +58,8 @@ def _retrain(shared: Shared, task: tuple[Method[ForceMethod], Split[int], Sites,
     walks = [walk.with_channels(channels, shared.channels) for walk in shared.walks]
     estimates = list(run_split(Shared(walks, channels, shared.context), (method, split)).values())
     tested = [walks[number] for number in split.test]
-    return Retrained(by_person(tested, estimates), cycle_curves(tested, estimates) if with_cycle else {})
+    cycle = cycle_curves(tested, estimates, steps_by_walk(estimates)) if with_cycle else {}
+    return Retrained(by_person(tested, estimates), cycle)
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,7 @@ class Search:
 
         References
         ----------
-        ambulo's own design: retraining each of thousands of sets, as the paper does, takes weeks on a laptop.
+        ambulo's own design: retraining each of thousands of sets, as the paper does, is too slow for a laptop.
         """
         from ambulo.force.methods.dilated import Settings
         from ambulo.force.ranking import rank_sets

@@ -174,6 +174,8 @@ def _sets_table(found: Found) -> pl.DataFrame:
 def _conclude(
     run: Experiment[ForceMethod], work: Search, found: Found, reporting: Split[int], margin_pct_bw: float
 ) -> SelectionResult:
+    """Tests the winners and names the recommended one. Just the fast search has `found.ranked`."""
+
     def near_best(own: ReportedSet) -> bool:
         """On the choosing people, so that the reporting ones have no part in the choice."""
         return own is best or found.scored[own.sites].mae_above(found.scored[best.sites])["ci_high"] <= margin_pct_bw

@@ -23,6 +23,7 @@ STEP_COLUMNS = (
 MEASURES = tuple(column.name for column in STEP_COLUMNS)
 FEET = LEFT, RIGHT = 0, 1
 """The columns of an array of force."""
+SIDES = ("left", "right")
 _STEP_TYPES = {"foot": np.int64, "first_row": np.int64} | dict.fromkeys(("contact_row", *MEASURES), np.float64)
 
 

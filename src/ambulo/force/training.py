@@ -19,7 +19,7 @@ from ambulo.force.estimator import estimate
 from ambulo.force.methods import METHODS, ForceMethod
 from ambulo.force.parameters import Parameters
 from ambulo.force.scores import by_person
-from ambulo.force.steps import RATE_HZ
+from ambulo.force.steps import RATE_HZ, SIDES
 from ambulo.force.training_range import range_of
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
@@ -54,7 +54,7 @@ def _usual_axes(walks: Sequence[Walk], channels: Sequence[str]) -> dict[str, str
 
 def fit(method: Method[ForceMethod], walks: Sequence[Walk], channels: Sequence[str], context: Context) -> Model:
     """Trains a method, and adds what later checks a recording's mounting and its likeness to these walks."""
-    for foot, name in enumerate(("left", "right")):
+    for foot, name in enumerate(SIDES):
         if not any(np.isfinite(walk.force_bw[:, foot]).any() for walk in walks):
             raise InputError(f"The training data has no measured force under the {name} foot. Add some.")
     axes, limits = _usual_axes(walks, channels), range_of(walks, channels)

@@ -13,7 +13,8 @@ from scipy import stats as reference
 
 import ambulo
 from ambulo import InputError
-from ambulo.force import estimator, steps, timing
+from ambulo.core.person import Person
+from ambulo.force import estimator, measures, steps, timing
 from ambulo.force.data import load_walks
 from ambulo.force.protocols import trial_splits
 from ambulo.force.selection import affected_sides
@@ -21,6 +22,7 @@ from ambulo.force.significance import compare_groups, dunn
 from ambulo.io.convert import to_frame
 from ambulo.simulation.walker import Walker
 from ambulo.workflow.loading import Ledger
+from ambulo.workflow.splits import Further
 
 SHANKS = ["shank_l", "shank_r"]
 CHANNELS = [f"{site}_{kind}" for site in SHANKS for kind in ("acc", "gyr")]
@@ -132,8 +134,8 @@ def test_force_in_another_unit_or_without_a_mass_is_refused(tmp_path):
 @given(st.integers(2, 6), st.integers(0, 99))
 def test_a_trial_is_never_on_both_sides(walking, folds, seed):
     walk = load_walks(walking.only(walking.subjects[:1]), CHANNELS, Ledger())[0]
-    walks = [replace(walk, subject=f"s{n % 3}", recording=f"r{n % 12}") for n in range(20)]
-    splits = trial_splits(walks, folds, seed, len(walks))
+    walks = [replace(walk, person=Person(f"s{n % 3}"), recording=f"r{n % 12}") for n in range(20)]
+    splits = trial_splits(walks, folds, seed, Further())
     assert sorted(n for split in splits for n in split.test) == list(range(20))
     assert all(not {walks[n].recording for n in s.train} & {walks[n].recording for n in s.test} for s in splits)
 
@@ -228,3 +230,15 @@ def test_scores_agree_with_the_independent_scorer(data, tmp_path):
 
 def test_the_more_affected_leg_comes_from_the_motor_items(weargait):
     assert affected_sides(weargait, weargait.subjects) == {"left": 0, "right": 4, "equal": 0}
+
+
+def test_each_measured_contact_is_compared_with_the_same_foots_estimate(walking):
+    stance = np.interp(np.arange(61), [0, 10, 30, 50, 60], [0, 1.2, 0.8, 1.0, 0])
+    left = np.tile(np.r_[stance, np.zeros(39)], 3)
+    force_bw = np.column_stack([np.roll(left, 20), np.roll(left, 25)])
+    walk = replace(load_walks(walking.only(walking.subjects[:1]), CHANNELS, Ledger())[0], force_bw=force_bw)
+    left_alone, too_late = force_bw * [1.1, 0], np.roll(force_bw, 30, axis=0)
+    errors = measures.step_errors([walk, walk], measures.steps_by_walk([left_alone, too_late]))
+    peak = errors[steps.MEASURES.index("first_peak_bw")]
+    assert peak["contacts_found"] == "3 of 12" and peak["bias"] == pytest.approx(0.12)
+    assert measures.step_errors([walk], measures.steps_by_walk([0 * force_bw])) == []

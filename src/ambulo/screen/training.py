@@ -45,7 +45,7 @@ def fit(method: Method[ScreenMethod], table: InputTable, context: Context) -> Mo
     parameters = Parameters(table.kind, list(table.tasks), fitted.threshold, with_pd / (controls + with_pd))
     settings = settings_of(method)
     if settings.get("encoder"):
-        settings["encoder"] = Path(settings["encoder"]).name
+        settings["encoder"] = Path(str(settings["encoder"])).name
     return Model("screen", method.name, settings, table.channels, RATE_HZ, parameters._asdict(), files=fitted.files)
 
 

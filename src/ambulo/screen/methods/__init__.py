@@ -56,7 +56,18 @@ class ScreenMethod(MethodModule, Protocol):
         """What to make of each recording."""
 
     def fit(self, table: InputTable, settings: Any, context: Context) -> Fitted:
-        """Train, with the module's own `Settings`."""
+        """Train, with the module's own `Settings`.
+
+        Notes
+        -----
+        1. Learn everything, scales and thresholds included, from the rows of `table` alone.
+        2. Keep a person's rows together in any inner split, and let each person count once.
+        3. Give back files that hold no code.
+
+        References
+        ----------
+        Each method names its own source.
+        """
 
     def predict(self, model: Model, table: InputTable) -> Scores:
         """Score each occasion, without PyTorch."""

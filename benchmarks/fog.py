@@ -15,7 +15,8 @@ import ambulo
 from ambulo.fog import protocols, window_scores
 from ambulo.fog.data import HOP, load_examples
 from ambulo.fog.detector import Graph
-from ambulo.fog.evaluation import decide, fit_holdout
+from ambulo.fog.folds import Shared, joined, run_fold
+from ambulo.fog.labels import OUTPUT_CLASSES
 from ambulo.fog.methods import METHODS, transformer
 from ambulo.fog.methods.streaming import Streaming
 from ambulo.models.methods import Context
@@ -48,9 +49,8 @@ def transformer_speed(data):
     windows = model.windows(torch.cat([samples[:1].expand(model.history, -1), samples]))[:, 0]
 
     def eager(batch):
-        return torch.cat([model.network(part, plain=True).softmax(1) for part in windows.split(batch)]).numpy()[
-            :, [2, 1, 2]
-        ]
+        chances = torch.cat([model.network(part, plain=True).softmax(1) for part in windows.split(batch)])
+        return chances.numpy()[:, OUTPUT_CLASSES]
 
     runs = {f"eager, batches of {n}": lambda n=n: eager(n) for n in (1, 16, 64)} | {
         "ambulo": lambda: np.column_stack(graph.whole(samples.numpy()))
@@ -71,12 +71,9 @@ def full_size(data):
     examples = load_examples(study, channels, Ledger())
     for protocol in ("paper", "personal"):
         holdout, began = protocols.within_patients(examples, protocol, 5, 0, 2, Ledger())[2], perf_counter()
-        decided = decide(fit_holdout((examples, channels, Context()), (method, holdout)), examples, holdout)
-        scores = window_scores.scores(window_scores.windows_by_person(examples, list(decided.values()), 2))
-        print(
-            f"{protocol}: macro-F1 {scores['macro_f1']:.3f} in {perf_counter() - began:.0f} s",
-            flush=True,
-        )
+        decided = run_fold(Shared(examples, channels, Context()), (method, holdout))
+        scores = window_scores.scores(window_scores.windows_by_person(joined(examples, [decided]), 2))
+        print(f"{protocol}: macro-F1 {scores['macro_f1']:.3f} in {perf_counter() - began:.0f} s", flush=True)
 
 
 def personalise(data):

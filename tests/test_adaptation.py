@@ -7,10 +7,11 @@ import pytest
 
 import ambulo
 from ambulo import InputError, load_model
-from ambulo.fog import adaptation, cue, measures, training
-from ambulo.fog.adaptation import Result
+from ambulo.fog import adaptation, cue, training
+from ambulo.fog.adaptation import HeldOutScores
 from ambulo.fog.data import load_examples
 from ambulo.fog.protocols import TEST, training_stretches
+from ambulo.fog.ticks import Ticks
 from ambulo.workflow.loading import Ledger
 
 
@@ -32,17 +33,17 @@ def with_policy(model, on, off):
 @pytest.mark.parametrize(
     ("after", "worse"),
     [
-        (Result(0.85, 0.7, 0.08), False),
-        (Result(0.8, 0.5, 0.04), False),
-        (Result(0.79, 0.9, 0.0), True),
-        (Result(0.9, 0.3, 0.0), True),
-        (Result(0.9, 0.5, 0.08), True),
-        (Result(0.9, 1.0, 0.15), True),
-        (Result(np.nan, 1.0, 0.0), True),
+        (HeldOutScores(0.85, 0.7, 0.08), False),
+        (HeldOutScores(0.8, 0.5, 0.04), False),
+        (HeldOutScores(0.79, 0.9, 0.0), True),
+        (HeldOutScores(0.9, 0.3, 0.0), True),
+        (HeldOutScores(0.9, 0.5, 0.08), True),
+        (HeldOutScores(0.9, 1.0, 0.15), True),
+        (HeldOutScores(np.nan, 1.0, 0.0), True),
     ],
 )
 def test_worse_is_a_lower_ranking_or_a_poorer_cue(after, worse):
-    assert after.worse_than(Result(0.8, 0.5, 0.04)) == worse
+    assert after.worse_than(HeldOutScores(0.8, 0.5, 0.04)) == worse
 
 
 def test_the_held_out_time_is_unbroken_and_far_from_what_is_fitted(patient):
@@ -86,7 +87,7 @@ def test_a_cue_from_little_data_still_ends_when_normal_walking_scores_a_little_h
         p_fog = np.where(frozen, 0.9, usual)
         blips = np.flatnonzero(frozen == 0)[::10]
         p_fog[blips] = np.linspace(0.55, 0.7, len(blips))
-        return measures.Ticks.joining([(0, frozen, np.full(len(frozen), np.inf), np.column_stack([p_fog] * 3))])
+        return Ticks.of_span(frozen, np.full(len(frozen), np.inf), p_fog, p_fog, p_fog)
 
     cautious, usual = (
         cue.policy_scores(walk(0.35), cue.policy_of(fit(walk(0.15))))

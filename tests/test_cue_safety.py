@@ -19,7 +19,7 @@ from ambulo import InputError
 from ambulo.core.intervals import runs
 from ambulo.fog import Stream, markers
 from ambulo.fog.cue import Cap, Policy, policy_scores
-from ambulo.fog.measures import Ticks
+from ambulo.fog.ticks import Ticks
 
 COMMAND = [sys.executable, "-m", "ambulo", "fog", "stream", "--site", "lower_back"]
 
@@ -76,7 +76,7 @@ def test_a_string_is_one_channel():
 
 
 def test_scores_are_those_of_the_capped_cue():
-    span = (0, np.zeros(480, bool), np.full(480, np.inf), np.full((480, 3), 0.9))
+    span = Ticks.of_span(np.zeros(480, bool), np.full(480, np.inf), *np.full((3, 480), 0.9))
     scores = policy_scores(Ticks.joining([span, span]), Policy(0.5, 0.4))
     assert (scores["normal_time_cued"], scores["normal_time_asked"]) == (0.25, 1)
 

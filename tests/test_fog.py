@@ -14,9 +14,10 @@ from scipy.spatial.transform import Rotation
 
 import ambulo
 from ambulo import InputError, fog
-from ambulo.fog import evaluation, measures
+from ambulo.fog import folds, measures
 from ambulo.fog.cue import Policy, fit_policy
 from ambulo.fog.methods import METHODS
+from ambulo.fog.ticks import Ticks
 
 QUICK = {"gru": QUICK_GRU, "trees": QUICK_TREES, "transformer": QUICK_TRANSFORMER}
 SHIPPED = {"fog-lower-back": "lower_back", "fog-leg": "shank_l"}
@@ -98,7 +99,7 @@ def test_cue_scores_on_a_worked_example():
     frozen = ((time_s >= 20) & (time_s < 25)) | ((time_s >= 40) & (time_s < 42))
     to_onset_s = np.select([time_s < 20, time_s < 40], [20 - time_s, 40 - time_s], np.inf)
     cue = ((time_s >= 5) & (time_s < 6)) | ((time_s >= 22) & (time_s < 25)) | ((time_s >= 36) & (time_s < 37))
-    ticks = measures.Ticks.joining([(0, frozen, to_onset_s, np.column_stack([cue] * 3))])
+    ticks = Ticks.of_span(frozen, to_onset_s, cue, cue, cue)
     assert measures.cue_scores(ticks, ticks.cue) == pytest.approx(
         {"episodes_cued": 0.5, "episodes_cued_in_1s": 0, "false_cues_per_h": 3600 / 43, "normal_time_cued": 1 / 43}
     )
@@ -106,9 +107,9 @@ def test_cue_scores_on_a_worked_example():
 
 
 def test_no_fit_sees_a_tested_person_even_in_further_data(cohort, monkeypatch):
-    trained, fit = [], evaluation.fit
+    trained, fit = [], folds.fit
     monkeypatch.setattr(
-        evaluation, "fit", lambda m, seen, *rest: trained.append({s.subject for s in seen}) or fit(m, seen, *rest)
+        folds, "fit", lambda m, seen, *rest: trained.append({s.subject for s in seen}) or fit(m, seen, *rest)
     )
     tested = cohort.only(cohort.subjects[:4])
     renamed = replace(cohort, entries=tuple(replace(e, subject=f"other {e.subject}") for e in cohort.entries))
@@ -159,8 +160,8 @@ def test_scores_agree_with_the_independent_scorer(data, tmp_path, browse):
 
 def test_a_minute_of_data_still_gives_a_policy_that_cues():
     frozen = np.arange(240) >= 200
-    decided = np.column_stack([np.where(frozen, 0.9, np.linspace(0.3, 0.1, 240)), np.zeros((240, 2))])
-    ticks = measures.Ticks.joining([(0, frozen, np.full(240, np.inf), decided)])
+    p_fog = np.where(frozen, 0.9, np.linspace(0.3, 0.1, 240))
+    ticks = Ticks.of_span(frozen, np.full(240, np.inf), p_fog, np.zeros(240), np.zeros(240))
     assert 0.25 < fit_policy(ticks)["policy"]["on"] < 0.9
 
 

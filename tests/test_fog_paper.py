@@ -83,7 +83,7 @@ def test_the_horizon_follows_how_early_the_warnings_come(cohort, warns_from_s, r
 
 def test_the_mixed_model_equals_the_paired_difference_in_a_balanced_design():
     before, change = np.random.default_rng(0).normal([[0.7], [-0.02]], [[0.1], [0.03]], (2, 40))
-    ((found, p),) = horizon.mixed_model([{"by_person": dict(enumerate(row))} for row in (before, before + change)])
+    ((found, p),) = horizon.mixed_model([dict(enumerate(row)) for row in (before, before + change)])
     t = reference.ttest_1samp(change, 0).statistic
     assert found == pytest.approx(change.mean()) and p == pytest.approx(2 * reference.norm.sf(abs(t)), rel=0.05)
 

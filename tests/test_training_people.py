@@ -11,7 +11,7 @@ import pytest
 import ambulo
 from ambulo import InputError, ReadOptions, load_model
 from ambulo.core.person import Person
-from ambulo.fog import evaluation, protocols
+from ambulo.fog import folds, protocols
 from ambulo.models.model import SHIPPED
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.splits import folds_by_id
@@ -62,9 +62,9 @@ def test_those_who_share_an_id_share_a_fold(halves):
 
 @pytest.mark.parametrize("different_people", [False, True])
 def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monkeypatch, different_people):
-    trained, fit = [], evaluation.fit
+    trained, fit = [], folds.fit
     monkeypatch.setattr(
-        evaluation, "fit", lambda m, seen, *rest: trained.append({s.person for s in seen}) or fit(m, seen, *rest)
+        folds, "fit", lambda m, seen, *rest: trained.append({s.person for s in seen}) or fit(m, seen, *rest)
     )
     outcome = ambulo.fog.evaluate(
         halves[0], methods="freeze-index", folds=2, also_train=halves[1], different_people=different_people

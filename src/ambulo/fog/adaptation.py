@@ -3,18 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.person import Person
-from ambulo.fog import cue, measures
-from ambulo.fog.data import STEP_S, Example, stretches_of
+from ambulo.fog import cue
+from ambulo.fog.data import STEP_S, Example, split_like, stretches_of
 from ambulo.fog.detector import Graph
-from ambulo.fog.parameters import parameters_of
+from ambulo.fog.labels import FREEZE, NORMAL, UNJUDGED
+from ambulo.fog.parameters import FittedPolicy, parameters_of
 from ambulo.fog.protocols import GAP_DECISIONS
+from ambulo.fog.ticks import Ticks, ticks_on_stretches
 from ambulo.io.output import jsonable
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.model import Model
@@ -30,7 +32,7 @@ NORMAL_TIME_WEIGHT = 2
 """Cueing 1% more of normal time must buy this many percent more of the freezes."""
 
 
-class Result(NamedTuple):
+class HeldOutScores(NamedTuple):
     """What a model gave on the held-out time."""
 
     detection_auroc: float
@@ -43,9 +45,11 @@ class Result(NamedTuple):
 
     @property
     def cue_merit(self) -> float:
+        """The share of freezes cued, less a price for the normal time cued."""
         return self.episodes_cued - NORMAL_TIME_WEIGHT * self.normal_time_asked
 
-    def worse_than(self, start: "Result") -> bool:
+    def worse_than(self, start: "HeldOutScores") -> bool:
+        """Whether it ranks worse, has less merit, or cues too much. A score that is NaN counts as worse."""
         return not (
             self.detection_auroc >= start.detection_auroc
             and self.cue_merit >= start.cue_merit
@@ -59,7 +63,7 @@ class Result(NamedTuple):
         )
 
 
-def cautious_policy(ticks: measures.Ticks) -> dict[str, Any]:
+def cautious_policy(ticks: Ticks) -> FittedPolicy:
     """As `cue.fit_policy`, for little data.
 
     A wide hysteresis looks free in a few minutes. But it puts the threshold that ends a cue among the values of
@@ -67,7 +71,7 @@ def cautious_policy(ticks: measures.Ticks) -> dict[str, Any]:
     """
     curve = cue.trade_off(ticks, min(cue.HYSTERESES), points=120)
     point = [curve[0], *takewhile(lambda point: point["normal_time_asked"] <= NORMAL_TIME_CUED, curve)][-1]
-    return {"policy": {edge: point[edge] for edge in ("on", "off")}, "operating_points": curve}
+    return {"policy": {"on": point["on"], "off": point["off"]}, "operating_points": curve}
 
 
 def as_one_patient(examples: Sequence[Example]) -> list[Example]:
@@ -82,11 +86,11 @@ def hold_out(examples: Sequence[Example]) -> Split[int]:
     """The latest unbroken third of the first cohort's labelled time that leaves enough on both sides."""
     own = [number for number, example in enumerate(examples) if not example.person.cohort]
     classes = np.concatenate([stretch.classes() for stretch in stretches_of([examples[n] for n in own])])
-    edges, judged = np.cumsum([len(examples[n].time_s) for n in own])[:-1], np.flatnonzero(classes >= 0)
+    judged = np.flatnonzero(classes != UNJUDGED)
     length = int(min(len(judged) * HELD_OUT_SHARE, MAX_HELD_OUT_S / STEP_S))
 
     def enough(some: np.ndarray) -> bool:
-        return bool(np.sum(some == 2) * STEP_S >= MIN_FROZEN_S and np.sum(some == 0) * STEP_S >= MIN_NORMAL_S)
+        return bool(np.sum(some == FREEZE) * STEP_S >= MIN_FROZEN_S and np.sum(some == NORMAL) * STEP_S >= MIN_NORMAL_S)
 
     for place in np.linspace(len(judged) - length, 0, 41).astype(int) if length else ():
         start, end = judged[place], judged[place + length - 1] + 1
@@ -94,31 +98,34 @@ def hold_out(examples: Sequence[Example]) -> Split[int]:
         roles[max(start - GAP_DECISIONS, 0) : end + GAP_DECISIONS] = UNUSED
         roles[start:end] = TEST
         if enough(classes[roles == TEST]) and enough(classes[roles == TRAIN]):
-            return Split(0, tuple(range(len(examples))), tuple(own), dict(zip(own, np.split(roles, edges))))
+            by_example = dict(zip(own, split_like(roles, [examples[number] for number in own])))
+            return Split(0, tuple(range(len(examples))), tuple(own), by_example)
     raise InputError(
         f"There is too little to judge an adapted model, so none was written. A third of the time is held out, and "
         f"both it and the rest need {MIN_FROZEN_S} s of freezing and {MIN_NORMAL_S} s of normal time. The recordings "
-        f"have {np.sum(classes == 2) * STEP_S:.0f} s and {np.sum(classes == 0) * STEP_S:.0f} s in all. Label more."
+        f"have {np.sum(classes == FREEZE) * STEP_S:.0f} s and {np.sum(classes == NORMAL) * STEP_S:.0f} s in all. "
+        "Label more."
     )
 
 
-def held_out_result(model: Model, examples: Sequence[Example], holdout: Split[int]) -> Result:
+def _held_out_scores(model: Model, examples: Sequence[Example], holdout: Split[int]) -> HeldOutScores:
     graph, tested = Graph(model.files[GRAPH_FILE]), []
     for number in holdout.test:
         whole = stretches_of([examples[number]])
-        roles = np.split(holdout.roles[number], np.cumsum([len(stretch.time_s) for stretch in whole])[:-1])
-        tested += [stretch.hiding(role != TEST) for stretch, role in zip(whole, roles) if TEST in role]
-    ticks = measures.ticks_on_stretches(tested, [np.column_stack(graph.whole(stretch.samples)) for stretch in tested])
+        for stretch, roles in zip(whole, split_like(holdout.roles[number], whole)):
+            if TEST in roles:
+                tested.append((stretch.hiding(roles != TEST), graph.whole(stretch.samples)))
+    ticks = Ticks.joining(ticks_on_stretches(tested).values())
     cued = cue.policy_scores(ticks, cue.policy_of(parameters_of(model)))
     auroc = stats.auroc(ticks.frozen[ticks.judged], ticks.p_fog[ticks.judged])
-    return Result(
+    return HeldOutScores(
         auroc, cued["episodes_cued"], cued["normal_time_asked"], cued["normal_time_cued"], cued["false_cues_per_h"]
     )
 
 
 def accepted(adapted: Model, start: Model, examples: Sequence[Example], holdout: Split[int]) -> Model:
     """The adapted model with both held-out results as its scores. Raises InputError if it did worse than its start."""
-    after, before = (held_out_result(model, examples, holdout) for model in (adapted, start))
+    after, before = (_held_out_scores(model, examples, holdout) for model in (adapted, start))
     if after.worse_than(before):
         raise InputError(
             f"The adapted model did worse than {start.name} on the held-out time, so none was written. It gave "

@@ -10,8 +10,9 @@ from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import count_in, runs
 from ambulo.fog.data import STEP_S
-from ambulo.fog.measures import Ticks, cue_scores
+from ambulo.fog.measures import cue_scores
 from ambulo.fog.parameters import CueScores, FittedPolicy, OperatingPoint
+from ambulo.fog.ticks import Ticks
 
 NORMAL_TIME_CUED = 0.05
 MAX_HELD_OUT_TIME_CUED = 0.0625

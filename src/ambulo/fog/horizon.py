@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import takewhile
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from ambulo import stats
 from ambulo.core.study import Study
-from ambulo.fog.data import PRE_FOG_S, WINDOW_S
+from ambulo.fog.data import WINDOW_S
+from ambulo.fog.labels import NORMAL, PRE_FOG_S, PRE_FREEZE
 from ambulo.fog.window_scores import Windows, class_scores, confusion
 
 HORIZONS_S = np.arange(0, PRE_FOG_S + 0.1, 0.5)
@@ -16,34 +18,82 @@ MIN_WINDOWS_A_PERSON, MIN_WINDOWS, MIN_PEOPLE = 5, 20, 3
 """Of pre-freeze windows, for a person and for a horizon to be scored; and of people, for a test."""
 ALPHA = 0.05
 GROUPING_HORIZON_S, HIGH_F1 = 2.0, 0.75
+"""A high performer reaches this macro-F1 at this horizon."""
+
+
+class Horizon(TypedDict):
+    """Normal against pre-freeze, without the windows whose centre is within `horizon_s` of an onset."""
+
+    horizon_s: float
+    true_lead_s: float
+    """A decision comes half a window after the centre."""
+    people: int
+    normal_windows: int
+    pre_freeze_windows: int
+    macro_f1: float
+    interval: tuple[float, float]
+    chance: float
+    """The macro-F1 of as many warnings at random moments."""
+    above_chance: bool
+    by_person: dict[str, float]
+    change: NotRequired[float]
+    """From the first horizon, by `mixed_model`. Absent where it is not tested."""
+    p_holm: NotRequired[float]
+
+
+class Contrast(TypedDict):
+    """One column of the participants' sheet, summed up in words for high and for low performers."""
+
+    column: str
+    high: str
+    low: str
+    p: float
+    p_holm: NotRequired[float]
+
+
+class Performers(TypedDict):
+    """How many people do well and badly, and how the two groups differ."""
+
+    high: int
+    low: int
+    columns: list[Contrast]
+
+
+class HorizonCurve(TypedDict):
+    """All horizons, and the last that passes each rule: None if none does."""
+
+    horizons: list[Horizon]
+    no_fall_until_s: float | None
+    above_chance_until_s: float | None
+    reliable_horizon_s: float | None
+    performers: Performers
 
 
 def _counts(windows: Windows, horizon_s: float) -> np.ndarray:
     """Normal against pre-freeze. To call a window a freeze is a warning too."""
     kept = (windows.frozen == 0) & (windows.to_onset_s >= horizon_s)
-    return confusion(windows.to_onset_s[kept] <= PRE_FOG_S, windows.predicted[kept] > 0, 2)
+    return confusion(windows.to_onset_s[kept] <= PRE_FOG_S, windows.predicted[kept] != NORMAL, 2)
 
 
 def _macro_f1(counts: np.ndarray) -> float:
     return float(class_scores(counts)["f1"].mean())
 
 
-def _at(people: Mapping[str, Windows], horizon_s: float) -> dict[str, Any]:
+def _at(people: Mapping[str, Windows], horizon_s: float) -> Horizon:
     counts = {subject: _counts(windows, horizon_s) for subject, windows in people.items()}
-    left = np.sum([own.sum(axis=1) for own in counts.values()], axis=0)
+    normal, pre_freeze = np.sum([own.sum(axis=1) for own in counts.values()], axis=0).tolist()
     counts = {subject: own for subject, own in counts.items() if own.sum(axis=1).min() >= MIN_WINDOWS_A_PERSON}
-    if sum(own[1].sum() for own in counts.values()) < MIN_WINDOWS:
+    if sum(own[PRE_FREEZE].sum() for own in counts.values()) < MIN_WINDOWS:
         counts = {}
     scores = {subject: _macro_f1(own) for subject, own in counts.items()}
-    # Chance gives as many warnings, at random moments.
     chance = [_macro_f1(np.outer(own.sum(axis=1), own.sum(axis=0)) / own.sum()) for own in counts.values()]
     gain = stats.paired_difference(np.subtract(list(scores.values()), chance))
     return {
         "horizon_s": horizon_s,
         "true_lead_s": horizon_s - WINDOW_S / 2,
         "people": len(scores),
-        "normal_windows": left[0],
-        "pre_freeze_windows": left[1],
+        "normal_windows": normal,
+        "pre_freeze_windows": pre_freeze,
         "macro_f1": stats.mean(list(scores.values())),
         "interval": stats.bootstrap_interval(list(scores.values())),
         "chance": stats.mean(chance),
@@ -52,11 +102,11 @@ def _at(people: Mapping[str, Windows], horizon_s: float) -> dict[str, Any]:
     }
 
 
-def mixed_model(rows: Sequence[Mapping[str, Any]]) -> list[tuple[float, float]]:
-    """For each row after the first, the change from it and its p, with a random intercept for each person."""
+def mixed_model(rows: Sequence[Mapping[str, float]]) -> list[tuple[float, float]]:
+    """From each horizon's scores by person: each later one's change from the first, and its p, by a mixed model."""
     from statsmodels.regression.mixed_linear_model import MixedLM
 
-    level, person, score = zip(*((n, *item) for n, row in enumerate(rows) for item in row["by_person"].items()))
+    level, person, score = zip(*((n, *item) for n, row in enumerate(rows) for item in row.items()))
     design = np.column_stack([np.ones(len(level)), np.eye(len(rows))[list(level), 1:]])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # A variance at its bound of zero is a valid answer.
@@ -67,12 +117,12 @@ def mixed_model(rows: Sequence[Mapping[str, Any]]) -> list[tuple[float, float]]:
         return list(zip(fitted.fe_params[1:], fitted.pvalues[1 : len(rows)]))
 
 
-def _performers(study: Study, scores: Mapping[str, float]) -> dict[str, Any]:
+def _performers(study: Study, scores: Mapping[str, float]) -> Performers:
     """Numbers are compared by Mann-Whitney's test, and columns of two words by Fisher's."""
     from scipy.stats import fisher_exact, mannwhitneyu
 
     groups = [[subject for subject, f1 in scores.items() if (f1 >= HIGH_F1) == high] for high in (True, False)]
-    rows: list[dict[str, Any]] = []
+    rows: list[Contrast] = []
     for column in dict.fromkeys(name for subject in scores for name in study.participants.get(subject, {})):
         numbers = [stats.finite([study.number(subject, column) for subject in group]) for group in groups]
         words = [[word for subject in group if (word := study.fact(subject, column))] for group in groups]
@@ -83,35 +133,44 @@ def _performers(study: Study, scores: Mapping[str, float]) -> dict[str, Any]:
             high, low = (f"{own.count(kinds[0])} of {len(own)} {kinds[0]}" for own in words)
             p = fisher_exact([[own.count(kind) for kind in kinds] for own in words]).pvalue
             rows.append({"column": column, "high": high, "low": low, "p": p})
-    adjusted = stats.holm([row["p"] for row in rows])
-    return {
-        "high": len(groups[0]),
-        "low": len(groups[1]),
-        "columns": [r | {"p_holm": p} for r, p in zip(rows, adjusted)],
-    }
+    for row, p in zip(rows, stats.holm([row["p"] for row in rows])):
+        row["p_holm"] = p
+    return {"high": len(groups[0]), "low": len(groups[1]), "columns": rows}
 
 
-def horizon_curve(study: Study, people: Mapping[str, Windows]) -> dict[str, Any]:
-    """The paper's reliable horizon is the last before a significant fall. Here it must also beat chance."""
+def _has_not_fallen(row: Horizon) -> bool:
+    return not (row.get("change", 0) < 0 and row["p_holm"] <= ALPHA)
+
+
+def horizon_curve(study: Study, people: Mapping[str, Windows]) -> HorizonCurve:
+    """Score the forecast at horizons from 0 to 5 s, and find how far ahead it holds.
+
+    Notes
+    -----
+    1. At each horizon, leave out freezes and the windows nearer than that to an onset.
+    2. Score normal against pre-freeze by macro-F1, for each person with enough of both.
+    3. Test each horizon's change from 0 s by a mixed model with a random intercept for each person, and correct the
+       p-values by Holm's method.
+    4. Find the last horizon before a significant fall. That is the paper's reliable horizon.
+    5. Unlike the paper, also ask that it beat chance, as a flat curve near chance never falls.
+
+    References
+    ----------
+    The Freezing Prediction Horizon paper, Figures 4 to 6; see docs/papers/freezing.md.
+    """
     rows = [_at(people, float(horizon_s)) for horizon_s in HORIZONS_S]
-    tested, reliable_s, above_chance_s = [row for row in rows if row["people"] >= MIN_PEOPLE], None, None
+    tested, no_fall_s = [row for row in rows if row["people"] >= MIN_PEOPLE], None
     if len(tested) > 1:
-        changes, p_values = zip(*mixed_model(tested))
+        changes, p_values = zip(*mixed_model([row["by_person"] for row in tested]))
         for row, change, p in zip(tested[1:], changes, stats.holm(p_values)):
-            row |= {"change": change, "p_holm": p}
-        for row in tested:
-            if row.get("change", 0) < 0 and row["p_holm"] <= ALPHA:
-                break
-            reliable_s = row["horizon_s"]
-    for row in tested:
-        if not row["above_chance"]:
-            break
-        above_chance_s = row["horizon_s"]
+            row["change"], row["p_holm"] = change, p
+        no_fall_s = max(row["horizon_s"] for row in takewhile(_has_not_fallen, tested))
+    above_chance_s = max((row["horizon_s"] for row in takewhile(lambda row: row["above_chance"], tested)), default=None)
     at_grouping = next(row for row in rows if row["horizon_s"] == GROUPING_HORIZON_S)
     return {
         "horizons": rows,
-        "no_fall_until_s": reliable_s,
+        "no_fall_until_s": no_fall_s,
         "above_chance_until_s": above_chance_s,
-        "reliable_horizon_s": None if reliable_s is None or above_chance_s is None else min(reliable_s, above_chance_s),
+        "reliable_horizon_s": None if no_fall_s is None or above_chance_s is None else min(no_fall_s, above_chance_s),
         "performers": _performers(study, at_grouping["by_person"]),
     }

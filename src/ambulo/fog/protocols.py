@@ -8,9 +8,10 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import runs
 from ambulo.core.person import Person
-from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, classes_of, stretches_of
+from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, frozen_s_by_person, split_like, stretches_of
+from ambulo.fog.labels import FREEZE, NORMAL, UNJUDGED
 from ambulo.workflow.loading import Ledger
-from ambulo.workflow.splits import TEST, TRAIN, UNUSED, Further, Split, rows_of
+from ambulo.workflow.splits import TEST, TRAIN, UNUSED, Further, Split, person_folds, rows_of
 
 PROTOCOLS = ("subject", "personal", "paper")
 GAP_DECISIONS = round(10 / STEP_S)
@@ -25,8 +26,7 @@ def training_stretches(examples: Sequence[Example], split: Split[int], lag_s: fl
         if number not in split.roles:
             kept += whole
             continue
-        edges = np.cumsum([len(stretch.time_s) for stretch in whole])[:-1]
-        for stretch, seen in zip(whole, np.split(split.roles[number] == TRAIN, edges)):
+        for stretch, seen in zip(whole, split_like(split.roles[number] == TRAIN, whole)):
             if split.shuffled:
                 kept.append(replace(stretch.hiding(~seen), shuffled=True))
             else:
@@ -53,21 +53,27 @@ def by_person(
     return [split._replace(train=_undisputed(examples, split.train)) for split in splits]
 
 
+def between_people(examples: Sequence[Example], folds: int, seed: int, further: Further) -> list[Split[int]]:
+    """Folds of the study's own people, which are alike in time frozen."""
+    strata = frozen_s_by_person([example for example in examples if not example.person.cohort])
+    return by_person(examples, person_folds(strata, folds, seed), further)
+
+
 def _block_roles(classes: np.ndarray, folds: int, reserve_last: bool) -> list[np.ndarray]:
-    """Contiguous blocks with equal labelled time."""
-    block = (np.cumsum(classes >= 0) - 1).clip(0) * folds // max(np.sum(classes >= 0), 1)
-    near = [
-        np.convolve(block == k, np.ones(2 * GAP_DECISIONS + 1))[GAP_DECISIONS:-GAP_DECISIONS] > 0 for k in range(folds)
-    ]
+    """For each fold, the role of each decision: contiguous blocks with equal labelled time, and a gap on each side."""
+    judged, reach = classes != UNJUDGED, np.ones(2 * GAP_DECISIONS + 1)
+    block = (np.cumsum(judged) - 1).clip(0) * folds // max(judged.sum(), 1)
+    near = [np.convolve(block == k, reach)[GAP_DECISIONS:-GAP_DECISIONS] > 0 for k in range(folds)]
     roles = [np.select([block == k, near[k]], [TEST, UNUSED], TRAIN) for k in range(folds)]
     return [*(np.where(near[-1], UNUSED, role) for role in roles[:-1]), roles[-1]] if reserve_last else roles
 
 
 def _window_roles(classes: np.ndarray, folds: int, seed: int) -> list[np.ndarray]:
+    """For each fold, the role of each decision: shuffled, and dealt out class by class."""
     order = np.random.default_rng(seed).permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]
     dealt = np.argsort(order) % folds
-    return [np.select([classes < 0, dealt == k], [UNUSED, TEST], TRAIN) for k in range(folds)]
+    return [np.select([classes == UNJUDGED, dealt == k], [UNUSED, TEST], TRAIN) for k in range(folds)]
 
 
 def within_patients(
@@ -83,26 +89,24 @@ def within_patients(
     """Each patient's own folds. With `reserve_last`, the last block is in no other fold, not even for training."""
     if folds < 2:
         raise InputError("--folds must be at least 2.")
-    people, holdouts = [example.person for example in examples], []
+    people, splits = [example.person for example in examples], []
     for person in sorted({person for person in people if not person.cohort}):
         own = [number for number, owner in enumerate(people) if owner == person]
         trusted = np.concatenate([np.full(len(examples[n].time_s), not examples[n].disputed) for n in own])
-        classes = np.concatenate([classes_of(*examples[n].centres(examples[n].time_s)) for n in own])
+        classes = np.concatenate([examples[n].centres(examples[n].time_s).classes() for n in own])
         blocks = _block_roles(classes, folds, reserve_last)
         # Both protocols leave out the same people, so that their scores can be set side by side.
-        if not all({0, 2} <= set(classes[trusted & (role == TRAIN)].tolist()) for role in blocks):
-            ledger.note(
-                str(person), f"a split within this person needs freezes in at least two of {folds} blocks", True
-            )
+        if not all({NORMAL, FREEZE} <= set(classes[trusted & (role == TRAIN)].tolist()) for role in blocks):
+            reason = f"a split within this person needs freezes in at least two of {folds} blocks"
+            ledger.note(str(person), reason, was_read=True)
             continue
-        windows = np.concatenate([examples[n].window_ends(step) for n in own])
-        roles = blocks if protocol == "personal" else _window_roles(np.where(windows, classes, -1), folds, seed)
-        edges = np.cumsum([len(examples[n].time_s) for n in own])[:-1]
+        windows = np.where(np.concatenate([examples[n].window_ends(step) for n in own]), classes, UNJUDGED)
+        roles = blocks if protocol == "personal" else _window_roles(windows, folds, seed)
         seen = _undisputed(examples, own + (further.rows(people, [person]) if further else []))
         for fold, role in enumerate(roles):
-            parts = dict(zip(own, np.split(role.astype(np.int8), edges)))
+            parts = dict(zip(own, split_like(role.astype(np.int8), [examples[n] for n in own])))
             tested = tuple(n for n in own if (parts[n] == TEST).any())
-            holdouts.append(Split(fold, seen, tested, parts, protocol == "paper"))
-    if not holdouts:
+            splits.append(Split(fold, seen, tested, parts, protocol == "paper"))
+    if not splits:
         raise InputError(f"Nobody freezes in at least two of {folds} blocks of their time. Use --protocol subject.")
-    return holdouts
+    return splits

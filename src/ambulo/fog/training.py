@@ -1,9 +1,9 @@
 """Fits a freezing method and its cue policy."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -11,22 +11,26 @@ from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
 from ambulo.fog import adaptation, measures
 from ambulo.fog.cue import fit_policy
-from ambulo.fog.data import RATE_HZ, Example, Stretch, classes_of, load_examples, stretches_of
+from ambulo.fog.data import RATE_HZ, Example, Stretch, load_examples, stretches_of
 from ambulo.fog.detector import Graph
 from ambulo.fog.episodes import fit_threshold
+from ambulo.fog.labels import Truth
 from ambulo.fog.methods import METHODS, ChoosesChannels, FogMethod, LooksBack
-from ambulo.fog.probabilities import Probabilities
+from ambulo.fog.parameters import Parameters
 from ambulo.fog.protocols import training_stretches
 from ambulo.fog.sites import channels_in, training_sites
+from ambulo.fog.ticks import Ticks, ticks_on_stretches
 from ambulo.fog.window_scores import fit_class_weights
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, Method, settings_of
-from ambulo.models.model import Model, ModelLike
+from ambulo.models.model import Model, ModelLike, Setting
 from ambulo.run.runner import Compute
 from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.loading import Survey
+
+STORED_SCORES = ("detection_auroc_within", "forecast_auroc_within", "detection_auroc", "detection_ap")
 
 
 def method_channels(method: Method[FogMethod], found: Survey, sites: Sequence[str] | None) -> tuple[str, ...]:
@@ -49,44 +53,46 @@ def load_all(run: Experiment[FogMethod], channels: Sequence[str], own_channels: 
 
 
 def fit(method: Method[FogMethod], stretches: Sequence[Stretch], channels: Sequence[str], context: Context) -> Model:
+    """Fit a method, and then all that turns its probabilities into cues, episodes and classes.
+
+    Notes
+    -----
+    1. Let the method train, and say what it would give on each training stretch if it had not seen it.
+    2. Keep the first cohort's stretches. Cohorts are labelled by different rules, so one alone sets the thresholds.
+    3. Fit the cue policy on those: a cautious one for a model that is adapted on a patient's few minutes.
+    4. Fit the threshold of an episode and, unless the method has its own, the class weights.
+    5. Store the training people's scores only if each was predicted by a fit that left them out.
+
+    References
+    ----------
+    ambulo's own design, so that all methods are compared under one policy and no tested person sets a threshold.
+    """
     stretches = [stretch for stretch in stretches if stretch.judged.any()]
     if not all(any(np.any(stretch.frozen == value) for stretch in stretches) for value in (0, 1)):
         raise InputError("The training data must hold both freezes and other time. Add people who freeze.")
     fitted = method.module.fit(stretches, channels, method.settings, context)
-    # Cohorts are labelled by different rules, so the first one alone sets the thresholds.
-    first = stretches[0].person.cohort
-    own = [(stretch, p) for stretch, p in zip(stretches, fitted.probabilities) if stretch.person.cohort == first]
-    own = [(stretch.hiding(np.isnan(p[:, 0])), p) for stretch, p in own]
-    own = [(stretch, p) for stretch, p in own if stretch.judged.any()]
-    ticks = measures.ticks_on_stretches(*zip(*own))
-    hindsight_s = fitted.parameters.get("hindsight_s", 0.0)
-    by_final_model = None
+    own = []
+    for stretch, chances in zip(stretches, fitted.probabilities):
+        predicted = stretch.hiding(np.isnan(chances.p_fog))
+        if predicted.judged.any() and stretch.person.cohort == stretches[0].person.cohort:
+            own.append((predicted, chances))
+    people = ticks_on_stretches(own)
+    ticks, by_final_model, scores = Ticks.joining(people.values()), None, {}
     if fitted.held_out:
-        graph, seen = Graph(fitted.files[GRAPH_FILE]), [stretch for stretch, _ in own]
-        by_final_model = measures.ticks_on_stretches(
-            seen, [np.column_stack(graph.whole(stretch.samples)) for stretch in seen]
-        )
-    policy = adaptation.cautious_policy(ticks) if context.start else fit_policy(ticks, by_final_model)
-    threshold = fit_threshold([(stretch, Probabilities(*p.T)) for stretch, p in own], hindsight_s)
-    parameters = {**fitted.parameters, **policy, "episode_threshold": threshold}
-    if "class_weights" not in parameters:
-        known = classes_of(ticks.frozen, ticks.to_onset_s), ticks.p_fog, ticks.p_prefog
-        parameters["class_weights"] = fit_class_weights(*(column[ticks.judged] for column in known))
-    scores = {}
-    if fitted.held_out:
-        overall = measures.scores(ticks)[0]
-        names = ("detection_auroc_within", "forecast_auroc_within", "detection_auroc", "detection_ap")
-        scores = {"training people, each by a fit that did not see them": {name: overall[name] for name in names}}
-    return Model(
-        "fog",
-        method.name,
-        settings_of(method),
-        tuple(channels),
-        RATE_HZ,
-        jsonable(parameters),
-        scores=jsonable(scores),
-        files=fitted.files,
-    )
+        graph, (ranking, _) = Graph(fitted.files[GRAPH_FILE]), measures.ranking(people)
+        final = ticks_on_stretches((stretch, graph.whole(stretch.samples)) for stretch, _ in own)
+        by_final_model = Ticks.joining(final.values())
+        stored = {name: value for name, value in ranking.items() if name in STORED_SCORES}
+        scores = jsonable({"training people, each by a fit that did not see them": stored})
+    known = Truth(ticks.frozen, ticks.to_onset_s).classes(), ticks.p_fog, ticks.p_prefog
+    parameters: Parameters = {
+        "hindsight_s": fitted.hindsight_s,
+        **(adaptation.cautious_policy(ticks) if context.start else fit_policy(ticks, by_final_model)),
+        "episode_threshold": fit_threshold(own, fitted.hindsight_s),
+        "class_weights": fitted.class_weights or fit_class_weights(*(column[ticks.judged] for column in known)),
+    }
+    model = Model("fog", method.name, settings_of(method), tuple(channels), RATE_HZ, jsonable(parameters))
+    return replace(model, scores=scores, files=fitted.files)
 
 
 def train(
@@ -96,14 +102,42 @@ def train(
     method: str | None = None,
     sites: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     seed: int = 0,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Model:
-    """Train on labelled studies, and save the model to `out`.
+    """Train a freezing model on labelled recordings, or adapt one to a patient.
 
-    With `start`, adapt that model instead. Raises InputError unless the result does as well on held-out time.
+    Parameters
+    ----------
+    paths : study or list of studies
+        Each is a cohort. The first sets the thresholds.
+    out : path, optional
+        The folder to save the model in.
+    method : str, optional
+        By default `gru`, or that of `start`.
+    start : Model, path or name, optional
+        A model to adapt. A third of the labelled time is then held out, and both models are tested on it.
+    seed : int
+        Fixes the splits and the training.
+    sites : str or list of str, optional
+        The sensors to read, or "all". By default one: a leg or the lower back.
+    settings : mapping, optional
+        Values for the methods' `Settings`, by name.
+    options : ReadOptions, optional
+        What the files do not say about themselves, and which of them to read.
+    compute : Compute, optional
+        The workers and the device.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    InputError
+        If the data lacks freezes or other time, or the adapted model does worse than `start` on the held-out time.
     """
     run = Experiment(
         METHODS,

@@ -9,31 +9,34 @@ import numpy as np
 from ambulo import stats
 from ambulo.core.study import ReadOptions
 from ambulo.fog import protocols, window_scores
-from ambulo.fog.data import PRE_FOG_S, frozen_s_by_person
-from ambulo.fog.evaluation import Shared, decide, fit_holdout
-from ambulo.fog.methods import METHODS, FogMethod
+from ambulo.fog.data import frozen_s_by_person
+from ambulo.fog.folds import Shared, Task, decide, fit_fold, joined
+from ambulo.fog.labels import PRE_FOG_S
+from ambulo.fog.methods import METHODS
 from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
-from ambulo.models.methods import Method, settings_of
+from ambulo.models.methods import settings_of
 from ambulo.report import charts
 from ambulo.report.page import Section, Text
-from ambulo.run.runner import Compute, Result
+from ambulo.run.runner import Compute
 from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.splits import Split, nested_folds
+from ambulo.workflow.splits import nested_folds
 from ambulo.workflow.tuning import TUNING_FILES, Objective, search
 
 OWN_LABELS = {"own_macro_f1": "Macro-F1", "own_g_mean": "G-mean", "own_accuracy": "Accuracy"}
 
 
-def _score(shared: Shared, task: tuple[Method[FogMethod], Split[int]]) -> Result:
-    model, (method, holdout) = fit_holdout(shared, task), task
-    decided = list(decide(model, shared[0], holdout).values())
-    people = window_scores.windows_by_person([shared[0][n] for n in holdout.test], decided, protocols.window_step(0.5))
+def _score(shared: Shared, task: Task) -> dict[str, float]:
+    method, split = task
+    model = fit_fold(shared, method, split)
+    tested = joined(shared.examples, [decide(model, shared.examples, split)])
+    people = window_scores.windows_by_person(tested, protocols.window_step(0.5))
 
     def overall(metric: str, pre_fog_s: float) -> float:
-        return stats.mean([window_scores.with_overall(own.confusion(pre_fog_s))[metric][-1] for own in people.values()])
+        each = (window_scores.with_overall(windows.confusion(pre_fog_s)) for windows in people.values())
+        return stats.mean([scores[metric][window_scores.OVERALL] for scores in each])
 
     own_s = float(settings_of(method).get("pre_fog_s", PRE_FOG_S))
     scores = {name: overall(metric, own_s) for name, metric in zip(OWN_LABELS, ("f1", "g_mean", "accuracy"))}
@@ -84,7 +87,41 @@ def tune(
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
-    """Maximise macro-F1, and test the winner on a fifth of the people or, for `personal`, on each one's last block."""
+    """Search a method's settings for the best macro-F1, and test the winner on data that no trial saw.
+
+    Parameters
+    ----------
+    path : path or Study
+        Recordings with freeze labels.
+    out : path, optional
+        The folder for `trials.csv`, `best.toml`, `metrics.json` and `report.html`.
+    method : str, optional
+        By default `gru`.
+    protocol : {"subject", "personal"}
+        The winner is tested on a fifth of the people, or on each one's last block of time.
+    trials, folds : int
+        How many settings are tried, and on how many folds each.
+    seed : int
+        Fixes the splits and the training.
+    sites : str or list of str, optional
+        The sensors to read, or "all". By default one: a leg or the lower back.
+    settings : mapping, optional
+        Values that are fixed, and so not searched.
+    options : ReadOptions, optional
+        What the files do not say about themselves, and which of them to read.
+    compute : Compute, optional
+        The workers and the device.
+
+    Returns
+    -------
+    Outcome
+        The table `trials`, and in `metrics` the `best` settings and their `held_out` scores.
+
+    Raises
+    ------
+    InputError
+        If there is no setting to search, or no trial can be scored.
+    """
     run = Experiment(
         METHODS,
         path,
@@ -106,5 +143,5 @@ def tune(
     else:
         blocks = protocols.within_patients(examples, protocol, folds + 1, seed, 1, run.ledger, reserve_last=True)
         inner, final = ([block for block in blocks if (block.fold == folds) == last] for last in (False, True))
-    objective = Objective(_score, (examples, channels, run.context), inner, final, "macro_f1")
+    objective = Objective(_score, Shared(examples, channels, run.context), inner, final, "macro_f1")
     return search(run, objective, trials, list(settings or ()), protocol, _appendix)

@@ -1,92 +1,81 @@
 """The paper's tables and figures in the page of `fog evaluate`."""
 
 from collections.abc import Mapping
-from typing import Any
 
-from ambulo.fog.data import CLASSES
-from ambulo.fog.horizon import GROUPING_HORIZON_S, HIGH_F1
+from ambulo.fog.horizon import GROUPING_HORIZON_S, HIGH_F1, HorizonCurve
+from ambulo.fog.labels import CLASSES
+from ambulo.fog.window_scores import WindowScores
 from ambulo.report import charts
-from ambulo.report.page import Block, Gallery, Section, Text, shown, table, with_interval
+from ambulo.report.page import Block, Columns, Figure, Gallery, Section, Text, shown, table, with_interval
 
 LABELS = {"f1": "F1", "g_mean": "G-mean", "sensitivity": "Sensitivity", "specificity": "Specificity"}
 LABELS |= {"precision": "Precision", "accuracy": "Accuracy"}
+TEST_COLUMNS: Columns = {
+    "method": "Method",
+    "metric": "Score",
+    "kruskal_p": ("Kruskal-Wallis p", "p"),
+    "first": "Class",
+    "second": "Against",
+    "p": ("Welch-Holm p", "p"),
+    "cliffs_delta": ("Cliff's δ", "+.2f"),
+}
+HORIZON_COLUMNS: Columns = {
+    "horizon_s": ("Horizon, s", ".1f"),
+    "true_lead_s": ("True lead, s", "+.1f"),
+    "people": "People",
+    "pre_freeze_windows": "Pre-freeze windows",
+    "normal_windows": "Normal windows",
+    "score": "Macro-F1 (95% interval)",
+    "chance": "Chance",
+    "change": ("Change from 0 s", "+.3f"),
+    "p_holm": ("Mixed model, Holm p", "p"),
+}
+CONTRASTS: Columns = {"column": "Column", "high": "High", "low": "Low", "p": ("p", "p"), "p_holm": ("Holm p", "p")}
 
 
-def windows_section(metrics: Mapping[str, Any]) -> Section:
-    methods = {name: m["windows"] for name, m in metrics["methods"].items()}
-    rows = [
-        {"method": name, "class": label, "n": len(own["f1"]["people"])}
-        | {metric: with_interval(own[metric]["mean"], own[metric]["interval"], ".2f") for metric in LABELS}
-        | {"median": with_interval(own["f1"]["median"], own["f1"]["median_interval"], ".2f")}
-        for name, m in methods.items()
-        for label, own in m["classes"].items()
+def _violins(methods: Mapping[str, WindowScores], metric: str) -> Figure:
+    traces = [
+        charts.boxes({label: own[metric]["people"] for label, own in scores["classes"].items()}, name, "violin")
+        for name, scores in methods.items()
     ]
-    tests = [
-        {"method": name, "metric": LABELS[metric], "kruskal_p": test["kruskal_p"], **pair}
-        for name, m in methods.items()
-        for metric, test in m["between_classes"].items()
-        for pair in (test["pairs"] if test else ())
-    ]
-    violins = [
-        charts.chart(
-            label,
-            [
-                charts.boxes({c: own[metric]["people"] for c, own in m["classes"].items()}, name, "violin")
-                for name, m in methods.items()
-            ],
-            "",
-            label,
-            "One score a person.",
-            violinmode="group",
-        )
-        for metric, label in LABELS.items()
-    ]
-    counts = [
-        {"method": n, "true": c, **dict(zip(CLASSES, row))}
-        for n, m in methods.items()
-        for c, row in zip(CLASSES, m["confusion"])
-    ]
-    test_columns: dict[str, Any] = {"method": "Method", "metric": "Score", "kruskal_p": ("Kruskal-Wallis p", "p")}
-    test_columns |= {
-        "first": "Class",
-        "second": "Against",
-        "p": ("Welch-Holm p", "p"),
-        "cliffs_delta": ("Cliff's δ", "+.2f"),
-    }
+    return charts.chart(LABELS[metric], traces, "", LABELS[metric], "One score a person.", violinmode="group")
+
+
+def windows_section(methods: Mapping[str, WindowScores], overlap: float) -> Section:
+    """Each method's scores by class, the tests between classes, and the counts."""
+    means, tests, counts = [], [], []
+    for name, scores in methods.items():
+        for label, own in scores["classes"].items():
+            cells = {metric: with_interval(own[metric]["mean"], own[metric]["interval"], ".2f") for metric in LABELS}
+            cells["median"] = with_interval(own["f1"]["median"], own["f1"]["median_interval"], ".2f")
+            means.append({"method": name, "class": label, "n": len(own["f1"]["people"]), **cells})
+        for metric, test in scores["between_classes"].items():
+            if test:
+                tests += [{"method": name, "metric": LABELS[metric], **test, **pair} for pair in test["pairs"]]
+        for label, row in zip(CLASSES, scores["confusion"]):
+            counts.append({"method": name, "true": label, **dict(zip(CLASSES, row))})
+    mean_columns = {"method": "Method", "class": "Class", "n": "People", **LABELS, "median": "Median F1"}
+    count_columns = {"method": "Method", "true": "True", **{label: f"Called {label}" for label in CLASSES}}
     text = (
-        f"Windows of 1 s, overlapping by {metrics['overlap']:.0%}, each labelled at its centre. Pre-freeze is the "
+        f"Windows of 1 s, overlapping by {overlap:.0%}, each labelled at its centre. Pre-freeze is the "
         "5 s before an onset. A person counts for a class that they have, and overall if they have all three."
     )
-    return Section(
-        "Windows",
-        [
-            Text(text),
-            table(
-                "Mean over people (95% bootstrap interval)",
-                rows,
-                {"method": "Method", "class": "Class", "n": "People", **LABELS, "median": "Median F1"},
-            ),
-            Gallery("By class", violins),
-            table("Between classes", tests, test_columns, folded=True),
-            table(
-                "Counts",
-                counts,
-                {"method": "Method", "true": "True", **{c: f"Called {c}" for c in CLASSES}},
-                folded=True,
-            ),
-        ],
-    )
+    blocks: list[Block | None] = [
+        table("Mean over people (95% bootstrap interval)", means, mean_columns),
+        Gallery("By class", [_violins(methods, metric) for metric in LABELS]),
+        table("Between classes", tests, TEST_COLUMNS, folded=True),
+        table("Counts", counts, count_columns, folded=True),
+    ]
+    return Section("Windows", [Text(text), *blocks])
 
 
-def _verdict(name: str, curve: Mapping[str, Any]) -> Text:
+def _verdict(name: str, curve: HorizonCurve) -> Text:
     reliable_s, no_fall_s = curve["reliable_horizon_s"], curve["no_fall_until_s"]
     if no_fall_s is None:
         return Text(f"{name}: fewer than three people have enough pre-freeze windows, so no horizon is tested.")
-    found = (
-        "no reliable horizon"
-        if reliable_s is None
-        else f"reliable to {reliable_s:g} s, a true lead of {reliable_s - 0.5:g} s"
-    )
+    found = "no reliable horizon"
+    if reliable_s is not None:
+        found = f"reliable to {reliable_s:g} s, a true lead of {reliable_s - 0.5:g} s"
     beats = curve["above_chance_until_s"]
     chance = "is not shown to beat chance" if beats is None else f"beats chance up to {beats:g} s"
     performers = curve["performers"]
@@ -96,19 +85,8 @@ def _verdict(name: str, curve: Mapping[str, Any]) -> Text:
     )
 
 
-def horizon_section(metrics: Mapping[str, Any]) -> Section:
-    curves = {name: m["horizon"] for name, m in metrics["methods"].items()}
-    columns: dict[str, Any] = {"horizon_s": ("Horizon, s", ".1f"), "true_lead_s": ("True lead, s", "+.1f")}
-    columns |= {"people": "People", "pre_freeze_windows": "Pre-freeze windows", "normal_windows": "Normal windows"}
-    columns |= {"score": "Macro-F1 (95% interval)", "chance": "Chance", "change": ("Change from 0 s", "+.3f")}
-    columns["p_holm"] = "Mixed model, Holm p", "p"
-    compared: dict[str, Any] = {
-        "column": "Column",
-        "high": "High",
-        "low": "Low",
-        "p": ("p", "p"),
-        "p_holm": ("Holm p", "p"),
-    }
+def horizon_section(curves: Mapping[str, HorizonCurve]) -> Section:
+    """Each method's forecast by horizon, in words, charts and tables."""
     lines, boxes, details = [], [], list[Block | None]()
     for number, (name, curve) in enumerate(curves.items()):
         scored, shade = [row for row in curve["horizons"] if row["people"]], charts.colour(number)
@@ -117,11 +95,11 @@ def horizon_section(metrics: Mapping[str, Any]) -> Section:
         lines.append(charts.line(at_s, [row["chance"] for row in scored], shade=shade, dash="dot"))
         boxes.append(charts.boxes({shown(r["horizon_s"], ".1f"): list(r["by_person"].values()) for r in scored}, name))
         rows = [
-            row | {"score": with_interval(row["macro_f1"], row["interval"]) if row["people"] else "too few windows"}
+            {**row, "score": with_interval(row["macro_f1"], row["interval"]) if row["people"] else "too few windows"}
             for row in curve["horizons"]
         ]
-        details.append(table(name, rows, columns, folded=len(curves) > 1))
-        details.append(table(f"{name}: high against low performers", curve["performers"]["columns"], compared))
+        details.append(table(name, rows, HORIZON_COLUMNS, folded=len(curves) > 1))
+        details.append(table(f"{name}: high against low performers", curve["performers"]["columns"], CONTRASTS))
     text = (
         "At each horizon, freeze windows and those whose centre is nearer to an onset are left out, and normal is "
         "scored against pre-freeze. A decision comes half a window after that centre, so the true lead is 0.5 s less."

@@ -3,9 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-import numpy as np
-
 from ambulo.fog.data import Stretch
+from ambulo.fog.probabilities import Probabilities
 from ambulo.models.methods import Context, Listed, MethodModule, Registry
 from ambulo.workflow.loading import Survey
 
@@ -22,21 +21,37 @@ METHODS = Registry["FogMethod"](
 
 
 class Fitted(NamedTuple):
+    """What a method's `fit` gives. Thresholds are not its business: `training.fit` sets those alike for all."""
+
     files: Mapping[str, bytes]
     """With a graph as `detector.Graph` takes it."""
-    probabilities: Sequence[np.ndarray]
+    probabilities: Sequence[Probabilities]
     """For each training stretch, as near as the method can come to those of an unseen one, or NaN. They set the
     policy."""
     held_out: bool = False
     """Whether those come from fits that never saw the person."""
-    parameters: Mapping[str, Any] = {}
+    hindsight_s: float = 0.0
+    """How far back `p_hindsight` looks."""
+    class_weights: list[float] | None = None
+    """For a method that was trained to class windows. The others have theirs fitted afterwards."""
 
 
 class FogMethod(MethodModule, Protocol):
     """The module of a freezing method."""
 
     def fit(self, stretches: Sequence[Stretch], channels: Sequence[str], settings: Any, context: Context) -> Fitted:
-        """Train, with the module's own `Settings`."""
+        """Train, with the module's own `Settings`.
+
+        Notes
+        -----
+        1. Learn from the decisions whose `Stretch.judged` is true, and seed all chance by `context.seed`.
+        2. Predict the training stretches, if possible each by a fit that left its person out.
+        3. Return those predictions with a causal graph. `streaming.Streaming` makes one of a PyTorch network.
+
+        References
+        ----------
+        Each method names its own. `trees` is the shortest to copy from.
+        """
 
 
 @runtime_checkable

@@ -8,7 +8,36 @@ JITTER_SD, SCALE_SD, SEGMENTS, MASKED_SHARE, MIXUP_ALPHA = 0.05, 0.1, 4, 0.15, 0
 def augmented(
     windows: np.ndarray, classes: np.ndarray, chance: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Windows of (batch, columns, frames), and their targets as shares of the classes."""
+    """Vary a batch of windows, so that a network does not learn them by heart.
+
+    Parameters
+    ----------
+    windows : ndarray, shape (batch, columns, frames)
+        In standard deviations.
+    classes : ndarray of int, shape (batch,)
+    chance : float
+        That any one step meets any one window.
+
+    Returns
+    -------
+    windows : ndarray, shape (batch, columns, frames)
+    targets : ndarray, shape (batch, 3)
+        Each window's shares of the classes.
+
+    Notes
+    -----
+    1. Add Gaussian jitter.
+    2. Scale each column by a factor of its own.
+    3. Cut the window into equal segments, and shuffle them.
+    4. Set a span to zero.
+    5. Mix the window, and its class, with another of the batch (mixup).
+
+    The paper names the steps. Their sizes are ambulo's choice.
+
+    References
+    ----------
+    The Freezing Prediction Horizon paper, Figure 1A; see docs/papers/freezing.md.
+    """
     count, columns, frames = windows.shape
     jitter, scale, permute, mask, mix = rng.random((5, count, 1, 1)) < chance
     windows = windows + jitter * JITTER_SD * rng.standard_normal(windows.shape, np.float32)

@@ -1,9 +1,4 @@
-"""Features of acceleration that do not depend on how the sensor is turned or mirrored.
-
-Up is the direction of gravity. Forward is the horizontal direction in which movement runs a quarter of a cycle from
-the vertical bounce, as it does in an inverted pendulum, averaged over the last seconds. Left and right cannot be told
-apart, so sideways movement enters only by its size.
-"""
+"""Features of acceleration that do not depend on how the sensor is turned or mirrored."""
 
 import numpy as np
 import torch
@@ -22,13 +17,16 @@ WAVE = 16
 """Samples of the last half second's waveform, at 32 Hz, in each direction."""
 SLOW_HOPS, SLOW_S = 64, 8.0
 SLOW_INPUTS = 7
+"""What is averaged over SLOW_S: the heading and gravity in three axes each, and the average's own weight."""
 POWER_FLOOR = 3e-4
 FIXED = 3 * BANDS + 7
+"""Features before the waveforms: band powers in three directions, and seven of lean, posture and heading."""
 FEATURES = FIXED + 3 * WAVE
 MEMORY = SLOW_INPUTS * (SLOW_HOPS - 1)
 
 
 def _kernels() -> np.ndarray:
+    """Filters, shape (filters, TAPS): the bands' real and imaginary parts, the postures, and the waveform."""
     age_s = np.arange(TAPS, 0, -1) / RATE_HZ
 
     def fading(time_constants_s: np.ndarray) -> np.ndarray:
@@ -53,12 +51,37 @@ def _log(power: torch.Tensor) -> torch.Tensor:
 
 
 def squash(values: torch.Tensor) -> torch.Tensor:
-    """Linear near 0 and like a square root beyond."""
+    """Compress large values: linear near 0, and like a square root beyond.
+
+    Parameters
+    ----------
+    values : Tensor, any shape
+
+    Returns
+    -------
+    Tensor, of the same shape
+    """
     return values * torch.rsqrt(1 + values.abs())
 
 
 class BodyFrame(nn.Module):
-    """Takes (sensors, 3, HISTORY + hops * HOP) samples and gives (sensors, hops, FEATURES)."""
+    """Causal features in the vertical, forward and sideways directions of the body. Nothing in it is learned.
+
+    Notes
+    -----
+    1. Filter each axis into 14 complex bands from 0.5 to 14 Hz, three fading means, and the last half second's
+       waveform.
+    2. Take the slowest mean for gravity, whose direction is up.
+    3. Take for forward the horizontal direction in which movement at the step rate runs a quarter of a cycle from the
+       vertical bounce, as it does in an inverted pendulum, averaged over the last 8 s.
+    4. Project all filters on up, forward and sideways. Left and right cannot be told apart, so sideways power and lean
+       enter only by their size; whoever reads the sideways waveform must drop its sign too.
+    5. Give the logs of the powers, the forward leans, and the three waveforms.
+
+    References
+    ----------
+    ambulo's own design, so that one model serves a sensor however it is worn.
+    """
 
     kernels: torch.Tensor
     slow: torch.Tensor
@@ -70,6 +93,20 @@ class BodyFrame(nn.Module):
         self.register_buffer("slow", fading.expand(SLOW_INPUTS, 1, -1).clone(), persistent=False)
 
     def forward(self, samples: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """The features at each hop, and the memory to go on from.
+
+        Parameters
+        ----------
+        samples : Tensor, shape (sensors, 3, HISTORY + hops * HOP)
+            Acceleration with gravity, in m/s².
+        memory : Tensor, shape (sensors, MEMORY)
+            Zeros at the start of a stretch.
+
+        Returns
+        -------
+        features : Tensor, shape (sensors, hops, FEATURES)
+        memory : Tensor, shape (sensors, MEMORY)
+        """
         sensors = int(samples.shape[0])
         series = samples.reshape(3 * sensors, 1, -1)
         filtered = functional.conv1d(series, self.kernels, stride=HOP).view(sensors, 3, len(self.kernels), -1)
@@ -84,9 +121,8 @@ class BodyFrame(nn.Module):
         power = (filtered[:, :, real] ** 2 + filtered[:, :, imaginary] ** 2).sum((1, 2))[:, None]
         recent = torch.cat([in_quadrature.sum(2) / (power + 0.01), gravity[:, :, 0], torch.ones_like(power)], 1)
         past = torch.cat([memory.view(sensors, SLOW_INPUTS, SLOW_HOPS - 1), recent], 2)
-        heading, posture, weight = functional.conv1d(past, self.slow, groups=SLOW_INPUTS)[:, :, None].split(
-            [3, 3, 1], 1
-        )
+        sums = functional.conv1d(past, self.slow, groups=SLOW_INPUTS)[:, :, None]
+        heading, posture, weight = sums.split([3, 3, 1], 1)
         heading, posture = heading / weight, posture / weight
         heading = heading - (heading * up).sum(1, keepdim=True) * up
         forward = _unit(heading, 1e-10)

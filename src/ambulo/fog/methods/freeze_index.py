@@ -1,17 +1,13 @@
-"""The classic freeze index (Moore et al. 2008; Bächlin et al. 2010).
-
-It is the power of vertical acceleration at 3 to 8 Hz over that at 0.5 to 3 Hz, in the last 4 s, and counts only while
-there is movement. Vertical is taken from gravity in the same window, so the sensor may be turned any way. Several
-sensors add their powers. Only the scale that makes the index a probability is fitted.
-"""
+"""The classic freeze index: the power of trembling over that of stepping."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from ambulo.fog.data import HOP, PRE_FOG_S, RATE_HZ, Stretch
+from ambulo.fog.data import HOP, RATE_HZ, Stretch
 from ambulo.fog.detector import Graph
+from ambulo.fog.labels import FREEZE, PRE_FREEZE, UNJUDGED
 from ambulo.fog.methods import Fitted
 from ambulo.models.graph import GRAPH_FILE, from_text
 from ambulo.models.methods import Context, setting
@@ -55,7 +51,10 @@ freeze_index (float[n, {columns}] samples, float[{state}] state)
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings of `freeze-index`."""
+
     window_s: float = setting(4.0, 1, 16)
+    """The length of signal in one spectrum."""
     gate_m2_s4: float = 0.01
     """The least variance in the two bands that counts as movement."""
 
@@ -82,15 +81,33 @@ def _graph(sensors: int, settings: Settings, slopes: Sequence[float], intercepts
 
 
 def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    """Fit the scale that turns the index into probabilities. The index itself has nothing to fit.
+
+    Notes
+    -----
+    1. Take the mean acceleration of the last `window_s` for gravity, and project the window on it.
+    2. Sum the power of that vertical signal at 3 to 8 Hz (freeze band) and at 0.5 to 3 Hz (locomotor band). Several
+       sensors add their powers.
+    3. The index is the first over the second. Where the two together are below the gate, all chances are 0.
+    4. Fit a logistic curve from the log of the index to freezing, and another to the 5 s before an onset.
+
+    The sources read a fixed vertical axis and put a threshold on the index. Here the sensor may be turned any way, and
+    the index becomes a probability, so that it gets the same cue policy as every other method.
+
+    References
+    ----------
+    Moore et al. 2008, for the index.
+    Bächlin et al. 2010, "Wearable assistant for Parkinson's disease patients with the freezing of gait symptom", IEEE
+    Transactions on Information Technology in Biomedicine 14(2), 436-446, for the gate.
+    """
     unscaled = Graph(_graph(len(channels), settings, [1.0] * 3, [0.0] * 3))
     share = np.concatenate([unscaled.whole(stretch.samples).p_fog for stretch in stretches]).astype(float)
-    frozen = np.concatenate([stretch.frozen for stretch in stretches])
-    soon = (np.concatenate([stretch.to_onset_s for stretch in stretches]) <= PRE_FOG_S) & (frozen == 0)
-    used = np.isfinite(frozen) & (share > 0) & (share < 1)
+    classes = np.concatenate([stretch.classes() for stretch in stretches])
+    used = (classes != UNJUDGED) & (share > 0) & (share < 1)
     log_index = np.log(share[used] / (1 - share[used]))
-    detection, forecast = platt(log_index, frozen[used] > 0), platt(log_index, soon[used])
+    detection, forecast = (platt(log_index, classes[used] == kind) for kind in (FREEZE, PRE_FREEZE))
     graph = _graph(len(channels), settings, *zip(detection, forecast, detection))
     # A window describes its middle, which is all the hindsight that the index has.
     hindsight_s = round(settings.window_s / 2 * RATE_HZ / HOP) * HOP / RATE_HZ
-    probabilities = [np.column_stack(Graph(graph).whole(stretch.samples)) for stretch in stretches]
-    return Fitted({GRAPH_FILE: graph}, probabilities, parameters={"hindsight_s": hindsight_s})
+    probabilities = [Graph(graph).whole(stretch.samples) for stretch in stretches]
+    return Fitted({GRAPH_FILE: graph}, probabilities, hindsight_s=hindsight_s)

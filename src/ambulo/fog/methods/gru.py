@@ -1,8 +1,4 @@
-"""The default: a small ensemble of recurrent networks on features in the body's own frame.
-
-Each member leaves out one part of the training people. Their predictions for those people, which are as good as those
-for a stranger, calibrate the ensemble and set its thresholds.
-"""
+"""The default: a small ensemble of recurrent networks on features in the body's own frame."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,7 +14,9 @@ from ambulo.core.progress import track
 from ambulo.fog.data import STEP_S, Stretch
 from ambulo.fog.methods import Fitted, body_frame, crops
 from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
-from ambulo.fog.methods.streaming import Streaming
+from ambulo.fog.methods.crops import Targets
+from ambulo.fog.methods.streaming import Streaming, with_history
+from ambulo.fog.probabilities import Probabilities
 from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
 from ambulo.models.loop import Plan, seeded, shuffled_batches, train_network
 from ambulo.models.methods import Context, setting
@@ -28,7 +26,8 @@ from ambulo.stats import platt
 SHAPES = 16
 """Learned waveform filters in each direction."""
 LOSS_WEIGHTS = (1.0, 1.0, 0.5, 0.5)
-OUTPUTS = 3
+"""For each of `crops.TARGETS`."""
+OUTPUTS = len(Probabilities._fields)
 FUTURE_HOPS = (3, 8)
 """Training also asks for the features this far ahead, which takes no labels and so cannot overfit them."""
 SOON_SHARE, RISE_WEIGHT, RECENT_WEIGHT = 0.3, 0.4, 1.4
@@ -40,13 +39,17 @@ CONTINUES = True
 
 @dataclass(frozen=True)
 class Settings:
+    """The settings of `gru`. Those that begin with `adapt_` hold when a model is carried on."""
+
     members: int = setting(5, 2, 20)
+    """Networks, each of which leaves out one part of the training people."""
     width: int = setting(64, 2, 1024, search=(32, 128))
     steps: int = setting(500, 1)
     batch_size: int = setting(48, 1, 4096)
     learning_rate: float = setting(4e-3, search=(1e-3, 1e-2))
     weight_decay: float = setting(0.05, search=(0.005, 0.5))
     future_weight: float = setting(0.5, search=(0.0, 2.0))
+    """The weight in the loss of foreseeing the features."""
     dropout: float = setting(0.15, 0, 0.9, search=(0.0, 0.4))
     variation: float = setting(1.0, 0, 4)
     """How far the speed and size of training crops vary: 1 is up to 15% and 35%."""
@@ -59,23 +62,48 @@ class Settings:
 
 
 class Member(nn.Module):
+    """One network: learned waveform filters, a dense layer and a gated recurrent unit (GRU)."""
+
     def __init__(self, sensors: int, settings: Settings) -> None:
         super().__init__()
         self.shapes = nn.ModuleList(nn.Linear(WAVE, SHAPES, bias=False) for _ in range(3))
         self.scale = nn.BatchNorm1d(sensors * (FIXED + 3 * SHAPES))
         self.mix = nn.Linear(self.scale.num_features, settings.width)
         self.gru = nn.GRU(settings.width, settings.width)
-        self.head = nn.Linear(settings.width, crops.TARGETS)
+        self.head = nn.Linear(settings.width, len(crops.TARGETS))
         self.future = nn.Linear(settings.width, len(FUTURE_HOPS) * sensors * FIXED)
         self.dropout = settings.dropout
 
     def forward(self, features: torch.Tensor, hidden: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
-        """From (hops, batch, sensors, FEATURES) to log odds of (hops, batch, TARGETS)."""
+        """The log odds of `crops.TARGETS` at each hop.
+
+        Parameters
+        ----------
+        features : Tensor, shape (hops, batch, sensors, FEATURES)
+        hidden : Tensor, shape (1, batch, width), optional
+            The state to go on from.
+
+        Returns
+        -------
+        log_odds : Tensor, shape (hops, batch, len(TARGETS))
+        hidden : Tensor, shape (1, batch, width)
+        """
         states, hidden = self._states(features, hidden)
         return self.head(states), hidden
 
     def with_future_error(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        """The log odds, and the mean squared error in foreseeing the standardised features."""
+        """As `forward` from a fresh state, with how badly the network foresees its own inputs.
+
+        Parameters
+        ----------
+        features : Tensor, shape (hops, batch, sensors, FEATURES)
+
+        Returns
+        -------
+        log_odds : Tensor, shape (hops, batch, len(TARGETS))
+        error : Tensor, shape ()
+            The mean squared error of the standardised features, FUTURE_HOPS ahead.
+        """
         states, hops = self._states(features, None)[0], len(features) - max(FUTURE_HOPS)
         fixed = features[..., :FIXED].flatten(2)
         fixed = (fixed - fixed.mean((0, 1))) / (fixed.std((0, 1)) + 0.01)
@@ -88,10 +116,12 @@ class Member(nn.Module):
         signed = body_frame.squash(3 * torch.cat([vertical, forward], -1))
         inputs = torch.cat([fixed, signed, torch.log(sideways * sideways + 0.01)], -1)
         mixed = functional.gelu(self.mix(self.scale(inputs.reshape(-1, self.scale.num_features))))
-        states, hidden = self.gru(self._thinned(mixed.view(-1, int(features.shape[1]), self.mix.out_features)), hidden)
-        return self._thinned(states), hidden
+        states, hidden = self.gru(
+            self._dropped_out(mixed.view(-1, int(features.shape[1]), self.mix.out_features)), hidden
+        )
+        return self._dropped_out(states), hidden
 
-    def _thinned(self, values: torch.Tensor) -> torch.Tensor:
+    def _dropped_out(self, values: torch.Tensor) -> torch.Tensor:
         """Dropout with one mask for a whole crop, which costs next to nothing."""
         return values * functional.dropout(torch.ones_like(values[:1]), self.dropout) if self.training else values
 
@@ -113,6 +143,8 @@ def _evidence(log_odds: torch.Tensor, past: torch.Tensor) -> tuple[torch.Tensor,
 
 
 class Ensemble(nn.Module):
+    """The whole model: features, the members, and the slope and intercept that calibrate their mean log odds."""
+
     slope: torch.Tensor
     intercept: torch.Tensor
 
@@ -125,13 +157,38 @@ class Ensemble(nn.Module):
         self.memories = [sensors * body_frame.MEMORY, RECENT_HOPS] + [settings.width] * settings.members
 
     def features(self, samples: torch.Tensor, memory: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
-        """From (batch, samples, 3 * sensors) to what a member takes."""
+        """What the members read.
+
+        Parameters
+        ----------
+        samples : Tensor, shape (batch, HISTORY + hops * HOP, 3 * sensors)
+            Acceleration, in m/s².
+        memory : Tensor, shape (batch * sensors, MEMORY), optional
+
+        Returns
+        -------
+        features : Tensor, shape (hops, batch, sensors, FEATURES)
+        memory : Tensor, shape (batch * sensors, MEMORY)
+        """
         count = int(samples.shape[0]) * self.sensors
         memory = torch.zeros(count, body_frame.MEMORY) if memory is None else memory
         features, memory = self.frame(samples.transpose(1, 2).reshape(count, 3, -1), memory)
         return features.view(count // self.sensors, self.sensors, -1, body_frame.FEATURES).permute(2, 0, 1, 3), memory
 
     def forward(self, samples: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Decide on a block, as `Streaming` asks.
+
+        Parameters
+        ----------
+        samples : Tensor, shape (1, history + hops * HOP, columns)
+            In SI units.
+        memory : Tensor, shape (1, memory)
+
+        Returns
+        -------
+        probabilities : Tensor, shape (1, hops, 3)
+        memory : Tensor, shape (1, memory)
+        """
         slow, past, *hiddens = memory.split(self.memories, 1)
         features, slow = self.features(samples, slow)
         log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))
@@ -141,6 +198,22 @@ class Ensemble(nn.Module):
 
 
 def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Settings, context: Context) -> Fitted:
+    """Train the ensemble or, with `context.start`, carry that model on for a few steps.
+
+    Notes
+    -----
+    1. Deal the people into as many parts as there are members.
+    2. Draw a pool of varied crops, in which people count nearly alike, and compute their `BodyFrame` features once.
+    3. Train each member on all parts but its own, to tell `crops.TARGETS` and to foresee its features.
+    4. Let each member predict the part that it left out. Those predictions are as good as a stranger's.
+    5. Sharpen the odds of freezing by those of being about to, by their rise, and by the last 15 s.
+    6. Calibrate each output on the first cohort's held-out predictions, by Platt's method. A model that is carried on
+       keeps its calibration, as it has too little data for a new one.
+
+    References
+    ----------
+    ambulo's own design, for a model that is causal, trains on a laptop, and sets its thresholds on unseen people.
+    """
     parts, by_person = crops.inner_parts(stretches, settings.members, context.seed)
     wanted = [crops.targets(stretch, part) for stretch, part in zip(stretches, parts)]
     own = np.array([stretch.person.cohort == stretches[0].person.cohort for stretch in stretches])
@@ -163,35 +236,34 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     graph = Streaming(ensemble, 3 * len(channels), HISTORY, sum(ensemble.memories)).graph()
     return Fitted(
         {GRAPH_FILE: graph, WEIGHTS_FILE: to_safetensors(ensemble)},
-        [expit(values * ensemble.slope.numpy() + ensemble.intercept.numpy()) for values in log_odds],
+        [Probabilities(*expit(odds * ensemble.slope.numpy() + ensemble.intercept.numpy()).T) for odds in log_odds],
         held_out=by_person and not context.start,
-        parameters={"hindsight_s": crops.HINDSIGHT_S},
+        hindsight_s=crops.HINDSIGHT_S,
     )
 
 
 @torch.no_grad()
-def _pool(ensemble: Ensemble, drawn: Iterator[tuple[np.ndarray, np.ndarray]]) -> tuple[torch.Tensor, np.ndarray]:
+def _pool(ensemble: Ensemble, drawn: Iterator[tuple[np.ndarray, Targets]]) -> tuple[torch.Tensor, Targets]:
     """The features of all crops, computed once for all members."""
     features, targets = [], []
     while batch := list(islice(drawn, 16)):
         features.append(ensemble.features(torch.tensor(np.stack([samples for samples, _ in batch])))[0].transpose(0, 1))
         targets += [wanted for _, wanted in batch]
-    return torch.cat(features), np.stack(targets)
+    return torch.cat(features), Targets(*map(np.stack, zip(*targets)))
 
 
 def _train(
     member: Member,
     part: int,
     features: torch.Tensor,
-    targets: np.ndarray,
+    targets: Targets,
     plan: Plan,
     settings: Settings,
     context: Context,
     rng: np.random.Generator,
 ) -> None:
-    truth = targets[..., : crops.TARGETS]
-    weights = np.isfinite(truth) * (targets[..., [crops.WEIGHT]] * (targets[..., [crops.PART]] != part))
-    weights, truth = weights * np.array(LOSS_WEIGHTS, np.float32), np.nan_to_num(truth)
+    weights = np.isfinite(targets.truth) * (targets.weight * (targets.part != part))[..., None]
+    weights, truth = weights * np.array(LOSS_WEIGHTS, np.float32), np.nan_to_num(targets.truth)
     usable = np.flatnonzero(weights.any(axis=(1, 2)))
 
     def loss(inputs: torch.Tensor, wanted: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -208,7 +280,8 @@ def _train(
 
 @torch.no_grad()
 def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    features = ensemble.features(torch.tensor(np.pad(samples, ((HISTORY, 0), (0, 0)), "edge"))[None])[0]
+    """Each decision's log odds before calibration, shape (decisions, OUTPUTS), by the member that left it out."""
+    features = ensemble.features(with_history(samples, HISTORY)[None])[0]
     log_odds = np.empty((len(parts), OUTPUTS))
     for part in np.unique(parts):
         evidence = _evidence(ensemble.members[part](features)[0][:, 0], torch.zeros(RECENT_HOPS))[0]
@@ -216,10 +289,8 @@ def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.
     return log_odds
 
 
-def _calibrate(
-    ensemble: Ensemble, log_odds: Sequence[np.ndarray], wanted: Sequence[np.ndarray], weights: np.ndarray
-) -> None:
-    scores, truth = np.concatenate(log_odds), np.concatenate(wanted)
+def _calibrate(ensemble: Ensemble, log_odds: list[np.ndarray], wanted: list[Targets], weights: np.ndarray) -> None:
+    scores, truth = np.concatenate(log_odds), np.concatenate([targets.truth for targets in wanted])
     weight = np.repeat(weights, [len(values) for values in log_odds])
     for output in range(OUTPUTS):
         known = np.isfinite(truth[:, output]) & (weight > 0)

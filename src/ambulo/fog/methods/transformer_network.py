@@ -22,11 +22,24 @@ class Stem(nn.Module):
         self.excite = nn.Sequential(nn.Linear(width, squeezed), nn.ReLU(), nn.Linear(squeezed, width), nn.Sigmoid())
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
+        """Make a token of each frame.
+
+        Parameters
+        ----------
+        windows : Tensor, shape (batch, columns, frames)
+            In standard deviations.
+
+        Returns
+        -------
+        Tensor, shape (batch, frames, width)
+        """
         tokens = self.compress(torch.cat([branch(windows) for branch in self.branches], 1)).transpose(1, 2)
         return tokens * self.excite(tokens.mean(1, keepdim=True))
 
 
 class Block(nn.Module):
+    """Self-attention and a feed-forward layer, each after a layer norm and with a residual connection."""
+
     def __init__(self, width: int, heads: int, expansion: int, dropout: float) -> None:
         super().__init__()
         self.heads, self.dropout = heads, nn.Dropout(dropout)
@@ -37,6 +50,18 @@ class Block(nn.Module):
         )
 
     def forward(self, tokens: torch.Tensor, first_only: bool = False) -> torch.Tensor:
+        """Update the tokens.
+
+        Parameters
+        ----------
+        tokens : Tensor, shape (batch, tokens, width)
+        first_only : bool
+            Update and return just the class token.
+
+        Returns
+        -------
+        Tensor, shape (batch, tokens or 1, width)
+        """
         normed = self.before_attention(tokens)
         tokens, asking = (tokens[:, :1], normed[:, :1]) if first_only else (tokens, normed)
         parts = self.query(asking), self.key(normed), self.value(normed)
@@ -48,7 +73,7 @@ class Block(nn.Module):
 
 
 class Transformer(nn.Module):
-    """From standardised windows of (batch, columns, frames) to the logits of normal, pre-freeze and freeze."""
+    """The stem, a class token with learned positions, the blocks, and a linear head on the class token."""
 
     def __init__(
         self, columns: int, frames: int, width: int, blocks: int, heads: int, expansion: int, dropout: float
@@ -61,7 +86,21 @@ class Transformer(nn.Module):
         self.head = nn.Sequential(nn.LayerNorm(width), nn.Dropout(dropout), nn.Linear(width, 3))
 
     def forward(self, windows: torch.Tensor, plain: bool = False) -> torch.Tensor:
-        """Just the class token leaves the last block, so that block skips the others unless `plain`."""
+        """Class windows as normal, pre-freeze or freeze.
+
+        Parameters
+        ----------
+        windows : Tensor, shape (batch, columns, frames)
+            In standard deviations.
+        plain : bool
+            Update all tokens in the last block, as the paper does. Just the class token is read, so the answer is the
+            same.
+
+        Returns
+        -------
+        Tensor, shape (batch, 3)
+            Logits.
+        """
         tokens = self.stem(windows)
         tokens = torch.cat([self.class_token + torch.zeros_like(tokens[:, :1]), tokens], 1) + self.positions
         for block in self.blocks:
@@ -70,10 +109,30 @@ class Transformer(nn.Module):
 
 
 def self_paced_loss(logits: torch.Tensor, targets: torch.Tensor, confidence_penalty: float) -> torch.Tensor:
-    """Cross-entropy, weighted by the step that the top probability has reached, plus its squared distance from 0.8."""
+    """The loss of progressive self-paced learning, in which a window counts more as the network grows sure of it.
+
+    Parameters
+    ----------
+    logits : Tensor, shape (batch, 3)
+    targets : Tensor, shape (batch, 3)
+        Shares of the classes.
+
+    Returns
+    -------
+    Tensor, shape ()
+
+    Notes
+    -----
+    1. A window's confidence is its top probability.
+    2. Weigh its cross-entropy by 0.5 below a confidence of 0.6, by 0.7 below 0.8, and else by 1.
+    3. Add `confidence_penalty` times the squared distance of the confidence from 0.8. The square is ambulo's choice.
+
+    References
+    ----------
+    The Freezing Prediction Horizon paper; see docs/papers/freezing.md.
+    """
     confidence = logits.float().softmax(1).amax(1)
     step = torch.bucketize(confidence.detach(), confidence.new_tensor(CONFIDENCE_STEPS), right=True)
-    weighted = confidence.new_tensor(CONFIDENCE_WEIGHTS)[step] * functional.cross_entropy(
-        logits.float(), targets, reduction="none"
-    )
-    return (weighted + confidence_penalty * (confidence - TARGET_CONFIDENCE) ** 2).mean()
+    weight = confidence.new_tensor(CONFIDENCE_WEIGHTS)[step]
+    error = functional.cross_entropy(logits.float(), targets, reduction="none")
+    return (weight * error + confidence_penalty * (confidence - TARGET_CONFIDENCE) ** 2).mean()

@@ -1,0 +1,55 @@
+"""What `fog evaluate` writes to `metrics.json`. A new score is a key here and a line in `method_scores`."""
+
+from collections.abc import Mapping
+from typing import Final, NotRequired, TypedDict
+
+from ambulo.core.study import Study
+from ambulo.fog import measures, window_scores
+from ambulo.fog.cue import trade_off
+from ambulo.fog.horizon import HorizonCurve, horizon_curve
+from ambulo.fog.parameters import OperatingPoint
+from ambulo.fog.ticks import Tested, Ticks, ticks_on_labels
+from ambulo.models.model import Setting
+from ambulo.workflow.experiment import Description
+
+CLOCK: Final = "time since start"
+_Baseline = TypedDict("_Baseline", {"time since start": NotRequired[measures.Ranking]})
+
+
+class MethodScores(measures.Ranking, measures.PooledScores):
+    """All scores of one method, or of one model."""
+
+    settings: Mapping[str, Setting]
+    channels: tuple[str, ...]
+    trade_off: list[OperatingPoint]
+    """Every threshold, tried on the scored people: a picture of the trade-off, and no held-out figure."""
+    people: list[measures.PersonScores]
+    windows: window_scores.WindowScores
+    horizon: HorizonCurve
+    percent_time_frozen: measures.TimeFrozen
+
+
+class Metrics(Description, _Baseline):
+    """The whole file. With more than one person, the key CLOCK holds the scores of `decide_by_clock`."""
+
+    overlap: float
+    methods: dict[str, MethodScores]
+
+
+def method_scores(
+    tested: Tested, settings: Mapping[str, Setting], channels: tuple[str, ...], study: Study, step: int
+) -> MethodScores:
+    """Score one method's held-out decisions, with windows `step` decisions apart."""
+    people, windows = ticks_on_labels(tested), window_scores.windows_by_person(tested, step)
+    (ranking, each), ticks = measures.ranking(people), Ticks.joining(people.values())
+    return {
+        "settings": settings,
+        "channels": channels,
+        **ranking,
+        **measures.pooled_scores(ticks),
+        "trade_off": trade_off(ticks, 1.0),
+        "people": each,
+        "windows": window_scores.scores(windows),
+        "horizon": horizon_curve(study, windows),
+        "percent_time_frozen": measures.time_frozen(tested),
+    }

@@ -8,14 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from ambulo.core import progress
 from ambulo.core.errors import InputError
 from ambulo.core.provenance import code_digest
 from ambulo.run import pieces, workers
 
-Result = dict[str, Any]
 Kept = TypeVar("Kept")
 Shared = TypeVar("Shared")
 Task = TypeVar("Task")

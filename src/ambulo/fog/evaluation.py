@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from ambulo.core.arguments import as_list
@@ -16,8 +15,8 @@ from ambulo.fog.evaluation_report import evaluation_page, headline
 from ambulo.fog.folds import Shared, decide, joined, run_fold
 from ambulo.fog.methods import METHODS
 from ambulo.fog.metrics import CLOCK, Metrics, method_scores
-from ambulo.fog.prediction import decision_table
-from ambulo.fog.sites import channels_in
+from ambulo.fog.prediction import HELD_OUT
+from ambulo.fog.surveyed_sites import channels_in
 from ambulo.fog.ticks import ticks_on_labels
 from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
@@ -142,8 +141,16 @@ def evaluate(
         by_clock = decide_by_clock(examples, protocols.between_people(examples, folds, seed, run.further))
         metrics[CLOCK], _ = measures.ranking(ticks_on_labels(by_clock))
     table = pl.concat(
-        decision_table(example.subject, example.name, np.column_stack(made), method=name, repeat=0).with_columns(
-            fold=pl.Series(made.fold, dtype=pl.Int32)
+        HELD_OUT.frame(
+            subject=example.subject,
+            recording=example.name,
+            time_s=made.time_s,
+            p_fog=made.p_fog,
+            p_prefog=made.p_prefog,
+            cue=made.cue,
+            method=name,
+            repeat=0,
+            fold=made.fold,
         )
         for name, own in tested.items()
         for example, made in own

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from ambulo.core.errors import InputError, UnusableError
@@ -32,14 +31,11 @@ DECISION_COLUMNS = (
 MODEL = Column("model", str, "", "The model that decided.")
 SITE = Column("site", str, "", "Where the sensor that it read was worn.")
 PREDICTIONS = Schema("predictions", "a decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, MODEL, SITE))
-
-
-def decision_table(subject: str, recording: str, decided: np.ndarray, **constants: str | int) -> pl.DataFrame:
-    """`decided` has the columns time_s, p_fog, p_prefog and cue."""
-    numbers = pl.DataFrame(decided[:, :4], schema=["time_s", "p_fog", "p_prefog", "cue"], orient="row")
-    more = {name: pl.lit(value) for name, value in constants.items()}
-    ids = pl.lit(subject).alias("subject"), pl.lit(recording).alias("recording")
-    return numbers.cast({"cue": pl.Int8}).select(*ids, pl.all(), **more)
+METHOD = Column("method", str, "", "The method that was fitted, or the model that was given.")
+REPEAT = Column("repeat", pl.Int32, "", "Always 0: freezing's splits are not repeated.")
+FOLD = Column("fold", pl.Int32, "", "The fold that held the decision out, counted from 0.")
+HELD_OUT = Schema("predictions", "a tested decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, METHOD, REPEAT, FOLD))
+"""What `evaluate` writes."""
 
 
 @dataclass(frozen=True)

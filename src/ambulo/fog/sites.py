@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ambulo.core.errors import InputError, UnusableError
-from ambulo.core.recording import SITES, Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
+from ambulo.core.recording import Recording, check_sites, kind_of, measured_rows, other_side, sensor_of
 from ambulo.io.tabular.columns import site_named
 from ambulo.models.model import Model, ModelLike, load_model
-from ambulo.workflow.loading import Survey
 
 LEG = ("ankle_l", "ankle_r", "shank_l", "shank_r")
 # The leg comes first: on both sets that have the two sites, it scores better than the back.
@@ -124,38 +123,3 @@ def not_shipped(sites: Sequence[str]) -> str:
         f"the shipped models need a sensor on the lower back, an ankle or a shank, not on {', '.join(sites)}. "
         "Train one for that site with `ambulo fog train`"
     )
-
-
-def best_site(found: Survey, candidates: Sequence[str]) -> str | None:
-    """The candidate that is live most often, and the earliest of equals."""
-    present = [site for site in candidates if site in found.sites]
-    return max(present, key=lambda site: found.live[f"{site}_acc"], default=None)
-
-
-def training_sites(found: Survey, sites: Sequence[str] | None) -> tuple[str, ...]:
-    """Those named; for `all`, those that most recordings have; by default the best, a shipped one if there is any."""
-    if sites and list(sites) == ["all"]:
-        return tuple(site for site in SITES if found.usual(f"{site}_acc"))
-    if sites:
-        return check_sites(sites)
-    return (best_site(found, list(SHIPPED)) or best_site(found, SITES) or "lower_back",)
-
-
-def channels_in(found: Survey, channels: Sequence[str], site: str | None = None) -> tuple[str, ...]:
-    """The names for a model's channels that are live most often among the surveyed recordings."""
-    choices = {site_of(own): own for own in stand_ins(channels, site)}
-    if site in choices and found.live[f"{site}_acc"]:
-        return choices[site]
-    return choices[best_site(found, list(choices)) or next(iter(choices))]
-
-
-def model_and_channels(found: Survey, model: ModelLike | None, site: str | None) -> tuple[Model, tuple[str, ...]]:
-    """For a stream: the model, a shipped one if none is given, and the channels that it reads."""
-    site = check_sites([site])[0] if site else None
-    if model is None:
-        site = site or best_site(found, list(SHIPPED))
-        if site is None or site not in SHIPPED:
-            raise UnusableError(not_shipped([site] if site else sorted(found.sites)))
-        model = SHIPPED[site]
-    model = load_model(model, "fog")
-    return model, channels_in(found, model.channels, site)

@@ -15,7 +15,7 @@ from ambulo.fog.cue import Cap
 from ambulo.fog.events import Event, Started
 from ambulo.fog.live import Notes, Stream
 from ambulo.fog.markers import Markers
-from ambulo.fog.sites import model_and_channels
+from ambulo.fog.surveyed_sites import model_and_channels
 from ambulo.io import live, lsl
 from ambulo.io.file_errors import naming_file
 from ambulo.io.studies import read_study

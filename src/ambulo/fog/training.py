@@ -18,7 +18,7 @@ from ambulo.fog.labels import Truth
 from ambulo.fog.methods import METHODS, ChoosesChannels, FogMethod, LooksBack
 from ambulo.fog.parameters import Parameters
 from ambulo.fog.protocols import training_stretches
-from ambulo.fog.sites import channels_in, training_sites
+from ambulo.fog.surveyed_sites import channels_in, training_sites
 from ambulo.fog.ticks import Ticks, ticks_on_stretches
 from ambulo.fog.window_scores import fit_class_weights
 from ambulo.io.output import jsonable

@@ -20,7 +20,8 @@ from ambulo.fog.methods.augmentation import augmented
 from ambulo.fog.methods.streaming import Streaming, with_history
 from ambulo.fog.methods.transformer_network import Transformer, self_paced_loss
 from ambulo.fog.probabilities import Probabilities
-from ambulo.fog.sites import LEG, training_sites
+from ambulo.fog.sites import LEG
+from ambulo.fog.surveyed_sites import training_sites
 from ambulo.fog.window_scores import macro_f1
 from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
 from ambulo.models.loop import Plan, apply_in_batches, batches_per_epoch, seeded, train_network

@@ -31,4 +31,14 @@ class ForceMethod(MethodModule, Protocol):
     """The module of a force method."""
 
     def fit(self, walks: Sequence[Walk], channels: Sequence[str], settings: Any, context: Context) -> Fitted:
-        """Train, with the module's own `Settings`."""
+        """Train, with the module's own `Settings`.
+
+        Notes
+        -----
+        1. Fit everything, scales and early stopping included, on `walks` alone, with randomness from `context.seed`.
+        2. Give a graph that takes the `channels` in SI units at 100 Hz, so that predicting needs no PyTorch.
+
+        References
+        ----------
+        Each method names its own source.
+        """

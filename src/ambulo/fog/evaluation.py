@@ -4,8 +4,6 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 
-import polars as pl
-
 from ambulo.core.arguments import as_list
 from ambulo.core.study import ReadOptions
 from ambulo.fog import measures, protocols
@@ -14,8 +12,7 @@ from ambulo.fog.data import Example
 from ambulo.fog.evaluation_report import evaluation_page, headline
 from ambulo.fog.folds import Shared, decide, joined, run_fold
 from ambulo.fog.methods import METHODS
-from ambulo.fog.metrics import CLOCK, Metrics, method_scores
-from ambulo.fog.prediction import HELD_OUT
+from ambulo.fog.metrics import CLOCK, Metrics, method_scores, predictions_table
 from ambulo.fog.surveyed_sites import channels_in
 from ambulo.fog.ticks import ticks_on_labels
 from ambulo.fog.training import load_all, method_channels
@@ -140,19 +137,4 @@ def evaluate(
     if people > 1:
         by_clock = decide_by_clock(examples, protocols.between_people(examples, folds, seed, run.further))
         metrics[CLOCK], _ = measures.ranking(ticks_on_labels(by_clock))
-    table = pl.concat(
-        HELD_OUT.frame(
-            subject=example.subject,
-            recording=example.name,
-            time_s=made.time_s,
-            p_fog=made.p_fog,
-            p_prefog=made.p_prefog,
-            cue=made.cue,
-            method=name,
-            repeat=0,
-            fold=made.fold,
-        )
-        for name, own in tested.items()
-        for example, made in own
-    )
-    return run.finish({"predictions": table}, metrics, evaluation_page, headline)
+    return run.finish({"predictions": predictions_table(tested)}, metrics, evaluation_page, headline)

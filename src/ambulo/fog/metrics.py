@@ -1,13 +1,16 @@
-"""What `fog evaluate` writes to `metrics.json`. A new score is a key here and a line in `method_scores`."""
+"""What `fog evaluate` writes: its table and its metrics. A new score is a key here and a line in `method_scores`."""
 
 from collections.abc import Mapping
 from typing import Final, NotRequired, TypedDict
+
+import polars as pl
 
 from ambulo.core.study import Study
 from ambulo.fog import measures, window_scores
 from ambulo.fog.cue import trade_off
 from ambulo.fog.horizon import HorizonCurve, horizon_curve
 from ambulo.fog.parameters import OperatingPoint
+from ambulo.fog.prediction import HELD_OUT
 from ambulo.fog.ticks import Tested, Ticks, ticks_on_labels
 from ambulo.models.model import Setting
 from ambulo.workflow.experiment import Description
@@ -53,3 +56,13 @@ def method_scores(
         "horizon": horizon_curve(study, windows),
         "percent_time_frozen": measures.time_frozen(tested),
     }
+
+
+def predictions_table(methods: Mapping[str, Tested]) -> pl.DataFrame:
+    """Every method's held-out decisions, as `prediction.HELD_OUT` declares them."""
+    tables = []
+    for name, tested in methods.items():
+        for example, made in tested:
+            names = {"subject": example.subject, "recording": example.name, "method": name, "repeat": 0}
+            tables.append(HELD_OUT.conform(pl.DataFrame({**names, **made._asdict()})))
+    return pl.concat(tables)

@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import polars as pl
 
 from ambulo import stats
 from ambulo.core.study import ReadOptions
@@ -17,13 +17,14 @@ from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import settings_of
+from ambulo.models.model import Setting
 from ambulo.report import charts
 from ambulo.report.page import Section, Text
 from ambulo.run.runner import Compute
 from ambulo.workflow.experiment import Experiment
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import nested_folds
-from ambulo.workflow.tuning import TUNING_FILES, Objective, search
+from ambulo.workflow.tuning import TUNING_FILES, Objective, TuningMetrics, search
 
 OWN_LABELS = {"own_macro_f1": "Macro-F1", "own_g_mean": "G-mean", "own_accuracy": "Accuracy"}
 
@@ -43,24 +44,23 @@ def _score(shared: Shared, task: Task) -> dict[str, float]:
     return {"macro_f1": overall("f1", PRE_FOG_S), **scores, "size_mb": len(model.files[GRAPH_FILE]) / 1e6}
 
 
-def _appendix(metrics: Mapping[str, Any]) -> list[Section]:
+def _appendix(metrics: TuningMetrics) -> list[Section]:
     from scipy.stats import spearmanr
     from statsmodels.nonparametric.smoothers_lowess import lowess
 
-    groups: dict[str, np.ndarray] = {}
-    for length_s in sorted({row.get("pre_fog_s", PRE_FOG_S) for row in metrics["trials"]}):
-        rows = [row for row in metrics["trials"] if row.get("pre_fog_s", PRE_FOG_S) == length_s]
-        values = np.array([[row[name] for name in ("size_mb", *OWN_LABELS)] for row in rows], float)
-        groups[f"{length_s:g} s"] = values[np.isfinite(values).all(axis=1)]
+    trials = pl.DataFrame([{"pre_fog_s": PRE_FOG_S, **trial} for trial in metrics["trials"]], infer_schema_length=None)
+    by_length = trials.sort("pre_fog_s", maintain_order=True).group_by("pre_fog_s", maintain_order=True)
+    groups = {f"{length_s:g} s": own.drop_nulls(list(OWN_LABELS)) for (length_s,), own in by_length}
     figures, links = [], np.full((len(OWN_LABELS), len(groups)), np.nan)
-    for column, label in enumerate(OWN_LABELS.values(), 1):
-        violins, traces = charts.boxes({name: own[:, column] for name, own in groups.items()}, kind="violin"), []
+    for row, (column, label) in enumerate(OWN_LABELS.items()):
+        violins, traces = charts.boxes({name: own[column].to_list() for name, own in groups.items()}, kind="violin"), []
         for number, (name, own) in enumerate(groups.items()):
-            traces.append(charts.points(own[:, 0], own[:, column], name=name, shade=charts.colour(number)))
-            if len(set(own[:, 0])) > 3 and np.ptp(own[:, column]):
-                log_size, smooth = lowess(own[:, column], np.log(own[:, 0]), frac=0.8, it=0).T
+            size_mb, score = own["size_mb"].to_numpy(), own[column].to_numpy()
+            traces.append(charts.points(size_mb, score, name=name, shade=charts.colour(number)))
+            if len(set(size_mb)) > 3 and np.ptp(score):
+                log_size, smooth = lowess(score, np.log(size_mb), frac=0.8, it=0).T
                 traces.append(charts.line(np.exp(log_size), smooth, shade=charts.colour(number)))
-                links[column - 1, number] = abs(spearmanr(own[:, 0], own[:, column]).statistic)
+                links[row, number] = abs(spearmanr(size_mb, score).statistic)
         figures.append(charts.chart(f"{label} by pre-freeze length", [violins], "Pre-freeze length", label))
         figures.append(charts.chart(f"{label} by model size", traces, "MB", label, "LOWESS fits.", x={"type": "log"}))
     if np.isfinite(links).any():
@@ -83,7 +83,7 @@ def tune(
     folds: int = 5,
     seed: int = 0,
     sites: str | Sequence[str] | None = None,
-    settings: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:

@@ -109,7 +109,7 @@ def test_cue_scores_on_a_worked_example():
 def test_no_fit_sees_a_tested_person_even_in_further_data(cohort, monkeypatch):
     trained, fit = [], folds.fit
     monkeypatch.setattr(
-        folds, "fit", lambda m, seen, *rest: trained.append({s.subject for s in seen}) or fit(m, seen, *rest)
+        folds, "fit", lambda m, seen, *rest: trained.append({s.person.subject for s in seen}) or fit(m, seen, *rest)
     )
     tested = cohort.only(cohort.subjects[:4])
     renamed = replace(cohort, entries=tuple(replace(e, subject=f"other {e.subject}") for e in cohort.entries))

@@ -33,7 +33,7 @@ class Collector:
         size = np.linalg.norm(block.channels["lower_back_acc"], axis=1)
         self.rows.append({"samples": len(block), "shaken": int((size > 12).sum())})
 
-    def result(self):
+    def result(self, activity):
         return Measured({"blocks": pl.DataFrame(self.rows)})
 
 

@@ -8,6 +8,7 @@ import polars as pl
 
 from ambulo import stats
 from ambulo.activity import walking
+from ambulo.activity.record import Activity, SeriesActivity
 from ambulo.core.errors import UnusableError
 from ambulo.core.intervals import as_table, count_in, durations, inside, runs
 from ambulo.core.recording import Recording
@@ -84,11 +85,11 @@ class FogCollector:
         for reader in self._readers:
             reader.add(part)
 
-    def result(self) -> Readings | NoReading:
+    def result(self, activity: Activity) -> Readings | NoReading:
         """That of the only file."""
-        return self.results()[0]
+        return self.results(SeriesActivity(activity, {0: activity}))[0]
 
-    def results(self) -> dict[int, Readings | NoReading]:
+    def results(self, activity: SeriesActivity) -> dict[int, Readings | NoReading]:
         """One for each file. Where no sensor has a value, the first stands for them, with all their reasons."""
         by_sensor, results = [reader.readings() for reader in self._readers], dict[int, Readings | NoReading]()
         for file in by_sensor[0]:

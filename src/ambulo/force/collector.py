@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from ambulo.activity.record import Activity
 from ambulo.core.intervals import count_in
 from ambulo.core.recording import Recording
 from ambulo.force.endpoints import ASYMMETRIES, VARIABILITIES
@@ -37,7 +38,7 @@ class ForceCollector:
         """Take the next block."""
         self._take(self._estimator.push(block))
 
-    def result(self) -> Steps:
+    def result(self, activity: Activity) -> Steps:
         """After the last block."""
         self._take(self._estimator.finish())
         steps = {name: np.concatenate(parts) for name, parts in self._columns.items()}

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 
+from ambulo.activity.record import Activity
 from ambulo.core.errors import UnusableError
 from ambulo.core.recording import Recording, concatenate
 from ambulo.core.study import Entry, Occasion, Study
@@ -132,5 +133,5 @@ class _Collector:
         if self._wanted and sum(map(len, self._blocks)) <= MAX_TASK_S * block.rate_hz:
             self._blocks.append(block)
 
-    def result(self) -> Extracted | None:
+    def result(self, activity: Activity) -> Extracted | None:
         return extracted(source_of(self._model), self._entry, concatenate(self._blocks)) if self._wanted else None

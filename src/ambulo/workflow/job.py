@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol, TypeVar, runtime_checkable
 
 import polars as pl
 
+from ambulo.activity.record import Activity, SeriesActivity
 from ambulo.core.measure import Measure
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, ReadOptions, Study
@@ -83,8 +84,8 @@ class Collector(Protocol[Collected_co]):
     def add(self, block: Recording) -> None:
         """Take the next block."""
 
-    def result(self) -> Collected_co | NoValue:
-        """After the last block: what was collected."""
+    def result(self, activity: Activity) -> Collected_co | NoValue:
+        """After the last block, and given what the person did: what was collected."""
 
 
 class Job(Protocol[Collected]):
@@ -107,7 +108,7 @@ class SeriesCollector(Protocol[Collected_co]):
     def add_part(self, part: SeriesBlock) -> None:
         """Take the next block, on the clock of the first file."""
 
-    def results(self) -> Mapping[int, Collected_co | NoValue]:
+    def results(self, activity: SeriesActivity) -> Mapping[int, Collected_co | NoValue]:
         """After the last block: what was collected in each file, by its place in the series."""
 
 

@@ -1,9 +1,14 @@
-"""Reads each recording once, checks it once, and hands its blocks to the collectors of all jobs."""
+"""Reads each recording once, checks it once, finds its activity once, and hands all that to every job."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any, Generic, NamedTuple, TypeVar
 
+import numpy as np
+
+from ambulo.activity.finder import ActivityFinder
+from ambulo.activity.record import SeriesActivity
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Study
 from ambulo.io.quality import Quality, QualitySummary
@@ -16,6 +21,16 @@ from ambulo.workflow.per_recording import Failed, map_recordings
 
 ByJob = dict[str, Any]
 """Under each job's name, `NoValue` or the record that the job `collects`. Only that job looks inside."""
+AnyJob = TypeVar("AnyJob")
+
+
+@dataclass(frozen=True)
+class _Work(Generic[AnyJob]):
+    """What the scans of all recordings share."""
+
+    jobs: Mapping[str, AnyJob]
+    heights_m: Mapping[str, float]
+    """By subject, where the table of participants gives one."""
 
 
 class Scan(NamedTuple):
@@ -34,21 +49,29 @@ class _Joined(NamedTuple):
     repairs: list[str]
 
 
+class _FileStart(NamedTuple):
+    """Where one of consecutive files starts on the clock of the first, and what was added to its own times."""
+
+    time_s: float
+    shift_s: float
+
+
 def scan_study(runner: Runner, jobs: Mapping[str, Job], study: Study, ledger: Ledger) -> list[Scan | Failed]:
     """The scan of each entry. Files that turn out to be parts of one recording are then read again, as a whole."""
     records = [NoValue, *(job.collects for job in jobs.values())]
-    scans = map_recordings(runner, _scan, jobs, study, ledger, "Analysing", records)
+    heights_m = {subject: cm / 100 for subject in study.subjects if (cm := study.number(subject, "height_cm")) > 0}
+    scans = map_recordings(runner, _scan, _Work(jobs, heights_m), study, ledger, "Analysing", records)
     if joining := {name: job for name, job in jobs.items() if isinstance(job, JoinsFiles)}:
         spans = [scan.span if isinstance(scan, Scan) else None for scan in scans]
-        for number, joined in as_wholes(runner, _scan_series, joining, study, spans, records).items():
+        for number, joined in as_wholes(runner, _scan_series, _Work(joining, heights_m), study, spans, records).items():
             if isinstance(scan := scans[number], Scan) and joined.results:
                 scan.results.update(joined.results)
                 scan.quality["problems"] += joined.repairs
     return scans
 
 
-def _scan(jobs: Mapping[str, Job], entry: Entry) -> Scan:
-    """What all jobs share, such as a recording's activity, belongs in this loop, beside its quality."""
+def _scan(work: _Work[Job], entry: Entry) -> Scan:
+    finder = ActivityFinder(work.heights_m.get(entry.subject))
     quality, span, collectors, results = Quality(), None, dict[str, Collector](), ByJob()
 
     @contextmanager
@@ -60,28 +83,33 @@ def _scan(jobs: Mapping[str, Job], entry: Entry) -> Scan:
             results[name] = NoValue(str(error))
             collectors.pop(name, None)
 
-    for name, job in jobs.items():
+    for name, job in work.jobs.items():
         with alone(name):
             collectors[name] = job.collector(entry)
     for block in read_blocks(entry):
         quality.add(block)
+        finder.add(block)
         span = Span.extended(span, block)
         for name, collector in list(collectors.items()):
             with alone(name):
                 collector.add(block)
+    activity = finder.result()
     for name, collector in list(collectors.items()):
         with alone(name):
-            results[name] = collector.result()
+            results[name] = collector.result(activity)
     return Scan(results, quality.summary(), quality.fingerprints, span)
 
 
-def _scan_series(jobs: Mapping[str, JoinsFiles], entries: Sequence[Entry]) -> list[_Joined]:
+def _scan_series(work: _Work[JoinsFiles], entries: Sequence[Entry]) -> list[_Joined]:
     """A job that fails on the whole keeps what each file gave it, which includes the reason."""
     files, collectors = [_Joined({}, []) for _ in entries], {}
-    for name, job in jobs.items():
+    finder, firsts = ActivityFinder(work.heights_m.get(entries[0].subject)), dict[int, _FileStart]()
+    for name, job in work.jobs.items():
         with suppress(InputError):
             collectors[name] = job.series_collector(entries)
     for part in series_blocks(entries):
+        finder.add(part.block)
+        firsts.setdefault(part.file, _FileStart(part.block.time_s[0] if firsts else -np.inf, part.shift_s))
         if part.filled:
             lost_s = len(part.block) / part.block.rate_hz
             files[part.file].repairs.append(f"{lost_s:.2f} s lost before the next file were filled")
@@ -91,9 +119,11 @@ def _scan_series(jobs: Mapping[str, JoinsFiles], entries: Sequence[Entry]) -> li
             except InputError:
                 del collectors[name]
         if not collectors:
-            break
+            return files
+    whole, ends_s = finder.result(), [*(first.time_s for first in firsts.values()), np.inf][1:]
+    parts = {file: whole.of_file(own.time_s, end_s, own.shift_s) for (file, own), end_s in zip(firsts.items(), ends_s)}
     for name, collector in collectors.items():
         with suppress(InputError):
-            for file, result in collector.results().items():
+            for file, result in collector.results(SeriesActivity(whole, parts)).items():
                 files[file].results[name] = result
     return files

@@ -1,0 +1,123 @@
+"""What the person did in one recording, as every job is handed it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import polars as pl
+
+from ambulo.core.intervals import bounds, intersect
+from ambulo.core.tables import Column, Schema
+
+ACTIVITIES = NOT_WORN, LYING, STILL, WALKING, TURNING, OTHER = (
+    "not worn",
+    "lying",
+    "still",
+    "walking",
+    "turning",
+    "other",
+)
+Finding = Literal[
+    "activity", "posture", "walking", "contacts", "sides", "stride_length", "phases", "turns", "tremor", "arm_swing"
+]
+"""What some sensors cannot give. `phases` are stance, swing and double support."""
+FINDINGS: tuple[Finding, ...] = get_args(Finding)
+
+_START = Column("start_s", float, "s", "Its start, on the recording's own clock.")
+_END = Column("end_s", float, "s", "Its end.")
+TIMELINE = Schema(
+    "activity",
+    "a stretch of one activity",
+    (_START, _END, Column("activity", str, "", f"One of: {', '.join(ACTIVITIES)}.")),
+)
+SITE_SPANS = Schema("site_spans", "a stretch at one sensor", (_START, _END, Column("site", str, "", "The sensor.")))
+
+
+@dataclass(frozen=True, eq=False)
+class Activity:
+    """What the person did. Every table is in the order of time, on the recording's clock, and may be empty.
+
+    Attributes
+    ----------
+    timeline : DataFrame
+        `start_s`, `end_s` and `activity`: not worn, lying, still, walking, turning or other. The stretches are
+        half-open, never overlap, and leave out gaps in the signal. Not worn means that no sensor was worn.
+    bouts, contacts, strides, turns, tremor, arm_swing : DataFrame
+        One row for each bout of walking, initial contact, stride, turn, stretch of tremor, and swing of an arm.
+    worn, not_worn : DataFrame
+        `start_s`, `end_s` and `site`: when each sensor gave a signal on the body, and off it.
+    tremor_judged : DataFrame
+        `start_s`, `end_s` and `site`: when tremor would have shown at each sensor.
+    sites : tuple of str
+        The sensors that were used.
+    origin_s : float
+        As in `Recording`.
+    lacking : mapping of str to str
+        What these sensors cannot give, each with the reason. The keys are activity, posture, walking, contacts, sides,
+        stride_length, phases, turns, tremor and arm_swing. With `activity`, nothing could be found at all.
+    """
+
+    timeline: pl.DataFrame
+    bouts: pl.DataFrame
+    contacts: pl.DataFrame
+    strides: pl.DataFrame
+    turns: pl.DataFrame
+    tremor: pl.DataFrame
+    arm_swing: pl.DataFrame
+    worn: pl.DataFrame
+    not_worn: pl.DataFrame
+    tremor_judged: pl.DataFrame
+    sites: tuple[str, ...] = ()
+    origin_s: float = 0.0
+    lacking: Mapping[Finding, str] = field(default_factory=dict)
+
+    def off_body_s(self, site: str) -> np.ndarray:
+        """When one sensor was not worn.
+
+        Parameters
+        ----------
+        site : str
+
+        Returns
+        -------
+        ndarray, shape (stretches, 2)
+        """
+        return bounds(self.not_worn.filter(site=site)) if self.not_worn.height else np.empty((0, 2))
+
+    def of_file(self, start_s: float, end_s: float, shift_s: float) -> "Activity":
+        """The part that lies in one of consecutive files, on that file's own clock.
+
+        Parameters
+        ----------
+        start_s, end_s : float
+            The file's time, on this clock.
+        shift_s : float
+            What was added to the file's own times.
+
+        Returns
+        -------
+        Activity
+            A bout, stride or turn goes, whole, with the file in which it starts. Stretches are cut at the file's ends.
+        """
+
+        def own(name: str, table: pl.DataFrame) -> pl.DataFrame:
+            if name in ("timeline", "tremor", "worn", "not_worn", "tremor_judged"):
+                table = intersect(table, np.array([[start_s, end_s]]))
+            else:
+                begins = pl.col("time_s" if name == "contacts" else "start_s")
+                table = table.filter(begins.is_between(start_s, end_s, closed="left"))
+            times = [name for name in ("start_s", "end_s", "time_s", "toe_off_s") if name in table.columns]
+            return table.with_columns(pl.col(times) - shift_s)
+
+        tables = {name: own(name, table) for name, table in vars(self).items() if isinstance(table, pl.DataFrame)}
+        return replace(self, **tables, origin_s=self.origin_s + shift_s)  # type: ignore[arg-type]
+
+
+class SeriesActivity(NamedTuple):
+    """That of a recording which lies in consecutive files."""
+
+    whole: Activity
+    """On the clock of the first file."""
+    files: Mapping[int, Activity]
+    """Each file's part, on its own clock, by its place in the series."""

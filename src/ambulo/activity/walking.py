@@ -1,9 +1,12 @@
 """Finds walking in one accelerometer, however it is turned."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
-from ambulo.core.intervals import as_table, durations, runs
+from ambulo.activity.motion import Motion
+from ambulo.core.intervals import as_table, durations, merged, runs
 
 SAMPLES_PER_SIZE, SIZE_RATE_HZ = 8, 8
 GRID_HZ = 4
@@ -12,6 +15,19 @@ WINDOW, LAGS = 32, range(3, 15)
 """In sizes: 4 s are judged, for a repeat after 0.4 to 1.75 s."""
 LEAST_SD_M_S2, LEAST_REPEAT, LEAST_BOUT_S = 0.2, 0.4, 2.0
 CHUNK, MARGIN = 1 << 17, 4 * WINDOW
+
+
+def find_walking(motions: Sequence[Motion]) -> np.ndarray:
+    """When the person walks, with generous edges: sorted, disjoint bounds in seconds, of shape (stretches, 2)."""
+    found = [np.empty((0, 2))]
+    for motion in [own for own in motions if own.segment != "wrist"] or motions:
+        values = next(own for own in (motion.acc_m_s2, motion.gyr_rad_s, motion.freeacc_m_s2) if own is not None)
+        edges = np.arange(0, len(motion), motion.rate_hz / SIZE_RATE_HZ).astype(int)
+        size = np.add.reduceat(np.linalg.norm(values, axis=1), edges) / np.diff(np.r_[edges, len(motion)])
+        own_s = runs(_rhythmic(size)) / SIZE_RATE_HZ + motion.start_s
+        found.append((own_s[durations(own_s) >= 1] + [-1, 1]).clip(motion.start_s, motion.end_s))
+    found_s = np.concatenate(found)
+    return merged(found_s[found_s[:, 0].argsort()])
 
 
 def sizes(acc_m_s2: np.ndarray) -> np.ndarray:

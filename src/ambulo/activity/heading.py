@@ -11,7 +11,7 @@ TRUNK = ("lower_back", "sternum")
 TRUNK_RATE_HZ, LIMB_RATE_HZ = 10, 25
 GRAVITY_S = 2.5
 """Over this long the gyroscope hardly drifts, and the body's own accelerations cancel."""
-REST_RAD_S, MOST_BIAS_RAD_S, BIAS_S = 0.03, 0.2, 40.0
+REST_RAD_S, MOST_BIAS_RAD_S, BIAS_S = 0.02, 0.2, 40.0
 """A gyroscope whose SD and mean are under these is at rest. Its bias is its mean at rest, over `BIAS_S`."""
 
 
@@ -106,7 +106,7 @@ def _bias(gyr_rad_s: np.ndarray, rate_hz: int) -> np.ndarray:
     variance = np.einsum("ijk,ijk->j", by_second, by_second) / rate_hz - size
     rests = ((variance < REST_RAD_S**2) & (size < MOST_BIAS_RAD_S**2)).astype(np.float32)
     total, share = (uniform_filter1d(own, int(BIAS_S) | 1, mode="constant") for own in (mean * rests, rests))
-    bias = total / share.clip(1 / BIAS_S)
+    bias = total / share.clip(2 / BIAS_S)
     return np.repeat(np.c_[bias, bias[:, -1]], rate_hz, axis=1)[:, : gyr_rad_s.shape[1]]
 
 

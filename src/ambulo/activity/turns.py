@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ambulo.activity.heading import TRUNK, Heading, smoothed, track_heading
-from ambulo.activity.motion import UP_S, Motion
-from ambulo.core.intervals import merged, overlap, runs
+from ambulo.activity.motion import LEAST_S, UP_S, Motion
+from ambulo.core.intervals import count_in, durations, inside, merged, overlap, runs, subtract, total_duration
 from ambulo.core.tables import Column, Schema
 
 TURNS = Schema(
@@ -22,7 +23,20 @@ TURNS = Schema(
 )
 SEGMENTS = (*TRUNK, "thigh", "shank", "ankle", "foot", "wrist")
 """Those that can show a turn, the best first."""
-LEAST_DEG, LEAST_PEAK_DEG_S, EDGE_DEG_S = 45.0, 15.0, 5.0
+LEAST_DEG, LEAST_PEAK_DEG_S = 45.0, 15.0
+LEAST_PIECE_DEG, LEAST_MAIN_PIECE_DEG = 12.0, 30.0
+"""A turn may be made in pieces, but fidgets do not add up to one."""
+SLOWEST_DEG_S, SLOWEST_STRIDING_DEG_S = 5.0, 12.0
+NEARBY_SHARE, NEARBY_S = 0.25, 4.0
+"""A piece lasts while its speed is over this share of the highest nearby, so that a drift does not join two turns."""
+STRIDING_PAUSE_S, STILL_PAUSE_S, RESTLESS_PAUSE_S = 0.5, 4.0, 15.0
+"""The longest pause within a turn. Who strides on has finished turning, while who trembles or shuffles has not."""
+STRIDING_M_S2, STRIDING_DEG, RESTLESS_RAD_S = 0.6, 8.0, 0.08
+"""RMS values: of the trunk's bounce, of a limb's swing, and of the angular velocity."""
+TRUNK_SMOOTHING_S = 0.3
+EDGE_SHARE, MOST_EDGE_DEG = 0.04, 8.0
+MOST_LEAN_DEG = 45.0
+"""A trunk or forearm that tilts further than this during a turn is not simply turning."""
 
 
 def shows_turns(motion: Motion) -> bool:
@@ -31,24 +45,132 @@ def shows_turns(motion: Motion) -> bool:
 
 
 def find_turns(motions: Sequence[Motion]) -> pl.DataFrame:
-    """The turns of 45° or more, as a `TURNS` table, sorted and disjoint."""
+    """The turns of 45° or more, as a `TURNS` table, sorted and disjoint. Each time is judged by the best sensor there.
+
+    Notes
+    -----
+    1. Follow the heading, and average its speed over strides, so that the swing of pelvis and limbs cancels.
+    2. Find the pieces in which it keeps changing one way.
+    3. Join pieces of one direction across a pause, unless the person strides straight on in between.
+    4. The angle is the change of the averaged heading. The start, end and peak speed come from a less smoothed one
+       on the trunk. A limb turns in jerks, so its peak speed is that over a stride, and lower.
+    5. Drop what comes with a change of posture, and what a wrist shows while the person is not stepping.
+
+    References
+    ----------
+    The least angle and speeds are those of El-Gohary et al. 2014, doi:10.3390/s140100356. The rest is ambulo's own.
+    """
     found, seen_s = np.empty((0, 4)), np.empty((0, 2))
     for motion in sorted(filter(shows_turns, motions), key=lambda own: (SEGMENTS.index(own.segment), own.site)):
         span_s = np.array([[motion.start_s, motion.end_s]])
-        if overlap(span_s, seen_s)[0] < motion.end_s - motion.start_s - 1 and (heading := track_heading(motion)):
-            turns = _turns(heading)
-            found = np.r_[found, turns[overlap(turns[:, :2], seen_s) == 0]]
-            seen_s = merged(np.sort(np.r_[seen_s, span_s], axis=0))
-    return pl.DataFrame(found[np.argsort(found[:, 0])], TURNS.types, orient="row")
+        if total_duration(subtract(span_s, seen_s)) >= LEAST_S and _may_turn(motion):
+            turns = _turns(motion)
+            turns = turns[overlap(turns[:, :2], seen_s) == 0]
+            found = np.r_[found, turns[overlap(turns[:, :2], found[:, :2]) == 0]]
+            found = found[np.argsort(found[:, 0])]
+        seen_s = merged(np.sort(np.r_[seen_s, span_s], axis=0))
+    return pl.DataFrame(dict(zip(TURNS.types, found.T, strict=True)))
 
 
-def _turns(heading: Heading) -> np.ndarray:
-    speed = np.degrees(smoothed(heading.turning_rad_s, UP_S, heading.rate_hz))
-    angle = np.r_[0, np.cumsum(speed, dtype=float)] / heading.rate_hz
-    rows = []
-    for sign in (1, -1):
-        for start, end in merged(runs(sign * speed > EDGE_DEG_S), 0):
-            peak = abs(speed[start:end]).max()
-            if abs(angle[end] - angle[start]) >= LEAST_DEG and peak >= LEAST_PEAK_DEG_S:
-                rows.append((heading.time_s[start], heading.time_s[end - 1], angle[end] - angle[start], peak))
-    return np.array(rows).reshape(-1, 4)
+def _may_turn(motion: Motion) -> bool:
+    return motion.gyr_rad_s is not None and abs(motion.gyr_rad_s).max() > np.radians(LEAST_PEAK_DEG_S) / 2
+
+
+def _turns(motion: Motion) -> np.ndarray:
+    """One row for each turn, with the columns of `TURNS`."""
+    heading = track_heading(motion)
+    assert heading is not None
+    rate_hz, on_trunk = heading.rate_hz, motion.segment in TRUNK
+    speed_deg_s = np.degrees(smoothed(heading.turning_rad_s, UP_S, rate_hz))
+    quick_deg_s = np.degrees(smoothed(heading.turning_rad_s, TRUNK_SMOOTHING_S, rate_hz)) if on_trunk else speed_deg_s
+    heading_deg = np.r_[0, np.cumsum(speed_deg_s, dtype=float)] / rate_hz
+    striding = _striding(heading, motion.segment)
+    pieces = _pieces(speed_deg_s, striding, rate_hz)
+    pieces = pieces[abs(np.diff(heading_deg[pieces])[:, 0]) >= LEAST_PIECE_DEG]
+    if not len(pieces):
+        return np.empty((0, 4))
+    spans = _widened(_joined(pieces, heading_deg, _pause_used(heading, striding)), speed_deg_s, rate_hz)
+    angle_deg = np.diff(heading_deg[spans])[:, 0]
+    kept = (abs(angle_deg) >= LEAST_DEG) & (_largest(abs(speed_deg_s), spans) >= LEAST_PEAK_DEG_S)
+    spans, angle_deg = spans[kept], angle_deg[kept]
+    edges = _edges(spans, angle_deg, quick_deg_s / rate_hz)
+    edges_s = heading.time_s[0] + (edges - 0.5) / rate_hz
+    turns = np.column_stack([edges_s, angle_deg, _largest(abs(quick_deg_s), edges)])
+    return turns[_is_trusted(heading, motion.segment, edges, striding)]
+
+
+def _rms(squares: np.ndarray, rate_hz: int) -> np.ndarray:
+    return np.sqrt(uniform_filter1d(squares, round(UP_S * rate_hz) | 1).clip(0))
+
+
+def _striding(heading: Heading, segment: str) -> np.ndarray:
+    """Whether the person takes full steps at each sample, by the swing of a leg or else the bounce of the body."""
+    if segment in (*TRUNK, "wrist"):
+        steps_m_s2 = uniform_filter1d(heading.vertical_m_s2, round(0.25 * heading.rate_hz) | 1)
+        bounce_m_s2 = steps_m_s2 - uniform_filter1d(steps_m_s2, heading.rate_hz | 1)
+        return _rms(bounce_m_s2**2, heading.rate_hz) > STRIDING_M_S2
+    return _rms(((heading.up - heading.mean_up) ** 2).sum(axis=0), heading.rate_hz) > np.radians(STRIDING_DEG)
+
+
+def _pieces(speed_deg_s: np.ndarray, striding: np.ndarray, rate_hz: int) -> np.ndarray:
+    """Bounds, in samples, within which the heading keeps changing one way."""
+    found = []
+    for own_deg_s in (speed_deg_s, -speed_deg_s):
+        nearby_deg_s = maximum_filter1d(own_deg_s, round(NEARBY_S * rate_hz) | 1)
+        slowest_deg_s = np.where(striding, SLOWEST_STRIDING_DEG_S, SLOWEST_DEG_S)
+        found.append(runs(own_deg_s > np.maximum(NEARBY_SHARE * nearby_deg_s, slowest_deg_s)))
+    return np.sort(np.concatenate(found), axis=0)
+
+
+def _pause_used(heading: Heading, striding: np.ndarray) -> np.ndarray:
+    """A running sum that rises by 1 over the longest pause that a turn may hold."""
+    restless = _rms((heading.gyr_rad_s**2).sum(axis=0), heading.rate_hz) > RESTLESS_RAD_S
+    longest_s = np.where(striding, STRIDING_PAUSE_S, np.where(restless, RESTLESS_PAUSE_S, STILL_PAUSE_S))
+    return np.r_[0, np.cumsum(1 / (longest_s * heading.rate_hz))]
+
+
+def _joined(pieces: np.ndarray, heading_deg: np.ndarray, pause_used: np.ndarray) -> np.ndarray:
+    angle_deg = np.diff(heading_deg[pieces])[:, 0]
+    goes_on = (angle_deg[1:] * angle_deg[:-1] > 0) & (pause_used[pieces[1:, 0]] - pause_used[pieces[:-1, 1]] < 1)
+    first, last = np.flatnonzero(np.r_[True, ~goes_on]), np.flatnonzero(np.r_[~goes_on, True])
+    spans = np.column_stack([pieces[first, 0], pieces[last, 1]])
+    return spans[np.maximum.reduceat(abs(angle_deg), first) >= LEAST_MAIN_PIECE_DEG]
+
+
+def _widened(spans: np.ndarray, speed_deg_s: np.ndarray, rate_hz: int) -> np.ndarray:
+    """Take in the slow start and end of each turn: up to a stride, and no further than halfway to the next."""
+    reach, halfway = round(UP_S * rate_hz), (spans[1:, 0] + spans[:-1, 1]) // 2
+    reversals = np.r_[0, np.flatnonzero(np.diff(speed_deg_s > 0)) + 1, len(speed_deg_s)]
+    before = reversals[np.searchsorted(reversals, spans[:, 0], side="right") - 1]
+    after = reversals[np.searchsorted(reversals, spans[:, 1])]
+    starts, ends = np.maximum(spans[:, 0] - reach, before), np.minimum(spans[:, 1] + reach, after)
+    shared = ends[:-1] > starts[1:]
+    starts[1:][shared] = ends[:-1][shared] = halfway[shared]
+    return np.column_stack([starts, ends])
+
+
+def _edges(spans: np.ndarray, angle_deg: np.ndarray, steps_deg: np.ndarray) -> np.ndarray:
+    """Narrow each span to the time in which all but the first and last few degrees are turned."""
+    lengths = durations(spans)
+    signs = np.zeros(len(steps_deg))
+    signs[inside(spans, len(steps_deg))] = np.repeat(np.sign(angle_deg), lengths)
+    turned_deg = np.r_[0, np.cumsum(signs * steps_deg)]
+    edge_deg = np.minimum(EDGE_SHARE * abs(angle_deg), MOST_EDGE_DEG)
+    stays_over_deg = np.minimum.accumulate(turned_deg[::-1])[::-1]
+    starts = np.searchsorted(stays_over_deg, turned_deg[spans[:, 0]] + edge_deg) - 1
+    ends = np.searchsorted(np.maximum.accumulate(turned_deg), turned_deg[spans[:, 1]] - edge_deg)
+    starts = starts.clip(spans[:, 0], spans[:, 1] - 1)
+    return np.column_stack([starts, ends.clip(starts + 1, spans[:, 1])])
+
+
+def _largest(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return np.maximum.reduceat(np.r_[values, 0], spans.ravel())[::2]
+
+
+def _is_trusted(heading: Heading, segment: str, spans: np.ndarray, striding: np.ndarray) -> np.ndarray:
+    """Whether each change of heading is a turn of the whole, upright body."""
+    before, after = heading.mean_up[:, spans[:, 0]], heading.mean_up[:, spans[:, 1] - 1]
+    keeps_posture = (before * after).sum(axis=0) > np.cos(np.radians(MOST_LEAN_DEG))
+    if segment == "wrist":
+        return keeps_posture & (count_in(striding, spans) > durations(spans) / 2)
+    return keeps_posture

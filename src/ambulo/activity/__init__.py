@@ -1,5 +1,5 @@
-"""What the person was doing. It lies under the jobs, since every job needs it.
+"""What the person was doing: wear, posture, walking, steps, turns and tremor."""
 
-Each job still calls these functions on its own resampled signal. `workflow/scanning.py` is where one reading of a
-recording reaches all jobs, and so the place to find its activity once and hand it to their collectors.
-"""
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,13 +1,14 @@
 """What the person did in one recording, as every job is handed it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
-from ambulo.core.intervals import bounds, intersect
+from ambulo.core.intervals import bounds, intersect, merged
+from ambulo.core.recording import sensor_of
 from ambulo.core.tables import Column, Schema
 
 ACTIVITIES = NOT_WORN, LYING, STILL, WALKING, TURNING, OTHER = (
@@ -43,6 +44,8 @@ class Activity:
     timeline : DataFrame
         `start_s`, `end_s` and `activity`: not worn, lying, still, walking, turning or other. The stretches are
         half-open, never overlap, and leave out gaps in the signal. Not worn means that no sensor was worn.
+    walking : DataFrame
+        `start_s` and `end_s` of all that looked like walking, however short. Steps were looked for there.
     bouts, contacts, strides, turns, tremor, arm_swing : DataFrame
         One row for each bout of walking, initial contact, stride, turn, stretch of tremor, and swing of an arm.
     worn, not_worn : DataFrame
@@ -59,6 +62,7 @@ class Activity:
     """
 
     timeline: pl.DataFrame
+    walking: pl.DataFrame
     bouts: pl.DataFrame
     contacts: pl.DataFrame
     strides: pl.DataFrame
@@ -72,18 +76,22 @@ class Activity:
     origin_s: float = 0.0
     lacking: Mapping[Finding, str] = field(default_factory=dict)
 
-    def off_body_s(self, site: str) -> np.ndarray:
-        """When one sensor was not worn.
+    def off_body_s(self, channels: Iterable[str]) -> np.ndarray:
+        """When any of the sensors that a measure rests on was not worn.
 
         Parameters
         ----------
-        site : str
+        channels : iterable of str
+            Such as `lower_back_acc`.
 
         Returns
         -------
         ndarray, shape (stretches, 2)
+            Sorted and disjoint.
         """
-        return bounds(self.not_worn.filter(site=site)) if self.not_worn.height else np.empty((0, 2))
+        if self.not_worn.is_empty():
+            return np.empty((0, 2))
+        return merged(bounds(self.not_worn.filter(pl.col("site").is_in(list(map(sensor_of, channels))))))
 
     def of_file(self, start_s: float, end_s: float, shift_s: float) -> "Activity":
         """The part that lies in one of consecutive files, on that file's own clock.
@@ -102,7 +110,7 @@ class Activity:
         """
 
         def own(name: str, table: pl.DataFrame) -> pl.DataFrame:
-            if name in ("timeline", "tremor", "worn", "not_worn", "tremor_judged"):
+            if name in ("timeline", "walking", "tremor", "worn", "not_worn", "tremor_judged"):
                 table = intersect(table, np.array([[start_s, end_s]]))
             else:
                 begins = pl.col("time_s" if name == "contacts" else "start_s")

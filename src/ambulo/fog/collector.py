@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from ambulo import stats
-from ambulo.activity import walking
 from ambulo.activity.record import Activity, SeriesActivity
 from ambulo.core.errors import UnusableError
-from ambulo.core.intervals import as_table, count_in, durations, inside, runs
+from ambulo.core.intervals import as_table, covered, durations, inside, runs
 from ambulo.core.recording import Recording
 from ambulo.fog import daily, timeline
 from ambulo.fog.data import STEP_S, TOO_SHORT
@@ -20,6 +19,8 @@ from ambulo.fog.parameters import parameters_of
 from ambulo.fog.sites import Sensor, Sensors
 from ambulo.workflow.consecutive_files import SeriesBlock
 from ambulo.workflow.job import NoValue
+
+NOT_WORN = "the sensor was not worn"
 
 
 class Times(NamedTuple):
@@ -43,6 +44,8 @@ class Reading(NamedTuple):
     model: str
     times: Times
     unmeasured_s: float
+    """In gaps, or with a faulty signal."""
+    not_worn_s: float
     faults: list[str]
     episodes: pl.DataFrame
     """An interval table of those that start in this file, each at its full length."""
@@ -51,6 +54,7 @@ class Reading(NamedTuple):
     picture: timeline.Picture
     hours: pl.DataFrame | None = None
     """Of a long recording. Where that lies in several files, the first has them all."""
+    doubt: str = ""
 
 
 @dataclass(frozen=True)
@@ -91,7 +95,10 @@ class FogCollector:
 
     def results(self, activity: SeriesActivity) -> dict[int, Readings | NoReading]:
         """One for each file. Where no sensor has a value, the first stands for them, with all their reasons."""
-        by_sensor, results = [reader.readings() for reader in self._readers], dict[int, Readings | NoReading]()
+        by_sensor, results = (
+            [reader.readings(activity.whole) for reader in self._readers],
+            dict[int, Readings | NoReading](),
+        )
         for file in by_sensor[0]:
             readings = [own[file] for own in by_sensor]
             failed = [reading for reading in readings if isinstance(reading, NoReading)]
@@ -116,6 +123,7 @@ class _Judged(NamedTuple):
     time_s: np.ndarray
     fresh: np.ndarray
     counted: np.ndarray
+    not_worn: np.ndarray
     frozen: np.ndarray
     label: np.ndarray
     chance: np.ndarray
@@ -128,8 +136,7 @@ class _SensorReader:
         self._files: dict[int, _File] = {}
         self._decisions: list[Decisions] = []
         self._labels: list[np.ndarray] = []
-        self._sizes: list[np.ndarray] = []
-        self._origin_s, self._refusal = 0.0, ""
+        self._refusal = ""
 
     def add(self, part: SeriesBlock) -> None:
         block = part.block
@@ -137,12 +144,11 @@ class _SensorReader:
             trace = timeline.Trace(self._recordings)
             self._files[part.file] = _File(block.time_s[0], block.time_s[-1], part.shift_s, trace)
         file, label = self._files[part.file], block.channels.get("fog")
-        file.end_s, self._origin_s = block.time_s[-1], block.origin_s
+        file.end_s = block.time_s[-1]
         file.faults = [block.faults[name] for name in self._sensor.channels if name in block.faults]
         try:
             for hops in () if self._refusal else self._detector.hops_in(block):
                 self._decisions.append(self._detector.decide(hops))
-                self._sizes.append(walking.sizes(hops.samples[:, :3]))
                 known = np.nan if label is None else label[np.searchsorted(block.time_s, hops.time_s)]
                 self._labels.append(np.full(len(hops.time_s), known, np.float16))
                 file.trace.add(hops.samples)
@@ -150,7 +156,7 @@ class _SensorReader:
         except UnusableError as error:
             self._refusal = str(error)
 
-    def readings(self) -> dict[int, Reading | NoReading]:
+    def readings(self, activity: Activity) -> dict[int, Reading | NoReading]:
         site, model = self._sensor.site, self._sensor.model
         try:
             if not self._refusal:
@@ -161,13 +167,16 @@ class _SensorReader:
             return dict.fromkeys(self._files, NoReading(self._refusal, site, model.name))
         made, label = Decisions.joining(self._decisions), np.concatenate(self._labels)
         self._decisions.clear()
+        # Taking the sensor off breaks the signal, as a gap does.
+        not_worn = covered(made.time_s - STEP_S / 2, activity.off_body_s(self._sensor.channels))
+        made.fresh[1:] |= not_worn[1:] != not_worn[:-1]
         stretches, episodes, chance = find_episodes(made, parameters_of(model), self._rules)
-        counted, hours = inside(stretches, len(label)), None
+        episodes, chance[not_worn] = episodes[~not_worn[episodes[:, 0]]], 0
+        counted, hours, doubt = inside(stretches, len(label)) & ~not_worn, None, ""
         if counted.sum() * STEP_S > daily.LONG_S:
-            walks, near_walking = daily.walking_at_decisions(np.concatenate(self._sizes), stretches)
-            episodes = episodes[count_in(near_walking, episodes) > 0]
-            hours = daily.by_hour(made.time_s, self._origin_s, counted, walks, episodes)
-        whole = _Judged(made.time_s, made.fresh, counted, inside(episodes, len(label)), label, chance)
+            episodes, doubt = daily.near_walking(made.time_s, episodes, activity)
+            hours = daily.by_hour(made.time_s, counted, episodes, activity)
+        whole = _Judged(made.time_s, made.fresh, counted, not_worn, inside(episodes, len(label)), label, chance)
         readings, first = dict[int, Reading | NoReading](), 0
         for number, file in self._files.items():
             rows = slice(first, first + file.decisions)
@@ -179,14 +188,15 @@ class _SensorReader:
                     duration_s=durations(own) * STEP_S,
                     mean_p_fog=np.array([stats.mean(chance[start:end]) for start, end in own]),
                 )
-                readings[number] = self._reading(file, _Judged(*(column[rows] for column in whole)), listed, hours)
-                hours = None
+                reading = self._reading(file, _Judged(*(column[rows] for column in whole)), listed)
+                readings[number], hours = reading._replace(hours=hours, doubt=doubt), None
             else:
-                readings[number] = NoReading("; ".join(file.faults) or TOO_SHORT, site, model.name)
+                reason = NOT_WORN if not_worn[rows].any() else "; ".join(file.faults) or TOO_SHORT
+                readings[number] = NoReading(reason, site, model.name)
             first = rows.stop
         return readings
 
-    def _reading(self, file: _File, own: _Judged, episodes: pl.DataFrame, hours: pl.DataFrame | None) -> Reading:
+    def _reading(self, file: _File, own: _Judged, episodes: pl.DataFrame) -> Reading:
         time_s, fresh = own.time_s - file.shift_s, np.r_[True, own.fresh[1:]]
         start_s, end_s = file.start_s - file.shift_s, file.end_s - file.shift_s
         judged = own.counted & np.isfinite(own.label)
@@ -211,9 +221,10 @@ class _SensorReader:
             found_s=_seconds(judged & own.frozen),
             episodes=episodes.height,
         )
-        site, model, unmeasured_s = self._sensor.site, self._sensor.model.name, end_s - start_s - times.measured_s
+        site, model, not_worn_s = self._sensor.site, self._sensor.model.name, _seconds(own.not_worn)
+        unmeasured_s = max(end_s - start_s - times.measured_s - not_worn_s, 0)
         spans_s = np.maximum(frozen_spans_s, start_s)
-        return Reading(site, model, times, max(unmeasured_s, 0), file.faults, episodes, spans_s, picture, hours)
+        return Reading(site, model, times, unmeasured_s, not_worn_s, file.faults, episodes, spans_s, picture)
 
 
 def _seconds(flags: np.ndarray) -> float:

@@ -1,12 +1,10 @@
 """Long recordings: freezes count only in and around walking, and are summed by hour and day."""
 
-from typing import NamedTuple
-
 import numpy as np
 import polars as pl
 
-from ambulo.activity import walking
-from ambulo.core.intervals import bounds, count_in, inside, merged
+from ambulo.activity.record import Activity
+from ambulo.core.intervals import bounds, count_in, covered, inside, merged
 from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Schema, headings
 from ambulo.fog.data import STEP_S
 from ambulo.io.standard.clock import EPOCH_S
@@ -35,45 +33,32 @@ HOURS = Schema(
 )
 
 
-class Walking(NamedTuple):
-    """Two flags for each decision, each of shape (decisions,)."""
-
-    walks: np.ndarray
-    near: np.ndarray
-    """Whether the person walks within `AROUND_S`, in the same stretch."""
-
-
-def walking_at_decisions(size_m_s2: np.ndarray, stretches: np.ndarray) -> Walking:
-    """Where the decisions lie in or near a bout of walking.
+def near_walking(time_s: np.ndarray, episodes: np.ndarray, activity: Activity) -> tuple[np.ndarray, str]:
+    """The episodes within `AROUND_S` of any walking, even of too few steps for a bout; or all, and why.
 
     Parameters
     ----------
-    size_m_s2 : ndarray, shape (2 * decisions,)
-        `walking.sizes` of the samples that were decided on.
-    stretches : ndarray of int, shape (stretches, 2)
-        The unbroken runs of decisions.
+    time_s : ndarray, shape (decisions,)
+    episodes : ndarray of int, shape (episodes, 2)
+        In rows of the decisions.
     """
-    per_decision, around = round(STEP_S * walking.SIZE_RATE_HZ), round(AROUND_S / STEP_S) * np.array([-1, 1])
-    bouts, near, decisions = [], [], len(size_m_s2) // per_decision
-    for start, end in stretches:
-        bouts_s = bounds(walking.bouts(size_m_s2[start * per_decision : end * per_decision]))
-        bouts.append(start + np.rint(bouts_s / STEP_S).astype(int))
-        near.append((bouts[-1] + around).clip(start, end))
-    return Walking(inside(np.concatenate(bouts), decisions), inside(merged(np.concatenate(near)), decisions))
+    if reason := activity.lacking.get("walking"):
+        return episodes, f"episodes far from walking count too, since {reason}"
+    near = covered(time_s, merged(bounds(activity.walking) + np.array([-AROUND_S, AROUND_S])))
+    return episodes[count_in(near, episodes) > 0], ""
 
 
-def by_hour(
-    time_s: np.ndarray, origin_s: float, counted: np.ndarray, walks: np.ndarray, episodes: np.ndarray
-) -> pl.DataFrame:
+def by_hour(time_s: np.ndarray, counted: np.ndarray, episodes: np.ndarray, activity: Activity) -> pl.DataFrame:
     """One recording's rows of `HOURS`: those of the hours in which anything was measured.
 
     Parameters
     ----------
-    time_s, counted, walks : ndarray, shape (decisions,)
-        Each decision's time, whether it is measured time, and whether the person walks.
+    time_s, counted : ndarray, shape (decisions,)
+        Each decision's time, and whether it is measured time.
     episodes : ndarray of int, shape (episodes, 2)
         In rows of the decisions.
     """
+    origin_s, walks = activity.origin_s, counted & covered(time_s - STEP_S / 2, activity.bouts)
     hour = ((time_s + (origin_s % DAY_S if origin_s > EPOCH_S else -time_s[0])) // HOUR_S).astype(np.int32)
     first = np.r_[0, np.flatnonzero(np.diff(hour)) + 1]
     spans = np.column_stack([first, np.r_[first[1:], len(hour)]])
@@ -81,6 +66,8 @@ def by_hour(
     seconds = {name: count_in(own, spans) * STEP_S for name, own in flags.items()}
     started = np.diff(np.searchsorted(episodes[:, 0], spans)).ravel()
     hours = pl.DataFrame({"day": hour[first] // 24 + 1, "hour": hour[first] % 24, **seconds, "episodes": started})
+    if "walking" in activity.lacking:
+        hours = hours.with_columns(walking_s=pl.lit(None, pl.Float64))
     return hours.filter(pl.col("measured_s") > 0)
 
 
@@ -90,7 +77,7 @@ def section(hours: pl.DataFrame | None) -> Section:
         return Section("Days and hours")
     days = hours.group_by("recording", "subject", "visit", "condition", "day", maintain_order=True).agg(
         hours=pl.sum("measured_s") / HOUR_S,
-        walking=pl.sum("walking_s") / 60,
+        walking=pl.when(pl.count("walking_s") > 0).then(pl.sum("walking_s") / 60),
         frozen=pl.sum("frozen_s") / 60,
         episodes=pl.sum("episodes"),
     )

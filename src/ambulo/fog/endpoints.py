@@ -28,7 +28,7 @@ EPISODES = Schema(
 )
 
 _MEASURED = Measure.of(
-    Column("measured_s", float, "s", "Time with unbroken signal, standing and sitting included."),
+    Column("measured_s", float, "s", "Time with unbroken signal from a worn sensor, standing and sitting included."),
     total(TIMES, "measured_s"),
 )
 _FROZEN = Measure.of(Column("frozen_s", float, "s", "Time in episodes of freezing."), total(TIMES, "frozen_s"))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ambulo.fog.collector import NoReading, Reading, Readings
+from ambulo.fog.collector import NOT_WORN, NoReading, Reading, Readings
 from ambulo.fog.sites import NEARLY_ALL, either_side, most_complete
 from ambulo.workflow.job import NoValue
 
@@ -86,6 +86,9 @@ def remarks(choices: Sequence[Choice], second: Second | None) -> list[str]:
     faults = "; ".join(dict.fromkeys(fault for reading in used for fault in reading.faults))
     if lacking_s := [own.unmeasured_s for own in used if own.faults or own.unmeasured_s >= LEAST_NOTED_S]:
         notes.append(f"{sum(lacking_s):.0f} s not measured: {faults or 'the signal has gaps or is silent'}")
+    if not_worn_s := sum(reading.not_worn_s for reading in used):
+        notes.append(f"{not_worn_s:.0f} s not measured: {NOT_WORN}")
+    notes += [reading.doubt for reading in used if reading.doubt]
     for choice in choices:
         for other in choice.others:
             if isinstance(other, NoReading):

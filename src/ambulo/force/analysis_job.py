@@ -26,7 +26,7 @@ class ForceJob:
 
     def collector(self, entry: Entry) -> ForceCollector:
         """A new one, for this person's body."""
-        return ForceCollector(Estimator(self.model, entry))
+        return ForceCollector(Estimator(self.model, entry), self.model.channels)
 
     def conclude(self, study: Study, results: Sequence[Steps | NoValue], roster: Roster) -> Findings:
         """Every measure is pooled from the table of steps."""

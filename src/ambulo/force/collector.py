@@ -1,13 +1,14 @@
 """Finds the steps of one recording in its estimated force, block by block."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
 from ambulo.activity.record import Activity
-from ambulo.core.intervals import count_in
+from ambulo.core.errors import UnusableError
+from ambulo.core.intervals import count_in, covered, total_duration
 from ambulo.core.recording import Recording
 from ambulo.force.endpoints import ASYMMETRIES, VARIABILITIES
 from ambulo.force.estimator import Estimator, Piece
@@ -15,6 +16,7 @@ from ambulo.force.marks import REASONS, Mark, in_words
 from ambulo.force.steps import CURVE_POINTS, FEET, LEFT, MEASURES, RATE_HZ, find_steps, stance_curves
 
 LONGEST_STEP_S = 2.0
+NOT_WORN = "a sensor that the model reads was not worn"
 
 
 class Steps(NamedTuple):
@@ -27,11 +29,18 @@ class Steps(NamedTuple):
     notes: str
 
 
-class ForceCollector:
-    """The force job's `Collector`."""
+class _Curves(NamedTuple):
+    """As `Steps.curves`, for the steps of one piece that start at `contact_s`."""
 
-    def __init__(self, estimator: Estimator) -> None:
-        self._estimator, self._curves = estimator, np.zeros((len(FEET), 3, CURVE_POINTS))
+    contact_s: np.ndarray
+    sums: np.ndarray
+
+
+class ForceCollector:
+    """The force job's `Collector`. `channels` are those that the model reads."""
+
+    def __init__(self, estimator: Estimator, channels: Sequence[str]) -> None:
+        self._estimator, self._channels, self._curves = estimator, channels, list[_Curves]()
         self._columns = {name: [np.empty(0)] for name in ("foot", "mark", "contact_s", *MEASURES)}
 
     def add(self, block: Recording) -> None:
@@ -39,16 +48,23 @@ class ForceCollector:
         self._take(self._estimator.push(block))
 
     def result(self, activity: Activity) -> Steps:
-        """After the last block."""
+        """After the last block. A step counts only while all the model's sensors are worn."""
         self._take(self._estimator.finish())
-        steps = {name: np.concatenate(parts) for name, parts in self._columns.items()}
+        off_s = activity.off_body_s(self._channels)
+        worn = ~covered(np.concatenate(self._columns["contact_s"]), off_s)
+        steps = {name: np.concatenate(parts)[worn] for name, parts in self._columns.items()}
+        if len(off_s) and not worn.any():
+            raise UnusableError(NOT_WORN)
+        curves = np.zeros((len(FEET), 3, CURVE_POINTS))
+        curves += sum(own.sums for own in self._curves if not covered(own.contact_s, off_s).any())
+        not_worn = f"{total_duration(off_s):.0f} s not measured: {NOT_WORN}" if len(off_s) else ""
         in_text = {
             "foot": pl.Series(["left", "right"]).gather(steps["foot"].astype(int)),
             "marked": in_words(steps["mark"].astype(int)),
         }
         toe_off_s = steps["contact_s"] + steps["stance_s"]
         table = pl.DataFrame({**steps, **in_text, "toe_off_s": toe_off_s, **_asymmetries(steps), **_deviations(steps)})
-        return Steps(table, self._curves, self._estimator.notes)
+        return Steps(table, curves, "; ".join(filter(None, [self._estimator.notes, not_worn])))
 
     def _take(self, pieces: Iterable[Piece]) -> None:
         for piece in pieces:
@@ -63,8 +79,9 @@ class ForceCollector:
             for name, parts in self._columns.items():
                 parts.append(steps[name])
             curves = stance_curves(piece.force_bw, table)
-            for foot in FEET:
-                self._curves[foot] += [(curves[_trusted(steps, foot)] ** power).sum(axis=0) for power in range(3)]
+            sums = [[(curves[_trusted(steps, foot)] ** power).sum(axis=0) for power in range(3)] for foot in FEET]
+            if len(trusted_s := steps["contact_s"][steps["mark"] == Mark.NONE]):
+                self._curves.append(_Curves(trusted_s, np.array(sums, float)))
 
 
 def _trusted(steps: Mapping[str, np.ndarray], foot: int) -> np.ndarray:

@@ -18,6 +18,7 @@ from ambulo.core.tables import Column, Row, Schema
 from ambulo.models.model import Model
 from ambulo.models.roster import Roster
 from ambulo.report.page import Caution, Section
+from ambulo.report.timeline import Layer
 from ambulo.workflow.consecutive_files import SeriesBlock
 
 Collected = TypeVar("Collected")
@@ -76,6 +77,8 @@ class Findings:
     """Further files, by their path in the output folder."""
     by_recording: bool = True
     """False where only a whole occasion has a value."""
+    layers: Sequence[Layer | None] = ()
+    """What it draws on each recording's timeline, in the order of the study's entries."""
 
 
 class Collector(Protocol[Collected_co]):

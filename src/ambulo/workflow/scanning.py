@@ -13,6 +13,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Study
 from ambulo.io.quality import Quality, QualitySummary
 from ambulo.io.read import read_blocks
+from ambulo.report.timeline import Curve, Trace
 from ambulo.run.runner import Runner
 from ambulo.workflow.consecutive_files import Span, as_wholes, series_blocks
 from ambulo.workflow.job import Collector, Job, JoinsFiles, NoValue
@@ -31,6 +32,8 @@ class _Work(Generic[AnyJob]):
     jobs: Mapping[str, AnyJob]
     heights_m: Mapping[str, float]
     """By subject, where the table of participants gives one."""
+    recordings: int
+    """How many share the page."""
 
 
 class Scan(NamedTuple):
@@ -40,6 +43,8 @@ class Scan(NamedTuple):
     quality: QualitySummary
     fingerprints: list[str]
     span: Span | None
+    signal: Curve | None
+    """For its timeline on the page."""
 
 
 class _Joined(NamedTuple):
@@ -60,10 +65,13 @@ def scan_study(runner: Runner, jobs: Mapping[str, Job], study: Study, ledger: Le
     """The scan of each entry. Files that turn out to be parts of one recording are then read again, as a whole."""
     records = [NoValue, *(job.collects for job in jobs.values())]
     heights_m = {subject: cm / 100 for subject in study.subjects if (cm := study.number(subject, "height_cm")) > 0}
-    scans = map_recordings(runner, _scan, _Work(jobs, heights_m), study, ledger, "Analysing", records)
+    scans = map_recordings(
+        runner, _scan, _Work(jobs, heights_m, len(study.entries)), study, ledger, "Analysing", records
+    )
     if joining := {name: job for name, job in jobs.items() if isinstance(job, JoinsFiles)}:
         spans = [scan.span if isinstance(scan, Scan) else None for scan in scans]
-        for number, joined in as_wholes(runner, _scan_series, _Work(joining, heights_m), study, spans, records).items():
+        work = _Work(joining, heights_m, len(study.entries))
+        for number, joined in as_wholes(runner, _scan_series, work, study, spans, records).items():
             if isinstance(scan := scans[number], Scan) and joined.results:
                 scan.results.update(joined.results)
                 scan.quality["problems"] += joined.repairs
@@ -71,7 +79,7 @@ def scan_study(runner: Runner, jobs: Mapping[str, Job], study: Study, ledger: Le
 
 
 def _scan(work: _Work[Job], entry: Entry) -> Scan:
-    finder = ActivityFinder(work.heights_m.get(entry.subject))
+    finder, trace = ActivityFinder(work.heights_m.get(entry.subject)), Trace(work.recordings)
     quality, span, collectors, results = Quality(), None, dict[str, Collector](), ByJob()
 
     @contextmanager
@@ -88,6 +96,7 @@ def _scan(work: _Work[Job], entry: Entry) -> Scan:
             collectors[name] = job.collector(entry)
     for block in read_blocks(entry):
         quality.add(block)
+        trace.add(block)
         finder.add(block)
         span = Span.extended(span, block)
         for name, collector in list(collectors.items()):
@@ -97,7 +106,7 @@ def _scan(work: _Work[Job], entry: Entry) -> Scan:
     for name, collector in list(collectors.items()):
         with alone(name):
             results[name] = collector.result(activity)
-    return Scan(results, quality.summary(), quality.fingerprints, span)
+    return Scan(results, quality.summary(), quality.fingerprints, span, trace.packed())
 
 
 def _scan_series(work: _Work[JoinsFiles], entries: Sequence[Entry]) -> list[_Joined]:

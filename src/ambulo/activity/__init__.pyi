@@ -1,0 +1,2 @@
+from .finder import find_activity as find_activity
+from .record import Activity as Activity

@@ -2,37 +2,127 @@
 
 import numpy as np
 import polars as pl
-from scipy.ndimage import uniform_filter1d
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ambulo.activity.contact_table import CONTACTS, contact_table
+from ambulo.activity.leg_pitch import pitch_rate
 from ambulo.activity.motion import Motion
-from ambulo.core.intervals import covered, runs
+from ambulo.core.intervals import count_in, covered, inside, merged, runs
 
-LEAST_SWING_RAD, LEAST_SWING_S = np.radians(10), 0.15
+SWINGING_RAD_S, LEAST_SWING_RAD, LEAST_SWING_S = 0.2, np.radians(8), 0.15
+"""A forward rotation that is faster, larger and longer than these is a swing. Trembling reverses sooner."""
+REBOUND_SHARE, REBOUND_S = 0.2, 0.6
+"""A rotation under this share of another, and this near to it, is only its rebound."""
+MOVING_RAD_S, MOVING_SHARE = 0.5, 0.2
+"""The segment moves while it rotates faster than this, and than this share of its fastest within the second."""
+LEAST_SWEEP_RAD, SWEEP_S = np.radians(12), 0.25
+"""A movement with no swing is a step if it rotates this far in this time, over which trembling cancels."""
+LEAST_STANCE_S = 0.2
+LANDING_S = (-0.03, 0.35)
+"""When the foot may land, from the end of its forward rotation."""
+IMPACT_SHARE = 0.5
+PUSH_OFF_S, TOE_OFF_SHARE = 0.3, 0.85
 
 
 def leg_contacts(motion: Motion, walking: np.ndarray) -> pl.DataFrame:
-    """The initial contacts of the leg that wears the sensor.
+    """The initial contacts of the leg that wears the sensor, each with its toe-off and its stride's length.
 
     Parameters
     ----------
     motion : Motion
-        Of a foot, ankle or shank. Without a gyroscope, nothing is found.
+        Of a foot, ankle or shank. Without a gyroscope nothing is found, and without acceleration no length.
     walking : ndarray, shape (bouts, 2)
         In seconds.
 
     Returns
     -------
     DataFrame
-        `CONTACTS`.
+        `CONTACTS`. A step with no forward swing has no toe-off.
+
+    Notes
+    -----
+    1. Find the rate of rotation in the sagittal plane. Each forward rotation that is large enough is a swing.
+    2. Add the movements that hold no swing: steps that turn on the spot, go sideways or drag the foot.
+    3. The contact is the start of the impact that ends the step.
+    4. The toe-off is where the backward rotation before a swing has just passed its fastest.
+
+    References
+    ----------
+    Events from the sagittal angular velocity follow Salarian et al. 2004, doi:10.1109/TBME.2004.827933.
     """
-    walks = covered(motion.start_s + np.arange(len(motion)) / motion.rate_hz, walking)
+    rate_hz = motion.rate_hz
+    walks = covered(motion.start_s + np.arange(len(motion)) / rate_hz, walking)
     if motion.gyr_rad_s is None or not walks.any():
         return CONTACTS.frame()
-    gyr = motion.gyr_rad_s * walks[:, None]
-    pitch = gyr @ np.linalg.eigh(gyr.T @ gyr)[1][:, -1]
-    pitch *= np.sign(pitch @ uniform_filter1d(np.abs(pitch), motion.rate_hz // 2))
-    start, end = runs(pitch > 0).T
-    angle = np.r_[0, np.cumsum(pitch, dtype=float)] / motion.rate_hz
-    swings = (angle[end] - angle[start] > LEAST_SWING_RAD) & (end - start > LEAST_SWING_S * motion.rate_hz)
-    return contact_table(motion.start_s + end[swings] / motion.rate_hz, motion.side, motion.site)
+    gyr_rad_s = np.ascontiguousarray(motion.gyr_rad_s.T)
+    pitch_rad_s = _mean(pitch_rate(motion, gyr_rad_s, walks), 0.05, rate_hz)
+    speed_rad_s = _mean(_size(gyr_rad_s), 0.15, rate_hz)
+    moving = speed_rad_s > np.maximum(MOVING_RAD_S, MOVING_SHARE * maximum_filter1d(speed_rad_s, rate_hz | 1))
+    swings = _swings(pitch_rad_s, rate_hz)
+    others = _steps_without_swing(gyr_rad_s, moving, swings, rate_hz)
+
+    early, late = (round(own * rate_hz) for own in LANDING_S)
+    rests = np.r_[np.flatnonzero(~moving), len(motion)]
+    rest = rests[np.searchsorted(rests, swings[:, 1])]
+    after_swings = np.c_[swings[:, 1] + early, np.minimum(swings[:, 1] + late, rest)]
+    after_others = np.c_[np.maximum(others.sum(axis=1) // 2, others[:, 1] - late), others[:, 1]]
+    landings = np.r_[after_swings, after_others]
+    shaken = gyr_rad_s if motion.acc_m_s2 is None else motion.acc_m_s2.T
+    contact = _impacts(shaken, landings, late - early)
+    toe_off = np.r_[_toe_offs(pitch_rad_s, swings[:, 0], rate_hz), np.full(len(others), np.nan)]
+
+    ended = np.r_[swings[:, 1], others[:, 1]] < len(motion) + early
+    kept = np.flatnonzero(ended & walks[contact.astype(int)])
+    kept = kept[np.argsort(contact[kept])]
+    contact, toe_off = contact[kept], toe_off[kept]
+    length_m = None
+    return contact_table(
+        motion.start_s + contact / rate_hz, motion.side, motion.site, motion.start_s + toe_off / rate_hz, length_m
+    )
+
+
+def _mean(values: np.ndarray, width_s: float, rate_hz: int) -> np.ndarray:
+    return uniform_filter1d(values, round(width_s * rate_hz) | 1)
+
+
+def _size(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt((vectors * vectors).sum(axis=0))
+
+
+def _swings(pitch_rad_s: np.ndarray, rate_hz: int) -> np.ndarray:
+    """The rows of each forward swing, shape (swings, 2)."""
+    forward = runs(pitch_rad_s > SWINGING_RAD_S)
+    forward = forward[forward[:, 1] - forward[:, 0] >= LEAST_SWING_S * rate_hz]
+    pitch_rad = np.r_[0, np.cumsum(pitch_rad_s, dtype=float)] / rate_hz
+    size_rad = pitch_rad[forward[:, 1]] - pitch_rad[forward[:, 0]]
+    near = np.diff(forward[:, 1]) < REBOUND_S * rate_hz
+    beside_rad = np.maximum(np.r_[0, size_rad[:-1] * near], np.r_[size_rad[1:] * near, 0])
+    large = size_rad > np.maximum(LEAST_SWING_RAD, REBOUND_SHARE * beside_rad)
+    return merged(forward[large], LEAST_STANCE_S * rate_hz).astype(int)
+
+
+def _steps_without_swing(gyr_rad_s: np.ndarray, moving: np.ndarray, swings: np.ndarray, rate_hz: int) -> np.ndarray:
+    """The rows of each movement that is a step though no swing is in or beside it, shape (steps, 2)."""
+    movements = runs(moving)
+    sweeps = _size(_mean(gyr_rad_s, SWEEP_S, rate_hz)) > LEAST_SWEEP_RAD / SWEEP_S
+    stance = round(LEAST_STANCE_S * rate_hz)
+    movements = merged(movements[count_in(sweeps, movements) > 0], stance / 2).astype(int)
+    around = (movements + np.array([-stance, stance])).clip(0, len(moving))
+    return movements[count_in(inside(swings, len(moving)), around) == 0]
+
+
+def _impacts(shaken: np.ndarray, landings: np.ndarray, longest: int) -> np.ndarray:
+    """The fractional row in each landing at which the jerk first reaches `IMPACT_SHARE` of its peak."""
+    rows = np.minimum(landings[:, :1] + np.arange(longest), landings[:, 1:]).clip(1, shaken.shape[1] - 1)
+    jerk = _size(shaken[:, rows] - shaken[:, rows - 1])
+    first = (jerk >= IMPACT_SHARE * jerk.max(axis=1, keepdims=True)).argmax(axis=1)
+    return rows[np.arange(len(rows)), first] - 0.5
+
+
+def _toe_offs(pitch_rad_s: np.ndarray, starts: np.ndarray, rate_hz: int) -> np.ndarray:
+    """The fractional row of the toe-off before each swing's start. NaN where no push-off is seen."""
+    back = pitch_rad_s[(starts[:, None] - np.arange(round(PUSH_OFF_S * rate_hz))).clip(0)]
+    level = TOE_OFF_SHARE * back.min(axis=1)
+    before = (back <= level[:, None]).argmax(axis=1)
+    seen = (level < -SWINGING_RAD_S) & (starts - back.argmin(axis=1) > 0)
+    return np.where(seen, starts - before + 0.5, np.nan)

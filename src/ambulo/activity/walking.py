@@ -1,12 +1,20 @@
-"""Finds walking in one accelerometer, however it is turned."""
+"""When the person walks, by the best of the sensors at hand, however they are turned."""
 
 from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
 
-from ambulo.activity.motion import Motion
-from ambulo.core.intervals import as_table, durations, merged, runs
+from ambulo.activity.bounces import bouncing
+from ambulo.activity.motion import LOWER_LEG, Motion
+from ambulo.activity.rhythm import COARSE_HZ, averaged, coarse, power
+from ambulo.activity.swings import swinging
+from ambulo.core.intervals import as_table, durations, merged, runs, subtract
+
+BEST_FIRST = (LOWER_LEG, ("lower_back", "sternum"), ("thigh",), ("wrist",))
+STILL_SIZE, STILL_S = 0.3, 3.0
+"""In m/s², or in rad/s for a gyroscope alone: far less than any step gives."""
+LEAST_S = 1.0
 
 SAMPLES_PER_SIZE, SIZE_RATE_HZ = 8, 8
 GRID_HZ = 4
@@ -18,16 +26,65 @@ CHUNK, MARGIN = 1 << 17, 4 * WINDOW
 
 
 def find_walking(motions: Sequence[Motion]) -> np.ndarray:
-    """When the person walks, with generous edges: sorted, disjoint bounds in seconds, of shape (stretches, 2)."""
-    found = [np.empty((0, 2))]
-    for motion in [own for own in motions if own.segment != "wrist"] or motions:
-        values = next(own for own in (motion.acc_m_s2, motion.gyr_rad_s, motion.freeacc_m_s2) if own is not None)
-        edges = np.arange(0, len(motion), motion.rate_hz / SIZE_RATE_HZ).astype(int)
-        size = np.add.reduceat(np.linalg.norm(values, axis=1), edges) / np.diff(np.r_[edges, len(motion)])
-        own_s = runs(_rhythmic(size)) / SIZE_RATE_HZ + motion.start_s
-        found.append((own_s[durations(own_s) >= 1] + [-1, 1]).clip(motion.start_s, motion.end_s))
-    found_s = np.concatenate(found)
-    return merged(found_s[found_s[:, 0].argsort()])
+    """When the person walks, with the first and last steps inside.
+
+    Parameters
+    ----------
+    motions : sequence of Motion
+        All sensors over the same time.
+
+    Returns
+    -------
+    ndarray, shape (stretches, 2)
+        In seconds, sorted and disjoint.
+
+    Notes
+    -----
+    1. The lower legs decide wherever one of them moves, since they tell steps from pedalling and trembling best.
+    2. Elsewhere the trunk decides, and then a thigh. So a sensor that lies on a table hides no walking.
+    3. A wrist decides only where no other sensor recorded, since arms also move in rhythm on a person who sits.
+
+    References
+    ----------
+    ambulo's own design: it needs no training and no known mounting.
+    """
+    motions = [motion for motion in motions if shows_walking(motion)]
+    found, decided = [], np.empty((0, 2))
+    for segments in BEST_FIRST:
+        own = [motion for motion in motions if motion.segment in segments]
+        found += [subtract(_walking(motion), decided) for motion in own]
+        if own and (motions := [motion for motion in motions if motion.segment not in segments]):
+            only_wrists_left = all(motion.segment == "wrist" for motion in motions)
+            decided = _union([decided, *map(_span if only_wrists_left else _moving, own)])
+    walking = merged(_union(found), 1e-6)
+    return walking[durations(walking) >= LEAST_S]
+
+
+def shows_walking(motion: Motion) -> bool:
+    """Whether a sensor can tell walking: any kind on a leg, and acceleration with gravity on the trunk or a wrist."""
+    return motion.segment in (*LOWER_LEG, "thigh") or (motion.acc_m_s2 is not None and motion.segment != "forehead")
+
+
+def _walking(motion: Motion) -> np.ndarray:
+    found_s = swinging(motion) if motion.segment in LOWER_LEG or motion.acc_m_s2 is None else bouncing(motion)
+    return found_s.clip(motion.start_s, motion.end_s)
+
+
+def _span(motion: Motion) -> np.ndarray:
+    return np.array([[motion.start_s, motion.end_s]])
+
+
+def _moving(motion: Motion) -> np.ndarray:
+    """When a sensor moves at all, and `STILL_S` on each side."""
+    values = next(own for own in (motion.acc_m_s2, motion.freeacc_m_s2, motion.gyr_rad_s) if own is not None)
+    means, first_s = coarse(values, motion.start_s, motion.rate_hz)
+    moving_s = first_s + runs(power(means - averaged(means, 1.0)) > STILL_SIZE**2) / COARSE_HZ
+    return merged(moving_s + np.array([-STILL_S, STILL_S])).clip(motion.start_s, motion.end_s)
+
+
+def _union(several: Sequence[np.ndarray]) -> np.ndarray:
+    spans = np.concatenate([np.empty((0, 2)), *several])
+    return merged(spans[spans[:, 0].argsort()])
 
 
 def sizes(acc_m_s2: np.ndarray) -> np.ndarray:

@@ -1,0 +1,91 @@
+"""The page of `gait evaluate`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from ambulo import stats
+from ambulo.core.study import Study
+from ambulo.core.tables import SUBJECT
+from ambulo.gait.evaluation_scores import FIGURES, Estimate
+from ambulo.report import charts
+from ambulo.report.page import Block, Cards, Columns, Figure, Section, Text, left_out, render, shown, table
+from ambulo.workflow.loading import Ledger
+
+MAX_DOTS = 3000
+_AGREEING = {"walking_s": ("Walking time", "s"), "speed_m_s": ("Speed", "m/s"), "turn_deg": ("Turn angle", "°")}
+_HOW = (
+    "Nothing is fitted to this study: these are the defaults of `analyze`. A figure pools the recordings that its "
+    "reference names, and a recording that could not be read or measured counts as one in which nothing was found. "
+    "An error is that of what was paired, so read it with the F1 or the share covered."
+)
+
+
+def page(
+    study: Study, figures: Mapping[str, Estimate], people: pl.DataFrame, pairs: pl.DataFrame, ledger: Ledger
+) -> str:
+    """The text of report.html, from the tables `scores` and `pairs`."""
+    scored = [(column, figures[column.name]) for column in FIGURES if column.name in figures]
+    rows = [
+        {
+            "figure": column.heading,
+            "value": shown(own["value"], column.format),
+            "interval": shown([own["low"], own["high"]], column.format),
+            "people": own["people"],
+            "what": column.definition,
+        }
+        for column, own in scored
+    ]
+    columns: Columns = {"figure": "Figure", "value": "Value", "interval": "95% interval", "people": "People"}
+    overview: list[Block | None] = [
+        Cards([(shown(own["value"], column.format), column.heading) for column, own in scored[:6]]),
+        Text(_HOW),
+        table("All people", rows, {**columns, "what": "What it is"}, "The intervals come from resampling people."),
+        table("Per person", people, [SUBJECT, *FIGURES], "The same is in scores.csv.", folded=people.height > 30),
+    ]
+    by_measure = {str(measure): own for (measure,), own in pairs.partition_by("measure", as_dict=True).items()}
+    plots = [plot for name in _AGREEING if name in by_measure for plot in _agreement(by_measure[name], *_AGREEING[name])]
+    plots += [draw(by_measure[name]) for name, draw in (("contact_s", _timing), ("tremor", _tremor)) if name in by_measure]
+    sections = [Section("Scores", overview), Section("Agreement", plots), left_out(ledger.failures, ledger.skipped)]
+    subtitle = f"Gait against the reference, in {people.height} {'person' if people.height == 1 else 'people'}"
+    return render(study.name, subtitle, sections, study.simulated)
+
+
+def _agreement(pairs: pl.DataFrame, what: str, unit: str) -> list[Figure]:
+    scores = stats.agreement(pairs["found"].to_numpy(), pairs["reference"].to_numpy(), pairs["subject"].to_list())
+    drawn = pairs.gather_every(-(-pairs.height // MAX_DOTS))
+    true, found, names = drawn["reference"].to_numpy(), drawn["found"].to_numpy(), drawn["recording"].to_list()
+    reach = [min(true.min(), found.min()), max(true.max(), found.max())]
+    levels = [scores["bias"], scores["limit_low"], scores["limit_high"]]
+    return [
+        charts.chart(
+            f"{what}: found against the reference",
+            [charts.points(true, found, names), charts.guide(reach, reach)],
+            f"Reference, {unit}",
+            f"Found, {unit}",
+            f"{drawn.height} of {pairs.height} pairs are drawn. On the dashed line, the two agree.",
+        ),
+        charts.chart(
+            f"{what}: Bland-Altman",
+            [charts.points((true + found) / 2, found - true, names), *(charts.guide(reach, [y, y]) for y in levels)],
+            f"Mean of the two, {unit}",
+            f"Found − reference, {unit}",
+            f"Dashed: the bias, {shown(levels[0], '+.3g')}, and the limits of agreement, {shown(levels[1:], '+.3g')}.",
+        ),
+    ]
+
+
+def _timing(pairs: pl.DataFrame) -> Figure:
+    errors_ms = 1000 * (pairs["found"] - pairs["reference"]).to_numpy()
+    counts, edges_ms = np.histogram(errors_ms, np.arange(-255, 256, 10))
+    caption = f"The median is {np.median(errors_ms):+.0f} ms. Over 0, a contact is found late."
+    bars = [charts.bars(edges_ms[:-1] + 5, counts)]
+    return charts.chart("Timing of the paired contacts", bars, "Found − reference, ms", "Contacts", caption)
+
+
+def _tremor(pairs: pl.DataFrame) -> Figure:
+    grades = pairs.sort("reference").partition_by("reference")
+    trace = charts.boxes({f"{own['reference'][0]:g}": own["found"].to_numpy() for own in grades})
+    caption = "Each recording's largest amplitude, which is 0 where no tremor was found."
+    return charts.chart("Tremor by grade", [trace], "Grade", "Amplitude, m/s² RMS", caption)

@@ -57,7 +57,9 @@ def read_references(study: Study) -> References:
                 by_name.setdefault(known[number].name, {})[kind] = _typed(kind, own)
     recordings = [_within(entry, by_name.get(entry.name, {})) for entry in study.entries]
     if not any(recordings):
-        raise InputError(f"{study.path}: no row of {', '.join(p.name for p in files.values())} is about its recordings.")
+        raise InputError(
+            f"{study.path}: no row of {', '.join(p.name for p in files.values())} is about its recordings."
+        )
     return References(recordings, list(files.values()))
 
 

@@ -45,8 +45,12 @@ def page(
         table("Per person", people, [SUBJECT, *FIGURES], "The same is in scores.csv.", folded=people.height > 30),
     ]
     by_measure = {str(measure): own for (measure,), own in pairs.partition_by("measure", as_dict=True).items()}
-    plots = [plot for name in _AGREEING if name in by_measure for plot in _agreement(by_measure[name], *_AGREEING[name])]
-    plots += [draw(by_measure[name]) for name, draw in (("contact_s", _timing), ("tremor", _tremor)) if name in by_measure]
+    plots = [
+        plot for name in _AGREEING if name in by_measure for plot in _agreement(by_measure[name], *_AGREEING[name])
+    ]
+    plots += [
+        draw(by_measure[name]) for name, draw in (("contact_s", _timing), ("tremor", _tremor)) if name in by_measure
+    ]
     sections = [Section("Scores", overview), Section("Agreement", plots), left_out(ledger.failures, ledger.skipped)]
     subtitle = f"Gait against the reference, in {people.height} {'person' if people.height == 1 else 'people'}"
     return render(study.name, subtitle, sections, study.simulated)

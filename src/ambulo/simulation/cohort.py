@@ -1,28 +1,43 @@
 """A simulated cohort, written as files."""
 
+from collections.abc import Iterable, Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
-from ambulo.core.study import Study
+from ambulo.core.recording import Recording
+from ambulo.core.study import Occasion, Study
+from ambulo.core.tables import Row
 from ambulo.io.convert import write_recording, write_tables
-from ambulo.io.output import check_new_folder, staged_folder
+from ambulo.io.output import check_new_folder, staged_folder, write_csv
 from ambulo.io.studies import read_study
-from ambulo.simulation import weargait
-from ambulo.simulation.walker import PACES, Participant, Walker
+from ambulo.simulation import daily, weargait
+from ambulo.simulation.references import References
+from ambulo.simulation.walker import PACES, WORST_TREMOR_RAD, Participant, Walker
 
 MAX_SUBJECTS, MIN_MINUTES, MAX_MINUTES = 10_000, 0.5, 1440
 SEVERITY_SHARES = {"off": 1.0, "on": 0.55}  # What medication leaves of a person's symptoms.
+MAX_VISITS, WORSENING = 20, 0.15  # Of symptoms, from the first visit to the last.
 
 
 def simulate(
-    out: Path | str, *, subjects: int = 12, minutes: float = 2.0, layout: str = "study", seed: int = 0
+    out: Path | str,
+    *,
+    subjects: int = 12,
+    minutes: float = 2.0,
+    visits: int = 1,
+    daily_minutes: float = 0.0,
+    layout: str = "study",
+    seed: int = 0,
 ) -> Study:
     """Write a study in which every other person has PD, and does five tasks both off and on medication.
 
-    It shows what ambulo does, and tests plumbing and speed. It is never evidence of accuracy.
+    It shows what ambulo does, and tests plumbing and speed. It is never evidence of accuracy. A study folder also gets
+    `reference_*.csv`, with what each person truly did, for `gait.evaluate`.
 
     Parameters
     ----------
@@ -32,8 +47,13 @@ def simulate(
         How many people, from 1 to 10,000.
     minutes : float
         The signal for each person and condition, from 0.5 to 1440.
+    visits : int
+        From 1 to 20. Symptoms grow from one to the next.
+    daily_minutes : float
+        0, or from 0.5 to 1440: the length of a sixth recording, of walking, sitting and lying. From 30 minutes on,
+        the sensors lie on a table for part of it.
     layout : {"study", "weargait"}
-        A study folder, or WearGait-PD's files. Those have no conditions, so there everyone is off medication.
+        A study folder, or WearGait-PD's files. Those have one visit, the five tasks, and everyone off medication.
     seed : int
         The same seed gives the same cohort.
 
@@ -52,32 +72,70 @@ def simulate(
         raise InputError(f"Give {sizes}, and a seed of 0 or more.")
     if layout not in ("study", "weargait"):
         raise InputError(f"--format must be study or weargait, not {layout}.")
+    if not (1 <= visits <= MAX_VISITS and (daily_minutes == 0 or MIN_MINUTES <= daily_minutes <= MAX_MINUTES)):
+        raise InputError(f"Give 1 to {MAX_VISITS} visits, and 0 or {MIN_MINUTES} to {MAX_MINUTES} daily minutes.")
+    if layout == "weargait" and (visits > 1 or daily_minutes):
+        raise InputError("WearGait-PD's layout has one visit and no daily life. Use --format study.")
     out, conditions = Path(out), SEVERITY_SHARES if layout == "study" else {"": 1.0}
     check_new_folder(out)
-    rows, people = [], dict[str, Participant]()
+    people = dict[str, Participant]()
     with staged_folder(out) as folder:
+        study = _StudyFolder(folder)
         for number in track(range(subjects), "Simulating", subjects):
             rng, has_pd = np.random.default_rng([seed, number]), number % 2 == 0
             person = _participant(number, has_pd, rng)
             subject = f"sim{seed}-{number + 1:02}" if layout == "study" else weargait.subject_id(number, person)
             people[subject] = person
             stride_hz, vigour, severity = rng.normal(0.92, 0.05), rng.normal(1, 0.08), rng.uniform(0.5, 1)
-            for condition, share in conditions.items() if has_pd else [("", 0.0)]:
-                ill = severity * share
-                walker = Walker(person.mass_kg, stride_hz, vigour - 0.3 * ill, 0.01 * ill, 10 * ill**2)
+            for visit, (condition, share) in product(range(visits), conditions.items() if has_pd else [("", 0.0)]):
+                ill = severity * share * (1 + WORSENING * visit / max(visits - 1, 1))
+                walker = Walker(person.mass_kg, stride_hz, vigour - 0.3 * ill, WORST_TREMOR_RAD * ill, 10 * ill**2)
+                occasion = Occasion(subject, str(visit + 1) if visits > 1 else "", condition)
                 for task in PACES:
-                    recording = walker.perform(task, minutes * 60 / len(PACES), rng)
+                    recording, references = walker.perform_observed(task, minutes * 60 / len(PACES), rng)
                     if layout == "weargait":
                         weargait.write_task(folder, subject, person.group, task, recording)
-                        continue
-                    file = f"{subject}/{'_'.join(filter(None, (task, condition)))}.parquet"
-                    write_recording([recording], folder / file)
-                    rows.append({"file": file, "subject": subject, "task": task, "condition": condition, "axes": "FLU"})
+                    else:
+                        study.add(occasion, task, [(recording, references)])
+                if daily_minutes:
+                    study.add(occasion, daily.TASK, daily.daily_life(walker, 60 * daily_minutes, rng))
         if layout == "weargait":
             weargait.write_tables(folder, people)
         else:
-            write_tables(folder, rows, {subject: person._asdict() for subject, person in people.items()})
+            study.finish(people)
     return read_study(out)
+
+
+class _StudyFolder:
+    """Writes each recording as it is made, and the tables at the end."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._rows: list[Row] = []
+        self._references: dict[str, list[pl.DataFrame]] = {}
+
+    def add(self, occasion: Occasion, task: str, pieces: Iterable[tuple[Recording, References]]) -> None:
+        subject, visit, condition = occasion
+        file = f"{subject}/{'_'.join(filter(None, (visit and f'visit{visit}', task, condition)))}.parquet"
+
+        def blocks() -> Iterator[Recording]:
+            for block, references in pieces:
+                for kind, table in references.items():
+                    self._references.setdefault(kind, []).append(table.insert_column(0, _named(file, table.height)))
+                yield block
+
+        write_recording(blocks(), self._folder / file)
+        about = {"task": task, **({"visit": visit} if visit else {}), "condition": condition}
+        self._rows.append({"file": file, "subject": subject, **about, "axes": "FLU"})
+
+    def finish(self, people: dict[str, Participant]) -> None:
+        write_tables(self._folder, self._rows, {subject: person._asdict() for subject, person in people.items()})
+        for kind, tables in self._references.items():
+            write_csv(pl.concat(tables), self._folder / f"reference_{kind}.csv")
+
+
+def _named(file: str, rows: int) -> pl.Series:
+    return pl.Series("recording", [file] * rows, pl.String)
 
 
 def _participant(number: int, has_pd: bool, rng: np.random.Generator) -> Participant:

@@ -7,9 +7,8 @@ import polars as pl
 
 from ambulo import stats
 from ambulo.core.study import natural_order
-from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, TASK, headings
+from ambulo.core.tables import OCCASION, RECORDING, TASK, headings
 from ambulo.fog import daily, endpoints
-from ambulo.fog.collector import Reading
 from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.readings import DISAGREEMENT_POINTS
 from ambulo.models.model import Model
@@ -22,12 +21,12 @@ from ambulo.report.page import (
     Figure,
     Section,
     Text,
-    Timelines,
+    duration,
     shown,
     table,
     with_interval,
 )
-from ambulo.workflow.job import NoValue, Summary
+from ambulo.workflow.job import Summary
 
 _ENDPOINTS: Columns = {
     **headings([endpoints.SITE, endpoints.MODEL]),
@@ -48,11 +47,10 @@ _FOUND, _LABELLED = endpoints.DETECTED.name, endpoints.LABELLED.name
 def sections(
     models: Sequence[Model],
     rules: EpisodeRules,
-    readings: Sequence[Reading | NoValue],
     caution: Caution | None,
     summary: Summary,
 ) -> list[Section]:
-    """The overview, the days and hours of long recordings, the timelines, and the agreement with any labels."""
+    """The overview, the days and hours of long recordings, and the agreement with any labels."""
     people, recordings = _printed(summary.occasions), _printed(summary.recordings)
     overview: list[Block | None] = [
         _cards(people, summary.tables["episodes"]["duration_s"].to_numpy()),
@@ -77,7 +75,6 @@ def sections(
     return [
         Section("Freezing of gait", overview),
         daily.section(summary.tables.get(daily.HOURS.name)),
-        _timelines(recordings, readings),
         _agreement(people, recordings, caution),
     ]
 
@@ -94,7 +91,7 @@ def _cards(people: pl.DataFrame, durations_s: np.ndarray) -> Cards:
     if len(people) == 1:
         first = f"{people['percent_time_frozen'][0]:.1f}%", "of the measured time frozen"
     median = f"{np.median(durations_s):.1f} s" if len(durations_s) else "–"
-    time = _duration(sum(people["minutes"].drop_nulls()))
+    time = duration(sum(people["minutes"].drop_nulls()))
     return Cards([first, (str(len(durations_s)), "episodes"), (median, "median episode"), (time, "measured")])
 
 
@@ -106,10 +103,6 @@ def _disagreement(people: pl.DataFrame) -> Caution | None:
         f"In {count} of {len(people)} rows, two sensors differ by {DISAGREEMENT_POINTS:g} points or more "
         f"(at most {max(points):.1f}). The table gives both values. Check those recordings against video."
     )
-
-
-def _duration(minutes: float) -> str:
-    return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 
 def _definitions(models: Sequence[Model], rules: EpisodeRules) -> str:
@@ -150,23 +143,6 @@ def _by_person(people: pl.DataFrame) -> Figure | None:
         y={"rangemode": "tozero"},
         wide=True,
     )
-
-
-def _timelines(recordings: pl.DataFrame, readings: Sequence[Reading | NoValue]) -> Section:
-    ordered = []
-    for row, reading in zip(recordings.to_dicts(), readings):
-        if isinstance(reading, Reading):
-            who = " · ".join(
-                filter(None, (row["subject"], row["visit"] and f"visit {row['visit']}", row["condition"], row["task"]))
-            )
-            title = f"{who}: {row['percent_time_frozen']:.0f}% frozen, {row['episodes']} episodes at {row['fog_site']}"
-            order = [natural_order(row[column.name]) for column in IDENTITY]
-            ordered.append((order, reading.picture, f"{title} ({row['recording']})"))
-    ordered.sort(key=lambda item: item[0])
-    pictures = [{**picture, "title": title} for _, picture, title in ordered]
-    first = next((number for number, (_, picture, _) in enumerate(ordered) if len(picture["episodes"]) > 1), 0)
-    text = "The size of the acceleration, with the detected episodes. Long recordings show its range."
-    return Section("Timeline", [Text(text), Timelines(pictures, first)])
 
 
 def agreement_row(scores: stats.Agreement) -> dict[str, object]:

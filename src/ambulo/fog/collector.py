@@ -17,6 +17,7 @@ from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.episodes import EpisodeRules, find_episodes
 from ambulo.fog.parameters import parameters_of
 from ambulo.fog.sites import Sensor, Sensors
+from ambulo.report.timeline import Layer
 from ambulo.workflow.consecutive_files import SeriesBlock
 from ambulo.workflow.job import NoValue
 
@@ -51,7 +52,7 @@ class Reading(NamedTuple):
     """An interval table of those that start in this file, each at its full length."""
     frozen_spans_s: np.ndarray
     """Shape (spans, 2): the time frozen, cut at the file's ends."""
-    picture: timeline.Picture
+    layer: Layer
     hours: pl.DataFrame | None = None
     """Of a long recording. Where that lies in several files, the first has them all."""
     doubt: str = ""
@@ -112,7 +113,6 @@ class _File:
     start_s: float
     end_s: float
     shift_s: float
-    trace: timeline.Trace
     decisions: int = 0
     faults: list[str] = field(default_factory=list)
 
@@ -141,8 +141,7 @@ class _SensorReader:
     def add(self, part: SeriesBlock) -> None:
         block = part.block
         if part.file not in self._files:
-            trace = timeline.Trace(self._recordings)
-            self._files[part.file] = _File(block.time_s[0], block.time_s[-1], part.shift_s, trace)
+            self._files[part.file] = _File(block.time_s[0], block.time_s[-1], part.shift_s)
         file, label = self._files[part.file], block.channels.get("fog")
         file.end_s = block.time_s[-1]
         file.faults = [block.faults[name] for name in self._sensor.channels if name in block.faults]
@@ -151,7 +150,6 @@ class _SensorReader:
                 self._decisions.append(self._detector.decide(hops))
                 known = np.nan if label is None else label[np.searchsorted(block.time_s, hops.time_s)]
                 self._labels.append(np.full(len(hops.time_s), known, np.float16))
-                file.trace.add(hops.samples)
                 file.decisions += len(hops.time_s)
         except UnusableError as error:
             self._refusal = str(error)
@@ -203,16 +201,15 @@ class _SensorReader:
         frozen_spans_s = timeline.spans_s(time_s, _unbroken_runs(own.frozen, fresh))
         measured_spans_s = timeline.spans_s(time_s, _unbroken_runs(own.counted, fresh))
         between_s = np.r_[start_s, measured_spans_s.ravel(), end_s].reshape(-1, 2)
-        picture = timeline.Picture(
-            **file.trace.packed(time_s, fresh, own.chance),
-            start_s=start_s,
-            end_s=end_s,
-            threshold=parameters_of(self._sensor.model)["episode_threshold"],
-            episodes=timeline.drawn(frozen_spans_s),
-            gaps=timeline.drawn(between_s[durations(between_s) > STEP_S + 0.05]),
-            labelled=timeline.drawn(timeline.spans_s(time_s, runs(own.label == 1))),
-            unjudged=timeline.drawn(timeline.spans_s(time_s, runs(np.isnan(own.label) & judged.any()))),
+        drawn = timeline.Drawn(
+            frozen=frozen_spans_s,
+            unmeasured=between_s[durations(between_s) > STEP_S + 0.05],
+            labelled=timeline.spans_s(time_s, runs(own.label == 1)),
+            unlabelled=timeline.spans_s(time_s, runs(np.isnan(own.label) & judged.any())),
         )
+        threshold = parameters_of(self._sensor.model)["episode_threshold"]
+        chance = timeline.chance_curve(time_s, own.chance, threshold, self._recordings)
+        layer = timeline.layer(self._sensor.site, drawn, chance)
         times = Times(
             measured_s=_seconds(own.counted),
             frozen_s=_seconds(own.frozen),
@@ -224,7 +221,7 @@ class _SensorReader:
         site, model, not_worn_s = self._sensor.site, self._sensor.model.name, _seconds(own.not_worn)
         unmeasured_s = max(end_s - start_s - times.measured_s - not_worn_s, 0)
         spans_s = np.maximum(frozen_spans_s, start_s)
-        return Reading(site, model, times, unmeasured_s, not_worn_s, file.faults, episodes, spans_s, picture)
+        return Reading(site, model, times, unmeasured_s, not_worn_s, file.faults, episodes, spans_s, layer)
 
 
 def _seconds(flags: np.ndarray) -> float:

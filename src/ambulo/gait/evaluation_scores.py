@@ -161,12 +161,24 @@ def _speeds(score: Score, strides: pl.DataFrame, true: pl.DataFrame) -> None:
     score.ratios["speed_covered"] = Ratio(len(pairs), true.height)
 
 
+def values(scores: Sequence[Score]) -> dict[str, float]:
+    """The figures that are ratios, over these recordings. One with nothing to count is left out."""
+    return {name: own.part / own.whole for name, own in _totals(scores).items() if own.whole}
+
+
+def _totals(scores: Sequence[Score]) -> dict[str, Ratio]:
+    totals: dict[str, Ratio] = {}
+    for name, (part, whole) in (item for score in scores for item in score.ratios.items()):
+        so_far = totals.get(name, Ratio(0.0, 0.0))
+        totals[name] = Ratio(so_far.part + float(part), so_far.whole + float(whole))
+    return totals
+
+
 def pooled(people: Sequence[Sequence[Score]]) -> dict[str, Estimate]:
     """Each figure that has a reference, over the recordings of all these people. Its interval resamples people."""
-    estimates = {}
+    estimates, totals = {}, [_totals(scores) for scores in people]
     for figure in FIGURES:
-        ratios = [[own.ratios[figure.name] for own in scores if figure.name in own.ratios] for scores in people]
-        if sums := [np.sum(own, axis=0, dtype=float) for own in ratios if own]:
+        if sums := [own[figure.name] for own in totals if figure.name in own]:
             estimates[figure.name] = _ratio_estimate(*np.transpose(sums))
     if {"tremor_sensitivity", "tremor_specificity"} <= estimates.keys():
         graded = [[pair for own in scores for pair in own.pairs if pair.measure == "tremor"] for scores in people]

@@ -17,6 +17,7 @@ import ambulo
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column, headings
 from ambulo.io.output import Json, jsonable
+from ambulo.report.timeline import Timeline
 
 ASSETS = Path(__file__).parent / "assets"
 MAX_ROWS = 3000
@@ -82,10 +83,9 @@ class Figure:
 
 @dataclass(frozen=True)
 class Timelines:
-    """One signal with its episodes at a time, picked from a list."""
+    """One recording's timeline at a time, picked from a list."""
 
-    recordings: Sequence[Mapping[str, object]]
-    """For each, the JSON that `assets/page.js` draws."""
+    recordings: Sequence[Timeline]
     first: int = 0
 
 
@@ -129,6 +129,11 @@ def with_interval(value: float, interval: Sequence[float], style: str = ".3f") -
 def with_sd(value: float, sd: float | None, style: str = ".3f") -> str:
     """A value as "0.800 ± 0.050", or alone where it has no standard deviation."""
     return shown(value, style) + (f" ± {shown(sd, style)}" if shown(sd) != NOT_MEASURED else "")
+
+
+def duration(minutes: float) -> str:
+    """A length of time, in minutes or in hours."""
+    return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 
 def _by_key(row: Record) -> Mapping[str, object]:
@@ -205,7 +210,7 @@ def render(title: str, subtitle: str, sections: Sequence[Section], simulated: bo
         "figure": lambda figure: _script_data(_for_plotly(figure)),
         "figures": lambda figures: _script_data([_for_plotly(figure) for figure in figures]),
         "prose": lambda text: Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text)))),
-        "data": lambda value: _script_data(jsonable(value)),
+        "data": _script_data,
     }
     return environment.get_template("page.html").render(
         title=title,

@@ -61,6 +61,21 @@ class Layer(NamedTuple):
     """How many things worth seeing it has. The page opens on a recording with several."""
 
 
+class Timeline(TypedDict):
+    """All that the page draws of one recording."""
+
+    title: str
+    signal: Curve
+    bands: list[Band]
+    chance: Chance | None
+
+
+def timeline(title: str, signal: Curve, layers: Sequence[Layer]) -> Timeline:
+    """The signal with every job's layer. There is one panel for a chance, which the first to have one gets."""
+    bands = [own for layer in layers for own in layer.bands]
+    return Timeline(title=title, signal=signal, bands=bands, chance=next((x.chance for x in layers if x.chance), None))
+
+
 def band(name: str, lane: str, colour: str, intervals_s: Intervals) -> Band:
     """Sorted intervals as a band. Of more than `MAX_SPANS`, those that lie closest together are drawn as one."""
     spans = merged(bounds(intervals_s).astype(float))

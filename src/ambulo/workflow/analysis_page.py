@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import polars as pl
 
-from ambulo.core.study import Failure, Study
-from ambulo.report.page import Caution, Section, Text, left_out, render, table
+from ambulo.core.study import Failure, Study, natural_order
+from ambulo.report.page import Caution, Section, Text, Timelines, left_out, render, table
+from ambulo.report.timeline import timeline
 from ambulo.workflow import comparison
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.per_recording import Failed
@@ -38,12 +39,29 @@ def page(
     if missing := len({failure.recording for failure in (*ledger.failures, *ledger.skipped)}):
         caution = Caution(f"{missing} of {len(study.entries)} recordings lack a value. 'Left out' says why.")
         sections[0] = replace(sections[0], blocks=[caution, *sections[0].blocks])
-    sections.insert(1, comparison.section(compared))
+    sections[1:1] = [_timelines(study, scans, parts), comparison.section(compared)]
     not_run = Section("Not run", [Text(f"{job}: {why}.") for job, why in skipped_jobs])
     sections += [_quality(study, scans), left_out(ledger.failures, ledger.skipped), not_run]
     people, recordings = len(study.subjects), len(study.entries)
     subtitle = f"{people} {'person' if people == 1 else 'people'}, {recordings} recording{'s' * (recordings > 1)}"
     return render(study.name, subtitle, sections, study.simulated)
+
+
+def _timelines(study: Study, scans: Sequence[Scan | Failed], parts: Sequence[Part]) -> Section:
+    """One for each recording that was read, whether or not any job has a value for it."""
+    timelines, eventful = [], []
+    in_order = sorted(enumerate(study.entries), key=lambda own: list(map(natural_order, own[1].identity.values())))
+    for number, entry in in_order:
+        if isinstance(scan := scans[number], Scan) and scan.signal:
+            layers = [layer for part in parts if part.findings.layers and (layer := part.findings.layers[number])]
+            who = filter(None, (entry.subject, entry.visit and f"visit {entry.visit}", entry.condition, entry.task))
+            found = ", ".join(layer.words for layer in layers if layer.words) or "no value"
+            timelines.append(timeline(f"{' · '.join(who)}: {found} ({entry.name})", scan.signal, layers))
+            eventful.append(sum(min(layer.events, 3) for layer in layers))
+    if not timelines:
+        return Section("Timeline")
+    text = "The size of one sensor's signal, with what was found in it. Long recordings show the signal's range."
+    return Section("Timeline", [Text(text), Timelines(timelines, eventful.index(max(eventful)))])
 
 
 def _quality(study: Study, scans: Sequence[Scan | Failed]) -> Section:

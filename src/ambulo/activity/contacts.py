@@ -1,6 +1,6 @@
 """Chooses the sensors that time the steps, and lists each initial contact once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +13,19 @@ from ambulo.activity.motion import LOWER_LEG, Motion
 from ambulo.activity.other_steps import other_contacts
 from ambulo.activity.trunk_steps import trunk_contacts
 from ambulo.core.intervals import covered, durations, intersect, merged, subtract
+from ambulo.core.recording import other_side
 
 TRUNK = ("lower_back", "sternum")
 SAME_CONTACT_S = 0.2
 """Two sensors time one contact closer than this, and the quickest steps are farther apart."""
+SAME_LEG_S = 0.1
+"""The same for two sensors on the lower leg, which agree better."""
 LEAST_UNSEEN_S = 1.0
 """Less walking than this, such as where one sensor starts a little late, is not worth another sensor's time."""
 CONTEXT_S = 10.0
 """A sensor that stands in also reads this far on each side, where its delay can be measured."""
 DELAY_CONTACTS = 15
+"""A delay is the median over this many pairs."""
 LYING_M_S2 = 0.5
 """A sensor whose acceleration ranges less than this through a walk is not on the walker."""
 
@@ -65,33 +69,43 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
     The order follows the errors that each site gives here against force plates and motion capture.
     """
     found, unseen = CONTACTS.frame(), {"l": walking, "r": walking}
-    for source in BEST_FIRST:
-        for motion in sorted((own for own in motions if _serves(own, source)), key=lambda own: own.site):
-            feet = motion.side if motion.side and source.segment in LOWER_LEG else "lr"
-            span = np.array([[motion.start_s, motion.end_s]])
-            wanted = _union([intersect(unseen[foot], span) for foot in feet])
-            if not (durations(wanted) >= LEAST_UNSEEN_S).any():
-                continue
-            read = intersect(walking, merged(wanted + np.array([-CONTEXT_S, CONTEXT_S])))
-            own = _contacts_of(motion, source, read, height_m)
-            found = _joined(found, own, unseen, wanted)
-            seen = _seen(motion, wanted, own["time_s"].to_numpy())
-            unseen |= {foot: subtract(unseen[foot], seen) for foot in feet}
+    for source, motion in _best_first(motions):
+        feet = motion.site[-1] if source.segment in LOWER_LEG else "lr"
+        span = np.array([[motion.start_s, motion.end_s]])
+        wanted = _union([intersect(unseen[foot], span) for foot in feet])
+        if not (durations(wanted) >= LEAST_UNSEEN_S).any():
+            continue
+        read = intersect(walking, merged(wanted + np.array([-CONTEXT_S, CONTEXT_S])))
+        own = _contacts_of(motion, source, read, height_m)
+        seen = _seen(motion, wanted, own["time_s"].to_numpy())
+        if found.height and own.height:
+            found_s = found["time_s"].to_numpy()
+            if source.segment not in LOWER_LEG:
+                own = _beside_legs(_without_delay(own, own, found_s), unseen)
+            elif not source.by_gyroscope:
+                own = _without_delay(own, _other_leg_by_acceleration(motion, motions, read), found_s)
+            own = own.filter(covered(own["time_s"].to_numpy(), wanted))
+            least_s = SAME_LEG_S if source.segment in LOWER_LEG else SAME_CONTACT_S
+            is_new = np.abs(_offset_s(own["time_s"].to_numpy(), found_s)) > least_s
+            if source.segment in LOWER_LEG and 2 * is_new.sum() < len(is_new):
+                continue  # Whatever its name, it is on a leg that is seen already.
+            found = pl.concat([found, own.filter(is_new)]).sort("time_s")
+        elif own.height:
+            found = own
+        unseen |= {foot: subtract(unseen[foot], seen) for foot in feet}
     return found
 
 
-def _serves(motion: Motion, source: Source) -> bool:
-    if motion.segment != source.segment:
-        return False
-    if source.segment in LOWER_LEG:
-        return source.by_gyroscope == (motion.gyr_rad_s is not None)
-    return True
+def _best_first(motions: Sequence[Motion]) -> list[tuple[Source, Motion]]:
+    pairs = [(Source(own.segment, own.segment in LOWER_LEG and own.gyr_rad_s is not None), own) for own in motions]
+    known = [(source, motion) for source, motion in pairs if source in BEST_FIRST]
+    return sorted(known, key=lambda pair: (BEST_FIRST.index(pair[0]), pair[1].site))
 
 
 def _contacts_of(motion: Motion, source: Source, walking: np.ndarray, height_m: float | None) -> pl.DataFrame:
     if source.by_gyroscope:
         return leg_contacts(motion, walking)
-    return (trunk_contacts if source.segment in TRUNK else other_contacts)(motion, walking, height_m)
+    return trunk_contacts(motion, walking, height_m) if source.segment in TRUNK else other_contacts(motion, walking)
 
 
 def _union(several: Sequence[np.ndarray]) -> np.ndarray:
@@ -109,37 +123,34 @@ def _seen(motion: Motion, wanted: np.ndarray, time_s: np.ndarray) -> np.ndarray:
     return wanted[settled]
 
 
-def _joined(found: pl.DataFrame, own: pl.DataFrame, unseen: dict[str, np.ndarray], wanted: np.ndarray) -> pl.DataFrame:
-    """`found` with those of one more sensor's contacts that it lacks."""
-    if found.is_empty() or own.is_empty():
-        return own if found.is_empty() else found
-    found_s, time_s = found["time_s"].to_numpy(), own["time_s"].to_numpy()
-    site = own["site"][0]
-    sees_both = not site.startswith(LOWER_LEG)
-    delay_s = _delay_s(time_s, found_s) if sees_both else np.zeros(len(time_s))
-    time_s = time_s - delay_s
-    new = covered(time_s, wanted) & (np.abs(_offset_s(time_s, found_s)) > (SAME_CONTACT_S if sees_both else 0.1))
-    own = own.with_columns(time_s=time_s, toe_off_s=pl.col("toe_off_s") - pl.Series(delay_s))
-    if sees_both:
-        left, right = covered(time_s, unseen["l"]), covered(time_s, unseen["r"])
-        beside_leg = pl.Series(left != right)
-        own = own.with_columns(
-            pl.when(beside_leg).then(pl.Series(np.where(left, "l", "r"))).otherwise("side").alias("side"),
-            pl.when(~beside_leg).then(pl.col("toe_off_s", "stride_length_m")),
-        )
-    return pl.concat([found, own.filter(new)]).sort("time_s")
+def _beside_legs(own: pl.DataFrame, unseen: Mapping[str, np.ndarray]) -> pl.DataFrame:
+    """Where a better sensor sees one foot, what this one adds is the other foot's, and only its time is kept."""
+    left, right = (covered(own["time_s"].to_numpy(), unseen[foot]) for foot in "lr")
+    one_seen = pl.Series(left != right)
+    return own.with_columns(
+        pl.when(one_seen).then(pl.Series(np.where(left, "l", "r"))).otherwise("side").alias("side"),
+        pl.when(~one_seen).then(pl.col("toe_off_s", "stride_length_m")),
+    )
+
+
+def _other_leg_by_acceleration(motion: Motion, motions: Sequence[Motion], walking: np.ndarray) -> pl.DataFrame:
+    """What the other leg's sensor would find if it too had no gyroscope."""
+    others = [own for own in motions if own.site == other_side(motion.site) and own.gyr_rad_s is not None]
+    return pl.concat([CONTACTS.frame(), *(other_contacts(own, walking) for own in others)])
+
+
+def _without_delay(own: pl.DataFrame, sample: pl.DataFrame, found_s: np.ndarray) -> pl.DataFrame:
+    """`own`, moved by the delay that its method shows nearby, where `sample` holds contacts that were found before."""
+    time_s, sample_s = own["time_s"].to_numpy(), sample["time_s"].to_numpy()
+    offset_s = _offset_s(sample_s, found_s)
+    paired = np.abs(offset_s) <= SAME_CONTACT_S
+    if not paired.any():
+        return own
+    delay_s = np.interp(time_s, sample_s[paired], median_filter(offset_s[paired], DELAY_CONTACTS))
+    delay_s[np.abs(_offset_s(time_s, sample_s[paired])) > CONTEXT_S] = 0
+    return own.with_columns(pl.col("time_s", "toe_off_s") - pl.Series(delay_s))
 
 
 def _offset_s(time_s: np.ndarray, found_s: np.ndarray) -> np.ndarray:
     """How long after the nearest of `found_s` each time lies."""
     return time_s - found_s[np.searchsorted((found_s[1:] + found_s[:-1]) / 2, time_s)]
-
-
-def _delay_s(time_s: np.ndarray, found_s: np.ndarray) -> np.ndarray:
-    """How late a sensor is at each of its contacts, by those nearby that a better one also saw. 0 if there is none."""
-    offset_s = _offset_s(time_s, found_s)
-    paired = np.abs(offset_s) <= SAME_CONTACT_S
-    if not paired.any():
-        return np.zeros(len(time_s))
-    delay_s = np.interp(time_s, time_s[paired], median_filter(offset_s[paired], DELAY_CONTACTS, mode="reflect"))
-    return np.where(np.abs(_offset_s(time_s, time_s[paired])) <= CONTEXT_S, delay_s, 0)

@@ -1,5 +1,6 @@
 from . import fog as fog
 from . import force as force
+from . import gait as gait
 from . import screen as screen
 from .analysis import Analysis as Analysis
 from .analysis import analyze as analyze

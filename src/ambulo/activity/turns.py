@@ -24,6 +24,8 @@ TURNS = Schema(
 SEGMENTS = (*TRUNK, "thigh", "shank", "ankle", "foot", "wrist")
 """Those that can show a turn, the best first."""
 LEAST_DEG, LEAST_PEAK_DEG_S = 45.0, 15.0
+LEAST_CUT_DEG = 180.0
+"""For a turn that an end of the signal cuts in full swing. A smaller fragment would falsify angles and durations."""
 LEAST_PIECE_DEG, LEAST_MAIN_PIECE_DEG = 12.0, 30.0
 """A turn may be made in pieces, but fidgets do not add up to one."""
 SLOWEST_DEG_S, SLOWEST_STRIDING_DEG_S = 5.0, 12.0
@@ -33,10 +35,15 @@ STRIDING_PAUSE_S, STILL_PAUSE_S, RESTLESS_PAUSE_S = 0.5, 4.0, 15.0
 """The longest pause within a turn. Who strides on has finished turning, while who trembles or shuffles has not."""
 STRIDING_M_S2, STRIDING_DEG, RESTLESS_RAD_S = 0.6, 8.0, 0.08
 """RMS values: of the trunk's bounce, of a limb's swing, and of the angular velocity."""
+STEPPING_SHARE, STEPPING_PAUSE_S = 0.8, 1.5
+"""Steps with this share of the strength of those in the turn, for this long, are straight walking."""
 TRUNK_SMOOTHING_S = 0.3
 EDGE_SHARE, MOST_EDGE_DEG = 0.04, 8.0
-MOST_LEAN_DEG = 45.0
-"""A trunk or forearm that tilts further than this during a turn is not simply turning."""
+"""A turn has begun once this much of it is done: less is lost in the sway of the pelvis."""
+MOST_LEAN_DEG, MOST_LIMB_LEAN_DEG = 50.0, 30.0
+"""A trunk that tilts further than this in a turn, or a limb in half of one, is changing posture."""
+SETTLING_S = 1.5
+"""The legs swing onto a bed this long before the trunk is down."""
 
 
 def shows_turns(motion: Motion) -> bool:
@@ -82,16 +89,21 @@ def _turns(motion: Motion) -> np.ndarray:
     assert heading is not None
     rate_hz, on_trunk = heading.rate_hz, motion.segment in TRUNK
     speed_deg_s = np.degrees(smoothed(heading.turning_rad_s, UP_S, rate_hz))
-    quick_deg_s = np.degrees(smoothed(heading.turning_rad_s, TRUNK_SMOOTHING_S, rate_hz)) if on_trunk else speed_deg_s
-    heading_deg = np.r_[0, np.cumsum(speed_deg_s, dtype=float)] / rate_hz
+    lost_deg_s = speed_deg_s - smoothed(speed_deg_s, UP_S, rate_hz)  # About what the averaging took away.
+    quick_deg_s = speed_deg_s + lost_deg_s
+    if on_trunk:
+        quick_deg_s = np.degrees(smoothed(heading.turning_rad_s, TRUNK_SMOOTHING_S, rate_hz))
     striding = _striding(heading, motion.segment)
     pieces = _pieces(speed_deg_s, striding, rate_hz)
-    pieces = pieces[abs(np.diff(heading_deg[pieces])[:, 0]) >= LEAST_PIECE_DEG]
+    pieces = pieces[abs(_sums(speed_deg_s, pieces)) / rate_hz >= LEAST_PIECE_DEG]
     if not len(pieces):
         return np.empty((0, 4))
-    spans = _widened(_joined(pieces, heading_deg, _pause_used(heading, striding)), speed_deg_s, rate_hz)
-    angle_deg = np.diff(heading_deg[spans])[:, 0]
-    kept = (abs(angle_deg) >= LEAST_DEG) & (_largest(abs(speed_deg_s), spans) >= LEAST_PEAK_DEG_S)
+    paused = _is_pause(pieces, heading, striding)
+    spans = _widened(_joined(pieces, _sums(speed_deg_s, pieces) / rate_hz, paused), speed_deg_s, rate_hz)
+    angle_deg, peak_deg_s = _angles(spans, speed_deg_s, lost_deg_s, rate_hz), _largest(abs(speed_deg_s), spans)
+    at_ends_deg_s = np.where(spans == [0, len(speed_deg_s)], abs(speed_deg_s[[0, -1]]), 0).max(axis=1)
+    least_deg = np.where(at_ends_deg_s > peak_deg_s / 2, LEAST_CUT_DEG, LEAST_DEG)
+    kept = (abs(angle_deg) >= least_deg) & (peak_deg_s >= LEAST_PEAK_DEG_S)
     spans, angle_deg = spans[kept], angle_deg[kept]
     edges = _edges(spans, angle_deg, quick_deg_s / rate_hz)
     edges_s = heading.time_s[0] + (edges - 0.5) / rate_hz
@@ -122,16 +134,27 @@ def _pieces(speed_deg_s: np.ndarray, striding: np.ndarray, rate_hz: int) -> np.n
     return np.sort(np.concatenate(found), axis=0)
 
 
-def _pause_used(heading: Heading, striding: np.ndarray) -> np.ndarray:
-    """A running sum that rises by 1 over the longest pause that a turn may hold."""
-    restless = _rms((heading.gyr_rad_s**2).sum(axis=0), heading.rate_hz) > RESTLESS_RAD_S
+def _is_pause(pieces: np.ndarray, heading: Heading, striding: np.ndarray) -> np.ndarray:
+    """Whether the time between each piece and the next is a pause, and not straight walking or a long rest."""
+    rate_hz, between = heading.rate_hz, pieces.ravel()[1:-1].reshape(-1, 2)
+    restless = _rms((heading.gyr_rad_s**2).sum(axis=0), rate_hz) > RESTLESS_RAD_S
     longest_s = np.where(striding, STRIDING_PAUSE_S, np.where(restless, RESTLESS_PAUSE_S, STILL_PAUSE_S))
-    return np.r_[0, np.cumsum(1 / (longest_s * heading.rate_hz))]
+    is_short = _sums(1 / longest_s, between) < rate_hz
+    # A patient's straight walk can be too gentle to count as striding, but its steps are no weaker than the turn's.
+    steady_rad_s = smoothed(heading.gyr_rad_s, TRUNK_SMOOTHING_S, rate_hz)
+    stepping_rad_s = _rms(((steady_rad_s - uniform_filter1d(steady_rad_s, rate_hz | 1)) ** 2).sum(axis=0), rate_hz)
+    in_turn_rad_s = _sums(stepping_rad_s, pieces) / durations(pieces)
+    usual_rad_s = np.minimum(in_turn_rad_s[1:], in_turn_rad_s[:-1])
+    steps_on = _sums(stepping_rad_s, between) > STEPPING_SHARE * usual_rad_s * durations(between)
+    return is_short & ~(steps_on & (durations(between) > STEPPING_PAUSE_S * rate_hz))
 
 
-def _joined(pieces: np.ndarray, heading_deg: np.ndarray, pause_used: np.ndarray) -> np.ndarray:
-    angle_deg = np.diff(heading_deg[pieces])[:, 0]
-    goes_on = (angle_deg[1:] * angle_deg[:-1] > 0) & (pause_used[pieces[1:, 0]] - pause_used[pieces[:-1, 1]] < 1)
+def _sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return np.diff(np.r_[0, np.cumsum(values, dtype=float)][spans])[:, 0]
+
+
+def _joined(pieces: np.ndarray, angle_deg: np.ndarray, paused: np.ndarray) -> np.ndarray:
+    goes_on = (angle_deg[1:] * angle_deg[:-1] > 0) & paused
     first, last = np.flatnonzero(np.r_[True, ~goes_on]), np.flatnonzero(np.r_[~goes_on, True])
     spans = np.column_stack([pieces[first, 0], pieces[last, 1]])
     return spans[np.maximum.reduceat(abs(angle_deg), first) >= LEAST_MAIN_PIECE_DEG]
@@ -147,6 +170,16 @@ def _widened(spans: np.ndarray, speed_deg_s: np.ndarray, rate_hz: int) -> np.nda
     shared = ends[:-1] > starts[1:]
     starts[1:][shared] = ends[:-1][shared] = halfway[shared]
     return np.column_stack([starts, ends])
+
+
+def _angles(spans: np.ndarray, speed_deg_s: np.ndarray, lost_deg_s: np.ndarray, rate_hz: int) -> np.ndarray:
+    """The angle of each turn. Where one swings straight back into the next, averaging has rounded off the corner."""
+    angle_deg = _sums(speed_deg_s, spans) / rate_hz
+    swings_back = (spans[1:, 0] == spans[:-1, 1]) & (angle_deg[1:] * angle_deg[:-1] < 0)
+    corner_deg = swings_back * np.cumsum(lost_deg_s, dtype=float)[spans[1:, 0] - 1] / rate_hz
+    angle_deg[:-1] += corner_deg
+    angle_deg[1:] -= corner_deg
+    return angle_deg
 
 
 def _edges(spans: np.ndarray, angle_deg: np.ndarray, steps_deg: np.ndarray) -> np.ndarray:
@@ -169,8 +202,17 @@ def _largest(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
 
 def _is_trusted(heading: Heading, segment: str, spans: np.ndarray, striding: np.ndarray) -> np.ndarray:
     """Whether each change of heading is a turn of the whole, upright body."""
-    before, after = heading.mean_up[:, spans[:, 0]], heading.mean_up[:, spans[:, 1] - 1]
-    keeps_posture = (before * after).sum(axis=0) > np.cos(np.radians(MOST_LEAN_DEG))
+    start, middle, end = (heading.mean_up[:, at] for at in (spans[:, 0], spans.sum(axis=1) // 2, spans[:, 1] - 1))
+    if segment in TRUNK:
+        reach = round(SETTLING_S * heading.rate_hz)
+        before, after = (heading.mean_up.take(at, axis=1, mode="clip") for at in (spans + [-reach, reach]).T)
+        return _within(start, end, MOST_LEAN_DEG) & _within(before, after, MOST_LEAN_DEG)
     if segment == "wrist":
-        return keeps_posture & (count_in(striding, spans) > durations(spans) / 2)
-    return keeps_posture
+        steady = _within(start, middle, MOST_LIMB_LEAN_DEG) & _within(middle, end, MOST_LIMB_LEAN_DEG)
+        return steady & (count_in(striding, spans) > durations(spans) / 2)
+    # A thigh has left the chair only halfway through a turn, or starts to sit down there.
+    return _within(start, middle, MOST_LIMB_LEAN_DEG) | _within(middle, end, MOST_LIMB_LEAN_DEG)
+
+
+def _within(up: np.ndarray, other_up: np.ndarray, angle_deg: float) -> np.ndarray:
+    return (up * other_up).sum(axis=0) > np.cos(np.radians(angle_deg))

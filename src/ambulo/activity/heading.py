@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import uniform_filter1d
 
+from ambulo.activity.attitude import attitudes, rotated
 from ambulo.activity.motion import UP_S, Motion
 
 TRUNK = ("lower_back", "sternum")
@@ -79,9 +80,9 @@ def track_heading(motion: Motion) -> Heading | None:
     acc_m_s2, gyr_rad_s = (_cell_means(own[first:], step) for own in (motion.acc_m_s2, motion.gyr_rad_s))
     time_s = motion.start_s + (first + (step - 1) / 2 + step * np.arange(acc_m_s2.shape[1])) / motion.rate_hz
     gyr_rad_s -= _bias(gyr_rad_s, rate_hz)
-    scalar, vector = _attitudes(gyr_rad_s / rate_hz)
-    gravity_m_s2 = smoothed(_rotated(acc_m_s2, scalar, vector), GRAVITY_S, rate_hz)
-    up = _unit(_rotated(gravity_m_s2, scalar, -vector))
+    scalar, vector = attitudes(gyr_rad_s / rate_hz)
+    gravity_m_s2 = smoothed(rotated(acc_m_s2, scalar, vector), GRAVITY_S, rate_hz)
+    up = _unit(rotated(gravity_m_s2, scalar, -vector))
     mean_up = _unit(smoothed(up, UP_S, rate_hz))
     turning_rad_s = (gyr_rad_s * (up + mean_up)).sum(axis=0) / (1 + (up * mean_up).sum(axis=0)).clip(0.5)
     return Heading(time_s, rate_hz, turning_rad_s, up, mean_up, gyr_rad_s, (acc_m_s2 * up).sum(axis=0))
@@ -108,34 +109,3 @@ def _bias(gyr_rad_s: np.ndarray, rate_hz: int) -> np.ndarray:
     total, share = (uniform_filter1d(own, int(BIAS_S) | 1, mode="constant") for own in (mean * rests, rests))
     bias = total / share.clip(2 / BIAS_S)
     return np.repeat(np.c_[bias, bias[:, -1]], rate_hz, axis=1)[:, : gyr_rad_s.shape[1]]
-
-
-def _attitudes(steps_rad: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scalar and vector parts of the quaternion that the small rotations add up to, in the middle of each."""
-    halves = (steps_rad + np.c_[np.zeros(3, np.float32), steps_rad[:, :-1]]) / 4
-    half_rad = np.sqrt((halves * halves).sum(axis=0)) + 1e-12
-    x, y, z = halves * (np.sin(half_rad) / half_rad)
-    a, b = _running_products(np.cos(half_rad) + 1j * x, y + 1j * z)
-    size = np.sqrt(a.real**2 + a.imag**2 + b.real**2 + b.imag**2)
-    return a.real / size, np.array([a.imag, b.real, b.imag]) / size
-
-
-def _running_products(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of the quaternions a + bj, in place. Neighbours are paired and the pairs chained, so no loop is over samples."""
-    if len(a) > 1:
-        a[1::2], b[1::2] = _running_products(*_product(a[:-1:2], b[:-1:2], a[1::2], b[1::2]))
-        a[2::2], b[2::2] = _product(a[1:-1:2], b[1:-1:2], a[2::2], b[2::2])
-    return a, b
-
-
-def _product(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    return a * c - b * d.conj(), a * d + b * c.conj()
-
-
-def _rotated(vectors: np.ndarray, scalar: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    twice = 2 * _cross(vector, vectors)
-    return vectors + scalar * twice + _cross(vector, twice)
-
-
-def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])

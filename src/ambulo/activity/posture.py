@@ -7,6 +7,7 @@ import polars as pl
 
 from ambulo.activity.epochs import EPOCH_S, MEAN, by_site
 from ambulo.activity.heading import TRUNK
+from ambulo.activity.wear import find_not_worn
 from ambulo.core.intervals import as_table, bounds, covered, durations, merged, overlap, subtract
 
 LYING_DEG = 60.0
@@ -19,7 +20,9 @@ STILL_M_S2, STILL_RAD_S = 0.35, 0.2
 """The sway, or without an accelerometer the rotation, under which a sensor is still."""
 
 
-def find_postures(epochs: pl.DataFrame, walking: np.ndarray, not_worn_s: Mapping[str, np.ndarray]) -> pl.DataFrame:
+def find_postures(
+    epochs: pl.DataFrame, walking: np.ndarray, not_worn_s: Mapping[str, np.ndarray] | None = None
+) -> pl.DataFrame:
     """Call all the time that the epochs cover `lying`, `still` or `other`.
 
     Walking, turning and time not worn are for the caller to lay over that.
@@ -31,7 +34,7 @@ def find_postures(epochs: pl.DataFrame, walking: np.ndarray, not_worn_s: Mapping
     walking : ndarray, shape (bouts, 2)
         In s, sorted and disjoint.
     not_worn_s : mapping of str to ndarray, shape (stretches, 2)
-        From `find_not_worn`.
+        From `find_not_worn`, which is called if this is left out.
 
     Returns
     -------
@@ -50,7 +53,7 @@ def find_postures(epochs: pl.DataFrame, walking: np.ndarray, not_worn_s: Mapping
     ----------
     Upright is taken from walking as in Vähä-Ypyä et al. 2018, doi:10.1111/sms.13017.
     """
-    sites = by_site(epochs)
+    sites, not_worn_s = by_site(epochs), not_worn_s or find_not_worn(epochs)
     lying_s = np.empty((0, 2))
     for site in reversed([site for site in TRUNK if site in sites]):  # The better sensor overrules the other.
         judged_s, own_s = _lying(sites[site], walking, not_worn_s[site])

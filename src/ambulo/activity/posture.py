@@ -14,7 +14,7 @@ LYING_DEG = 60.0
 """A trunk that leans further than this from upright is lying."""
 UPSIDE_DOWN_DEG = 145.0
 """Beyond this, the sensor was turned over."""
-LEAST_LYING_S = 4.0
+LEAST_LYING_S = 8.0
 """Bending down takes less."""
 STILL_M_S2, STILL_RAD_S = 0.35, 0.2
 """The sway, or without an accelerometer the rotation, under which a sensor is still."""

@@ -8,6 +8,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ambulo.activity.heading import TRUNK, Heading, smoothed, track_heading
 from ambulo.activity.motion import LEAST_S, UP_S, Motion
+from ambulo.activity.wear import SHORT_S
 from ambulo.core.intervals import count_in, durations, inside, merged, overlap, runs, subtract, total_duration
 from ambulo.core.tables import Column, Schema
 
@@ -70,11 +71,15 @@ def find_turns(motions: Sequence[Motion]) -> pl.DataFrame:
     found, seen_s = np.empty((0, 4)), np.empty((0, 2))
     for motion in sorted(filter(shows_turns, motions), key=lambda own: (SEGMENTS.index(own.segment), own.site)):
         span_s = np.array([[motion.start_s, motion.end_s]])
-        if total_duration(subtract(span_s, seen_s)) >= LEAST_S and _may_turn(motion):
+        if total_duration(subtract(span_s, seen_s)) < LEAST_S:
+            continue
+        if _may_turn(motion):
             turns = _turns(motion)
             turns = turns[overlap(turns[:, :2], seen_s) == 0]
             found = np.r_[found, turns[overlap(turns[:, :2], found[:, :2]) == 0]]
             found = found[np.argsort(found[:, 0])]
+        elif motion.end_s - motion.start_s >= SHORT_S:
+            continue  # It may be lying on a table, while another is worn.
         seen_s = merged(np.sort(np.r_[seen_s, span_s], axis=0))
     return pl.DataFrame(dict(zip(TURNS.types, found.T, strict=True)))
 
@@ -205,7 +210,8 @@ def _is_trusted(heading: Heading, segment: str, spans: np.ndarray, striding: np.
     start, middle, end = (heading.mean_up[:, at] for at in (spans[:, 0], spans.sum(axis=1) // 2, spans[:, 1] - 1))
     if segment in TRUNK:
         reach = round(SETTLING_S * heading.rate_hz)
-        before, after = (heading.mean_up.take(at, axis=1, mode="clip") for at in (spans + [-reach, reach]).T)
+        around = spans[:, 0] - reach, spans[:, 1] + reach
+        before, after = (heading.mean_up.take(at, axis=1, mode="clip") for at in around)
         return _within(start, end, MOST_LEAN_DEG) & _within(before, after, MOST_LEAN_DEG)
     if segment == "wrist":
         steady = _within(start, middle, MOST_LIMB_LEAN_DEG) & _within(middle, end, MOST_LIMB_LEAN_DEG)

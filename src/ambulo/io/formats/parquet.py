@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from pathlib import Path
 
 import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
+from ambulo.core.tables import Cell
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
 from ambulo.io.tabular.columns import named_by_file, recognise, renamed
 from ambulo.io.tabular.long_tables import HEAD_ROWS, Table, first_cells, sensors_in
 from ambulo.io.tabular.text import MAX_COLUMNS, TextFile
 
 NAME = "Parquet"
+MAX_WHOLE_BYTES = 1 << 25
+"""Polars holds a whole row group, which may be the whole file. Larger files are worth the import of pyarrow."""
+BUFFER_BYTES = 1 << 16
 
 
 def recognises(file: TextFile) -> bool:
@@ -28,18 +33,38 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
         raise InputError(f"it has more than the limit of {MAX_COLUMNS} columns.")
     names = renamed(names, options.columns)
     columns = recognise(named_by_file(names, file.path.stem))
-    head = cache(lambda: table.head(HEAD_ROWS).collect())
-    return sensors_in(Table(names, columns, lambda at: first_cells(head()[:, at]), partial(_frames, table)), options)
+    if table.select(pl.len()).collect().item() >= MAX_SAMPLES:
+        raise InputError(f"it has more than the limit of {MAX_SAMPLES} rows. Split it.")
+    read = partial(_sliced, table) if file.path.stat().st_size <= MAX_WHOLE_BYTES else partial(_streamed, file.path)
+    head = cache(lambda: next(read(range(len(names)), HEAD_ROWS), None))
+
+    def first(position: int) -> list[Cell]:
+        return [] if (frame := head()) is None else first_cells(frame[:, position])
+
+    return sensors_in(Table(names, columns, first, lambda positions: read(positions, BLOCK_ROWS)), options)
 
 
-def _frames(table: pl.LazyFrame, positions: Sequence[int]) -> Iterator[pl.DataFrame]:
+def _sliced(table: pl.LazyFrame, positions: Sequence[int], rows: int) -> Iterator[pl.DataFrame]:
     table = table.select(pl.nth(positions))
-    for start in range(0, MAX_SAMPLES, BLOCK_ROWS):
-        frame = table.slice(start, BLOCK_ROWS).collect(engine="in-memory")
+    for start in range(0, MAX_SAMPLES, rows):
+        frame = table.slice(start, rows).collect(engine="in-memory")
         frame.columns = list(map(str, positions))
-        if start == 0 and frame.height == BLOCK_ROWS and table.select(pl.len()).collect().item() >= MAX_SAMPLES:
-            raise InputError(f"it has more than the limit of {MAX_SAMPLES} rows. Split it.")
         if frame.height:
             yield frame
-        if frame.height < BLOCK_ROWS:
+        if frame.height < rows:
             return
+
+
+def _streamed(path: Path, positions: Sequence[int], rows: int) -> Iterator[pl.DataFrame]:
+    """A page at a time, however the writer grouped the rows."""
+    import pyarrow
+    from pyarrow import parquet
+
+    try:
+        with path.open("rb") as opened:
+            file = parquet.ParquetFile(opened, buffer_size=BUFFER_BYTES, pre_buffer=False)
+            names = [file.schema_arrow.names[position] for position in positions]
+            for batch in file.iter_batches(rows, columns=names, use_threads=False):
+                yield pl.DataFrame(batch.select(names).rename_columns(list(map(str, positions))))
+    except pyarrow.ArrowException as error:
+        raise OSError(str(error)) from error

@@ -28,8 +28,8 @@ SHORTEST_S, LONGEST_S = 0.2, 3.0
 """Mobilise-D's limits. Its least length, 0.15 m, is not applied: that would hide shuffling and flatter the speed."""
 NEIGHBOURS = 4
 """The usual stride time is the median of a stride and this many on each side."""
-MISSED_STRIDE, MISSED_STEP, HALF_STRIDE = 1.7, 0.85, 0.6
-"""In usual stride times. Missed contacts make a stride last 2 and a step 1; a wrong side makes a stride last 0.5."""
+MISSED_STRIDE, MISSED_STEP = 1.7, 0.85
+"""In usual stride times. Missed contacts make a stride last 2, and a step 1."""
 LOPSIDED = ("thigh", "wrist")
 """These feel one foot differently from the other, so their step times would show an asymmetry that is not there."""
 
@@ -39,9 +39,9 @@ def find_strides(contacts: pl.DataFrame) -> pl.DataFrame:
 
     Notes
     -----
-    1. A stride ends at the next contact if that is of the same foot, and otherwise at the one after it.
+    1. A stride ends at the next contact if the same leg's sensor saw both, and otherwise at the one after it.
     2. It is dropped if it lasts under 0.2 s or over 3 s, or if its sides contradict each other.
-    3. It is dropped if, beside its neighbours, its timing shows a missed contact or a wrong side.
+    3. It is dropped if, beside its neighbours, its timing shows a missed contact.
     4. Its phases come from the toe-offs, where those fall in the order of walking.
 
     References
@@ -51,8 +51,10 @@ def find_strides(contacts: pl.DataFrame) -> pl.DataFrame:
     if len(contacts) < 2:
         return STRIDES.frame()
     time_s = contacts["time_s"].to_numpy()
-    foot = (contacts["side"] == "l").cast(pl.Int8).fill_null(-1).to_numpy()
-    foot = np.select([foot == 1, foot == 0], [1, -1], 0)
+    side = contacts["side"].replace_strict({"l": 1, "r": -1}, default=0).to_numpy()
+    segments = contacts["site"].str.head(-2)
+    leg = segments.replace_strict({name: number for number, name in enumerate(LOWER_LEG, 1)}, default=0).to_numpy()
+    foot = np.where(leg > 0, side, 0)  # Elsewhere the side is inferred, and a wrong one would halve a stride.
     start, end = _ends(foot)
     plausible = _plausible(time_s, foot, start, end)
     start, end = start[plausible], end[plausible]
@@ -61,14 +63,17 @@ def find_strides(contacts: pl.DataFrame) -> pl.DataFrame:
     toe_off_s, length_m = contacts["toe_off_s"].to_numpy(), contacts["stride_length_m"].to_numpy()[end]
     stance_s = _within(toe_off_s[end] - time_s[start], duration_s)
     other = end - 1
-    alike = (other > start) & _timed_alike(contacts["site"], other, end)
+    # `find_contacts` takes out the trunk's delay beside a leg. That between a foot and the other shank is not known.
+    comparable = (leg[other] == leg[end]) | (leg[other] == 0) | (leg[end] == 0)
+    lopsided = segments.is_in(LOPSIDED).to_numpy()
+    alike = (other > start) & comparable & ~lopsided[other] & ~lopsided[end]
     step_s = np.where(alike, time_s[end] - time_s[other], np.nan)
     first_support_s = _within(toe_off_s[other] - time_s[start], duration_s - step_s)
     second_support_s = _within(toe_off_s[end] - time_s[other], step_s)
     columns = {
         "start_s": time_s[start],
         "end_s": time_s[end],
-        "side": contacts["side"].gather(np.where(foot[end] != 0, end, start)),
+        "side": contacts["side"].gather(end).scatter(np.flatnonzero(side[start] == -side[end]), None),
         "site": contacts["site"].gather(end),
         "duration_s": duration_s,
         "length_m": length_m,
@@ -99,10 +104,9 @@ def _plausible(time_s: np.ndarray, foot: np.ndarray, start: np.ndarray, end: np.
     usual_s = np.full(len(start), np.nan)
     usual_s[in_limits] = _usual_s(time_s[start[in_limits]], duration_s[in_limits])
     longer_step_s = np.maximum(time_s[end] - time_s[end - 1], time_s[end - 1] - time_s[start])
-    has_step, has_sides = end - start == 2, foot[start] * foot[end] == 1
+    has_sides = foot[start] * foot[end] == 1
     missed = (duration_s > MISSED_STRIDE * usual_s) | (~has_sides & (longer_step_s > MISSED_STEP * usual_s))
-    halved = ~has_step & (duration_s < HALF_STRIDE * usual_s)
-    return in_limits & ~missed & ~halved
+    return in_limits & ~missed
 
 
 def _usual_s(start_s: np.ndarray, duration_s: np.ndarray) -> np.ndarray:
@@ -115,18 +119,6 @@ def _usual_s(start_s: np.ndarray, duration_s: np.ndarray) -> np.ndarray:
     same_walk = around(walk) == walk[:, None]
     ordered_s = np.sort(np.where(same_walk, around(duration_s), np.inf), axis=1)
     return ordered_s[np.arange(len(walk)), (same_walk.sum(axis=1) - 1) // 2]
-
-
-def _timed_alike(sites: pl.Series, rows: np.ndarray, other_rows: np.ndarray) -> np.ndarray:
-    """Whether the time between two contacts is free of their sensors' delays.
-
-    `find_contacts` takes out the trunk's delay beside a leg. That between one foot and the other shank is not known.
-    """
-    segments = sites.str.head(-2)
-    lopsided = segments.is_in(LOPSIDED).to_numpy()
-    leg = sum(number * (segments == name).to_numpy() for number, name in enumerate(LOWER_LEG, 1)) + np.zeros(len(sites))
-    comparable = (leg[rows] == leg[other_rows]) | (leg[rows] * leg[other_rows] == 0)
-    return comparable & ~lopsided[rows] & ~lopsided[other_rows]
 
 
 def _within(phase_s: np.ndarray, whole_s: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from ambulo.activity.contact_table import CONTACTS
 from ambulo.activity.leg_steps import leg_contacts
 from ambulo.activity.motion import LOWER_LEG, Motion
 from ambulo.activity.other_steps import other_contacts
+from ambulo.activity.strides import LONGEST_STRIDE_S
 from ambulo.activity.trunk_steps import trunk_contacts
 from ambulo.core.intervals import covered, durations, intersect, merged, subtract
 from ambulo.core.recording import other_side
@@ -26,6 +27,7 @@ CONTEXT_S = 10.0
 """A sensor that stands in also reads this far on each side, where its delay can be measured."""
 DELAY_CONTACTS = 15
 """A delay is the median over this many pairs."""
+USUAL_STEP_S = 0.6
 LYING_M_S2 = 0.5
 """A sensor whose acceleration ranges less than this through a walk is not on the walker."""
 
@@ -70,30 +72,34 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
     """
     found, unseen = CONTACTS.frame(), {"l": walking, "r": walking}
     for source, motion in _best_first(motions):
-        feet = motion.site[-1] if source.segment in LOWER_LEG else "lr"
-        span = np.array([[motion.start_s, motion.end_s]])
+        on_leg = source.segment in LOWER_LEG
+        feet, span = motion.site[-1] if on_leg else "lr", np.array([[motion.start_s, motion.end_s]])
         wanted = _union([intersect(unseen[foot], span) for foot in feet])
         if not (durations(wanted) >= LEAST_UNSEEN_S).any():
             continue
         read = intersect(walking, merged(wanted + np.array([-CONTEXT_S, CONTEXT_S])))
         own = _contacts_of(motion, source, read, height_m)
-        seen = _seen(motion, wanted, own["time_s"].to_numpy())
+        seen = _seen(motion, wanted, _times_s(own))
         if found.height and own.height:
-            found_s = found["time_s"].to_numpy()
-            if source.segment not in LOWER_LEG:
-                own = _beside_legs(_without_delay(own, own, found_s), unseen)
-            elif not source.by_gyroscope:
-                own = _without_delay(own, _other_leg_by_acceleration(motion, motions, read), found_s)
-            own = own.filter(covered(own["time_s"].to_numpy(), wanted))
-            least_s = SAME_LEG_S if source.segment in LOWER_LEG else SAME_CONTACT_S
-            is_new = np.abs(_offset_s(own["time_s"].to_numpy(), found_s)) > least_s
-            if source.segment in LOWER_LEG and 2 * is_new.sum() < len(is_new):
-                continue  # Whatever its name, it is on a leg that is seen already.
-            found = pl.concat([found, own.filter(is_new)]).sort("time_s")
-        elif own.height:
-            found = own
+            found_s = _times_s(found)
+            if not on_leg:
+                own = _missing_feet(_without_delay(own, own, found_s), found_s, unseen)
+            else:
+                if not source.by_gyroscope:
+                    own = _without_delay(own, _other_leg_by_acceleration(motion, motions, read), found_s)
+                is_new = np.abs(_offset_s(_times_s(own), found_s)) > SAME_LEG_S
+                is_wanted = covered(_times_s(own), wanted)
+                if 2 * (is_new & is_wanted).sum() < is_wanted.sum():
+                    continue  # Whatever its name, it is on a leg that is seen already.
+                own = own.filter(is_new)
+        own = own.filter(covered(_times_s(own), wanted))
+        found = pl.concat([found, own]).sort("time_s") if found.height else own
         unseen |= {foot: subtract(unseen[foot], seen) for foot in feet}
     return found
+
+
+def _times_s(contacts: pl.DataFrame) -> np.ndarray:
+    return contacts["time_s"].to_numpy()
 
 
 def _best_first(motions: Sequence[Motion]) -> list[tuple[Source, Motion]]:
@@ -123,14 +129,27 @@ def _seen(motion: Motion, wanted: np.ndarray, time_s: np.ndarray) -> np.ndarray:
     return wanted[settled]
 
 
-def _beside_legs(own: pl.DataFrame, unseen: Mapping[str, np.ndarray]) -> pl.DataFrame:
-    """Where a better sensor sees one foot, what this one adds is the other foot's, and only its time is kept."""
-    left, right = (covered(own["time_s"].to_numpy(), unseen[foot]) for foot in "lr")
+def _missing_feet(own: pl.DataFrame, found_s: np.ndarray, unseen: Mapping[str, np.ndarray]) -> pl.DataFrame:
+    """What a sensor that feels both feet adds. Where one foot is seen, it adds the times of the other's contacts."""
+    own = own.filter(np.abs(_offset_s(_times_s(own), found_s)) > SAME_CONTACT_S)
+    left, right = (covered(_times_s(own), unseen[foot]) for foot in "lr")
     one_seen = pl.Series(left != right)
     return own.with_columns(
         pl.when(one_seen).then(pl.Series(np.where(left, "l", "r"))).otherwise("side").alias("side"),
         pl.when(~one_seen).then(pl.col("toe_off_s", "stride_length_m")),
-    )
+    ).filter((left & right) | _takes_turns(_times_s(own), found_s))
+
+
+def _takes_turns(time_s: np.ndarray, found_s: np.ndarray) -> np.ndarray:
+    """Flags the likeliest contact within each of the seen foot's strides, and at each end of its walks."""
+    pauses = np.diff(np.r_[-np.inf, found_s, np.inf]) > LONGEST_STRIDE_S
+    middles_s = (found_s[1:] + found_s[:-1])[~pauses[1:-1]] / 2
+    due_s = np.sort(np.r_[found_s[pauses[:-1]] - USUAL_STEP_S, middles_s, found_s[pauses[1:]] + USUAL_STEP_S])
+    nearest = _nearest(time_s, due_s)
+    apart_s = np.abs(time_s - due_s[nearest])
+    least_s = np.full(len(due_s), USUAL_STEP_S)
+    np.minimum.at(least_s, nearest, apart_s)
+    return apart_s == least_s[nearest]
 
 
 def _other_leg_by_acceleration(motion: Motion, motions: Sequence[Motion], walking: np.ndarray) -> pl.DataFrame:
@@ -141,7 +160,7 @@ def _other_leg_by_acceleration(motion: Motion, motions: Sequence[Motion], walkin
 
 def _without_delay(own: pl.DataFrame, sample: pl.DataFrame, found_s: np.ndarray) -> pl.DataFrame:
     """`own`, moved by the delay that its method shows nearby, where `sample` holds contacts that were found before."""
-    time_s, sample_s = own["time_s"].to_numpy(), sample["time_s"].to_numpy()
+    time_s, sample_s = _times_s(own), _times_s(sample)
     offset_s = _offset_s(sample_s, found_s)
     paired = np.abs(offset_s) <= SAME_CONTACT_S
     if not paired.any():
@@ -151,6 +170,10 @@ def _without_delay(own: pl.DataFrame, sample: pl.DataFrame, found_s: np.ndarray)
     return own.with_columns(pl.col("time_s", "toe_off_s") - pl.Series(delay_s))
 
 
-def _offset_s(time_s: np.ndarray, found_s: np.ndarray) -> np.ndarray:
-    """How long after the nearest of `found_s` each time lies."""
-    return time_s - found_s[np.searchsorted((found_s[1:] + found_s[:-1]) / 2, time_s)]
+def _nearest(time_s: np.ndarray, rising_s: np.ndarray) -> np.ndarray:
+    return np.searchsorted((rising_s[1:] + rising_s[:-1]) / 2, time_s)
+
+
+def _offset_s(time_s: np.ndarray, rising_s: np.ndarray) -> np.ndarray:
+    """How long after the nearest of `rising_s` each time lies."""
+    return time_s - rising_s[_nearest(time_s, rising_s)]

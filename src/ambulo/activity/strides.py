@@ -24,7 +24,7 @@ STRIDES = Schema(
         Column("step_s", float, "s", "From the other foot's contact to the end, where both feet were timed alike."),
     ),
 )
-SHORTEST_S, LONGEST_S = 0.2, 3.0
+SHORTEST_STRIDE_S, LONGEST_STRIDE_S = 0.2, 3.0
 """Mobilise-D's limits. Its least length, 0.15 m, is not applied: that would hide shuffling and flatter the speed."""
 NEIGHBOURS = 4
 """The usual stride time is the median of a stride and this many on each side."""
@@ -98,7 +98,7 @@ def _ends(foot: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def _plausible(time_s: np.ndarray, foot: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
     duration_s = time_s[end] - time_s[start]
-    in_limits = (duration_s >= SHORTEST_S) & (duration_s <= LONGEST_S)
+    in_limits = (duration_s >= SHORTEST_STRIDE_S) & (duration_s <= LONGEST_STRIDE_S)
     if not in_limits.any():
         return in_limits
     usual_s = np.full(len(start), np.nan)
@@ -115,7 +115,7 @@ def _usual_s(start_s: np.ndarray, duration_s: np.ndarray) -> np.ndarray:
     def around(values: np.ndarray) -> np.ndarray:
         return sliding_window_view(np.pad(values, NEIGHBOURS, constant_values=np.nan), 2 * NEIGHBOURS + 1)
 
-    walk = np.r_[0.0, np.cumsum(np.diff(start_s) > LONGEST_S)]
+    walk = np.r_[0.0, np.cumsum(np.diff(start_s) > LONGEST_STRIDE_S)]
     same_walk = around(walk) == walk[:, None]
     ordered_s = np.sort(np.where(same_walk, around(duration_s), np.inf), axis=1)
     return ordered_s[np.arange(len(walk)), (same_walk.sum(axis=1) - 1) // 2]

@@ -1,11 +1,14 @@
 """A first look at what ambulo reports, with no data and no download."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ambulo import force, screen
 from ambulo.analysis import Analysis, analyze
+from ambulo.core.study import Study
 from ambulo.simulation.cohort import simulate
+from ambulo.simulation.daily import LONG_S
 
 
 def demo(out: Path | str = "ambulo-demo") -> Analysis:
@@ -26,4 +29,12 @@ def demo(out: Path | str = "ambulo-demo") -> Analysis:
         models = [screen.train(training, Path(scratch) / "demo-screen")]
         walkers, sites = training.only(training.subjects[:8]), ["shank_l", "shank_r"]
         models.append(force.train(walkers, Path(scratch) / "demo-force", method="ridge", sites=sites))
-        return analyze(simulate(Path(scratch) / "simulated cohort"), out, models=models, compare="condition")
+        return analyze(_shown_cohort(Path(scratch)), out, models=models, compare="condition")
+
+
+def _shown_cohort(scratch: Path) -> Study:
+    """Ten people at two visits, and one more who leaves the sensors on a table for a while."""
+    cohort = simulate(scratch / "simulated cohort", subjects=10, minutes=1.5, visits=2, daily_minutes=1.5)
+    home = simulate(scratch / "at home", subjects=1, minutes=1.5, daily_minutes=LONG_S / 60, seed=2)
+    entries = (*cohort.entries, *(replace(entry, visit="1") for entry in home.entries))
+    return replace(cohort, entries=entries, participants={**cohort.participants, **home.participants}, known=())

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import polars as pl
 
-from ambulo.core.study import Entry, ReadOptions, Study, natural_order
+from ambulo.core.study import ReadOptions, Study, natural_order
 from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
 from ambulo.gait import analysis, endpoints, evaluation_report
 from ambulo.gait.evaluation_references import read_references
-from ambulo.gait.evaluation_scores import FIGURES, Estimate, Score, pooled, score_recording, values
+from ambulo.gait.evaluation_scores import FIGURES, Estimate, Score, pooled, score_entries, values
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.report.page import with_interval
@@ -74,12 +74,7 @@ def evaluate(
     runner, ledger = Runner(folder, compute), Ledger()
     found = _find(runner, study, options or ReadOptions(), ledger)
 
-    by_recording = {name: table.partition_by("recording", as_dict=True) for name, table in found.items()}
-    nothing, scored = {name: table.clear() for name, table in found.items()}, list[tuple[Entry, Score]]()
-    for entry, own in zip(study.entries, references.recordings):
-        if own:
-            rows = {name: parts.get((entry.name,), nothing[name]) for name, parts in by_recording.items()}
-            scored.append((entry, score_recording(rows, own)))
+    scored = score_entries(study.entries, found, references.recordings)
     people = {subject: list[Score]() for subject in sorted({entry.subject for entry, _ in scored}, key=natural_order)}
     for entry, score in scored:
         people[entry.subject].append(score)

@@ -9,6 +9,7 @@ import polars as pl
 
 from ambulo import stats
 from ambulo.core.intervals import bounds, covered, merged
+from ambulo.core.study import Entry
 from ambulo.core.tables import Column
 
 TICK_S = 0.25
@@ -20,7 +21,7 @@ FIGURES = (
     Column("walking_f1", float, "", "Bouts against the reference, each quarter second, but for stairs.", "Walking F1"),
     Column("contact_f1", float, "", "Contacts within 0.25 s of the reference's, in its walking.", "Contact F1"),
     Column("contact_mae_ms", float, "ms", "The mean distance of the paired contacts.", "Contact error, ms", ".0f"),
-    Column("side_right", float, "", "The share of paired contacts on the right foot. No side is wrong.", "Side right"),
+    Column("side_right", float, "", "Paired contacts with the true side; none counts as wrong.", "Side right"),
     Column("swing_f1", float, "", "Each reference swing should hold one contact of that foot.", "Swing F1"),
     Column("turn_f1", float, "", "Turns of 90° or more that overlap one of the reference's.", "Turn F1"),
     Column("turn_mae_deg", float, "deg", "The mean error of the paired turns' angles.", "Turn error, °", ".1f"),
@@ -30,6 +31,7 @@ FIGURES = (
     Column("tremor_specificity", float, "", "Of recordings graded 0, those with none.", "Tremor specificity"),
     Column("tremor_auroc", float, "", "How well the largest amplitude tells the two apart.", "Tremor AUROC"),
 )
+SCORED_TABLES = ("bouts", "contacts", "strides", "turns", "tremor")
 Tables = Mapping[str, pl.DataFrame]
 
 
@@ -70,8 +72,19 @@ class Score:
         self.pairs += [Pair(measure, float(true), float(found)) for true, found in pairs]
 
 
+def score_entries(entries: Sequence[Entry], found: Tables, references: Sequence[Tables]) -> list[tuple[Entry, Score]]:
+    """Each of the entries that has a reference, from the tables that `analyze` writes."""
+    parts = {name: found[name].partition_by("recording", as_dict=True) for name in SCORED_TABLES}
+    nothing = {name: found[name].clear() for name in parts}
+    return [
+        (entry, score_recording({name: parts[name].get((entry.name,), nothing[name]) for name in parts}, own))
+        for entry, own in zip(entries, references)
+        if own
+    ]
+
+
 def score_recording(found: Tables, references: Tables) -> Score:
-    """From the tables `bouts`, `contacts`, `strides`, `turns` and `tremor`, against each kind of reference given."""
+    """From one recording's `SCORED_TABLES`, against each kind of reference given."""
     score = Score()
     if "activities" in references:
         _walking(score, found["bouts"], references["activities"])

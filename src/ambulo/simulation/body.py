@@ -30,9 +30,12 @@ _PITCH = {
     "wrist": 0.3 * np.cos(2 * np.pi * _CYCLE),
 }
 _PITCH["ankle"] = _PITCH["shank"]
-_FOOT_SPEED = _periodic({0.0: 0.25, 0.03: 0, 0.45: 0, 0.6: 0.45, 0.75: 1, 0.9: 1})
+_FOOT_SPEED = _periodic({0.01: 0, 0.46: 0, 0.56: 0.2, 0.68: 0.8, 0.84: 1.1, 0.92: 0.95})
 _FOOT_SPEED /= _FOOT_SPEED.mean()
-_FOOT_LIFT_M = _periodic({0.03: 0, 0.44: 0, 0.68: 0.14, 0.88: 0.05, 0.95: 0.04})
+_FOOT_LIFT_M = _periodic({0.03: 0, 0.4: 0, 0.55: 0.04, 0.7: 0.2, 0.88: 0.03}, 0.2)
+# A left leg swings out and twists. A right one is its mirror.
+_FOOT_OUT_M = _periodic({0.0: 0, 0.58: 0, 0.7: -0.015, 0.85: 0.015}, 0.2)
+_TWIST = _periodic({0.0: 0, 0.1: -0.08, 0.48: 0, 0.66: 0.2, 0.9: -0.02})
 _JOLT_M = 0.0006 * np.sin(2 * np.pi * 12 * _CYCLE) ** 3 * np.exp(-_CYCLE / 0.04)
 # The trunk speeds up as it falls towards each contact, and is braked by it.
 _SURGE_M_S2 = _periodic({0.0: 2.2, 0.07: -2.2, 0.25: 0, 0.5: 2.2, 0.57: -2.2, 0.75: 0}, 0.05)
@@ -56,8 +59,8 @@ SEGMENTS = {
     "lower_back": Segment(0.0, 0.4, -0.2),
     "wrist": Segment(-0.5, 0.1, -1.2),
     "thigh": Segment(-0.25, 0.8, -1.5),
-    "shank": Segment(0.2, 1.0, 0.0),
-    "ankle": Segment(0.06, 1.2, 0.0),
+    "shank": Segment(0.12, 1.0, 0.0),
+    "ankle": Segment(0.04, 1.2, 0.0),
     "foot": Segment(0.0, 1.2, 0.0),
 }
 _LOWER_LEG = ("shank", "ankle", "foot")
@@ -129,9 +132,9 @@ def sense(movement: Movement) -> dict[str, Sensed]:
     size, zero = movement.stride_m / USUAL_STRIDE_M, np.zeros(len(movement.phase))
     trunk_m_s2, sensed = _trunk_acceleration(movement), {}
     for side, names in {"": list(SEGMENTS)[:3], "l": list(SEGMENTS)[3:], "r": list(SEGMENTS)[3:]}.items():
-        cycle = movement.cycle(side)
-        foot_m = np.array([movement.travel_m(side), zero, size * (_at(_FOOT_LIFT_M, cycle) + _at(_JOLT_M, cycle))])
-        foot_m_s2 = _rate(_rate(foot_m))
+        cycle, outward = movement.cycle(side), size * (-1 if side == "r" else 1)
+        lift_m = size * _at(_FOOT_LIFT_M + _JOLT_M, cycle)
+        foot_m_s2 = _rate(_rate(np.array([movement.travel_m(side), outward * _at(_FOOT_OUT_M, cycle), lift_m])))
         for name in names:
             segment, roll, yaw_rad_s = SEGMENTS[name], zero, movement.turning_rad_s
             pitch = size * _at(_PITCH[name], cycle) if side else 0.015 * size * np.sin(4 * np.pi * cycle)
@@ -142,7 +145,9 @@ def sense(movement: Movement) -> dict[str, Sensed]:
                 yaw_rad_s = yaw_rad_s + _rate(-0.06 * size * np.cos(2 * np.pi * cycle))
             elif name == "foot":
                 yaw_rad_s = yaw_rad_s * _at(_FOOT_SPEED, cycle)  # It turns only in the air.
-            elif (name, side) == ("wrist", "r"):
+            elif name != "wrist":
+                yaw_rad_s = yaw_rad_s + _rate(outward * _at(_TWIST, cycle))
+            elif side == "r":
                 pitch += movement.tremor_rad
             about_joint_m = segment.above_m * np.array([np.sin(pitch), zero, np.cos(pitch)])
             free = (foot_m_s2 if name in _LOWER_LEG else trunk_m_s2) + _rate(_rate(about_joint_m))

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ambulo.activity.record import LYING, NOT_WORN, OTHER, STILL, TURNING, WALKING, Activity
-from ambulo.core.intervals import bounds
+from ambulo.activity.record import LYING, NOT_WORN, OTHER, STILL, TURNING, WALKING
+from ambulo.core.intervals import bounds, total_duration
 from ambulo.core.measure import Measure
 from ambulo.core.study import natural_order
 from ambulo.core.tables import OCCASION, RECORDING, TASK, Column, headings
@@ -39,19 +39,20 @@ _ABOUT = (
 )
 
 
-def layer(activity: Activity) -> Layer:
-    """The activities in one lane, and tremor in another where these sensors can show it."""
-    spans_s, names = bounds(activity.timeline), activity.timeline["activity"].to_numpy()
+def layer(timeline: pl.DataFrame, tremor: pl.DataFrame) -> Layer:
+    """One recording's activities in one lane, and any tremor in another."""
+    spans_s, names = bounds(timeline), timeline["activity"].to_numpy()
     bands = [
         band(name.capitalize(), "Activity", colour, spans_s[names == name])
         for name, colour in _COLOURS.items()
         if (names == name).any()
     ]
-    if "tremor" not in activity.lacking:
-        bands.append(band("Tremor", "Tremor", _TREMOR_COLOUR, activity.tremor))
-    counts = {"step": int(activity.bouts["steps"].sum()), "turn": activity.turns.height}
-    words = [f"{count} {what}{'s' * (count > 1)}" for what, count in counts.items() if count]
-    return Layer(", ".join(words + ["tremor"] * bool(activity.tremor.height)), bands, events=len(bands) // 2)
+    walking_s = total_duration(spans_s[names == WALKING])
+    words = [f"{duration(walking_s / 60)} walking"] if walking_s else []
+    if tremor.height:
+        bands.append(band("Tremor", "Tremor", _TREMOR_COLOUR, tremor))
+        words.append("tremor")
+    return Layer(", ".join(words), bands, events=len(bands) // 2)
 
 
 def sections(columns: Sequence[Column], summary: Summary) -> list[Section]:

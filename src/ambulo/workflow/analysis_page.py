@@ -55,8 +55,9 @@ def _timelines(study: Study, scans: Sequence[Scan | Failed], parts: Sequence[Par
         if isinstance(scan := scans[number], Scan) and scan.signal:
             layers = [layer for part in parts if part.findings.layers and (layer := part.findings.layers[number])]
             who = filter(None, (entry.subject, entry.visit and f"visit {entry.visit}", entry.condition, entry.task))
-            found = ", ".join(layer.words for layer in layers if layer.words) or "no value"
-            timelines.append(timeline(f"{' · '.join(who)}: {found} ({entry.name})", scan.signal, layers))
+            found = ", ".join(layer.words for layer in layers if layer.words)
+            title = ": ".join(filter(None, (" · ".join(who), found if layers else "no value")))
+            timelines.append(timeline(f"{title} ({entry.name})", scan.signal, layers))
             eventful.append(sum(min(layer.events, 3) for layer in layers))
     if not timelines:
         return Section("Timeline")

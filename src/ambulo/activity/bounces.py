@@ -31,12 +31,14 @@ class Limits(NamedTuple):
     most_tilt_deg: float
     """Within a second. More is sitting down, standing up, bending or reaching."""
     least_steps: int
+    opening_s: float
+    """How long before the first bounce walking starts."""
     closing_s: float
     """How long walking goes on after the last bounce: the step that brings the feet together makes none."""
 
 
-TRUNK = Limits(0.15, 0.3, 0.35, 20, 4, 0.7)
-LIMITS = {"thigh": Limits(0.15, 0.3, 0.25, 25, 4, 0.4), "wrist": Limits(0.25, 0.6, 0.35, 30, 6, 0.4)}
+TRUNK = Limits(0.15, 0.3, 0.35, 20, 4, 0.4, 0.7)
+LIMITS = {"thigh": Limits(0.15, 0.3, 0.25, 25, 4, 0.6, 0.5), "wrist": Limits(0.25, 0.6, 0.35, 30, 6, 0.4, 0.4)}
 """A thigh feels the two feet differently, so it repeats only with each stride. An arm does much besides walking."""
 SMOOTH_SD_S, DRIFT_S = 0.07, 0.8
 ECHO_SHARE, ECHO_S = 0.15, 2.0
@@ -47,8 +49,7 @@ FLIGHT_M_S2, FLIGHT_SHARE = 3.0, 0.15
 """In running and jumping, the trunk is all but weightless for this share of the time."""
 LEAST_SWAY_RAD_S = 0.08
 """A walker's body sways and twists. That of a passenger bounces without."""
-OPENING_S = 0.35
-"""A foot lands before its bounce peaks."""
+MOST_COUPLING, LEAST_COUPLED_M_S2, LEAST_STEADINESS = 0.55, 1.5, 0.88
 
 
 def bouncing(motion: Motion) -> np.ndarray:
@@ -83,16 +84,20 @@ def bouncing(motion: Motion) -> np.ndarray:
     steady = ~_trembling(rows) & (tilt_deg(gravity, rows) < limits.most_tilt_deg)
     if on_trunk:
         steady &= averaged((upward < FLIGHT_M_S2).astype(np.float32), 2.0)[rows] < FLIGHT_SHARE
+    if motion.segment == "wrist":
+        steady &= ~_reaching(acc_m_s2, gravity)[rows]
     rows = rows[steady]
     clear = (bounce[rows] > limits.clear_m_s2) & _swaying(motion, rows)
     clear[clear] = repetition(bounce[None], rows[clear]) > limits.least_repetition
 
     time_s = first_s + rows / COARSE_HZ
     kept = near(time_s, time_s[clear])
-    time_s, clear = time_s[kept], clear[kept]
-    chains = stretches(time_s, LONGEST_STEP_S)
+    rows, time_s, clear = rows[kept], time_s[kept], clear[kept]
+    # The push that starts standing up comes before the tilt, and would pass for the first step.
+    apart = (np.diff(rows) > LONGEST_STEP_S * COARSE_HZ) | (tilt_deg(gravity, (rows[:-1] + rows[1:]) // 2) > limits.most_tilt_deg)
+    chains = stretches(np.r_[0, np.cumsum(apart)][: len(rows)], 0)
     first, after = chains[(chains[:, 1] - chains[:, 0] >= limits.least_steps) & (count_in(clear, chains) >= 2)].T
-    return np.column_stack([time_s[first] - OPENING_S, time_s[after - 1] + limits.closing_s])
+    return np.column_stack([time_s[first] - limits.opening_s, time_s[after - 1] + limits.closing_s])
 
 
 def _peaks(bounce: np.ndarray, least_m_s2: float) -> np.ndarray:
@@ -111,3 +116,19 @@ def _swaying(motion: Motion, rows: np.ndarray) -> np.ndarray:
         return np.ones(len(rows), bool)
     gyr_rad_s, _ = coarse(motion.gyr_rad_s, motion.start_s, motion.rate_hz)
     return averaged(power(gyr_rad_s - averaged(gyr_rad_s, 2.0)), 2.0)[rows] > LEAST_SWAY_RAD_S**2
+
+
+def _reaching(acc_m_s2: np.ndarray, gravity: np.ndarray) -> np.ndarray:
+    """Where an arm moves to and fro by its own doing, as flags of shape (samples,).
+
+    A walker's wrist rises with each step but swings with each stride, so the two movements are uncorrelated. A hand
+    that goes to and fro along a line couples them. One that turns far leaves a mean that is well short of gravity.
+    """
+    size = np.sqrt(power(gravity) + 1e-9)
+    moving = smoothed(acc_m_s2 - gravity, SMOOTH_SD_S)
+    upward = np.einsum("ij,ij->j", moving, gravity) / size
+    level = moving - gravity * (upward / size)
+    level_power = averaged(power(level), 3.0)
+    coupled = power(averaged(level * upward, 3.0)) > MOST_COUPLING**2 * level_power * averaged(upward**2, 3.0)
+    turns_far = averaged(size - LEAST_STEADINESS * np.sqrt(power(acc_m_s2)), 3.0) < 0
+    return (coupled & (level_power > LEAST_COUPLED_M_S2**2)) | turns_far

@@ -18,8 +18,8 @@ from ambulo.core.intervals import covered, durations, merged, runs
 
 SMOOTH_SD_S = 0.1
 """Leaves four fifths of a swing at 1 Hz, and a sixth or less of trembling."""
-LEAST_RAD_S, LEAST_M_S2 = 0.45, 0.8
-JOLT_SD_S, LEAST_JOLT_SHARE = 0.05, 0.35
+LEAST_RAD_S, LEAST_M_S2 = 0.6, 0.8
+JOLT_SD_S, JOLT_S, LEAST_JOLT_SHARE = 0.05, 4.0, 0.35
 """Landings make this much of a leg's acceleration quick. Pedalling, or swinging a leg on a chair, is smoother."""
 MOST_TILT_DEG = 35
 LONGEST_STANCE_S, LEAST_S = 1.5, 1.8
@@ -72,7 +72,7 @@ def _swings(motion: Motion) -> tuple[np.ndarray, float, np.ndarray]:
     flags = power(swing) > least**2
     if acc_m_s2 is not None and flags.any():
         jolts = power(moving - smoothed(moving, JOLT_SD_S))
-        flags &= averaged(jolts - LEAST_JOLT_SHARE**2 * power(moving), 4.0) > 0
+        flags &= averaged(jolts - LEAST_JOLT_SHARE**2 * power(moving), JOLT_S) > 0
         if motion.acc_m_s2 is not None:
             flags[flags] = tilt_deg(gravity, np.flatnonzero(flags)) < MOST_TILT_DEG
     return swing, first_s, runs(flags)

@@ -38,7 +38,7 @@ class Limits(NamedTuple):
 
 
 TRUNK = Limits(0.15, 0.3, 0.35, 20, 4, 0.4, 0.7)
-LIMITS = {"thigh": Limits(0.15, 0.3, 0.25, 25, 4, 0.6, 0.5), "wrist": Limits(0.25, 0.6, 0.35, 30, 6, 0.4, 0.4)}
+LIMITS = {"thigh": Limits(0.15, 0.3, 0.3, 20, 4, 0.6, 0.5), "wrist": Limits(0.25, 0.6, 0.35, 30, 6, 0.4, 0.4)}
 """A thigh feels the two feet differently, so it repeats only with each stride. An arm does much besides walking."""
 SMOOTH_SD_S, DRIFT_S = 0.07, 0.8
 ECHO_SHARE, ECHO_S = 0.15, 2.0
@@ -50,6 +50,7 @@ FLIGHT_M_S2, FLIGHT_SHARE = 3.0, 0.15
 LEAST_SWAY_RAD_S = 0.08
 """A walker's body sways and twists. That of a passenger bounces without."""
 MOST_COUPLING, LEAST_COUPLED_M_S2, LEAST_STEADINESS = 0.55, 1.5, 0.88
+"""See `_reaching`. A wrist that hardly swings, as in Parkinson's disease, is never taken to reach."""
 
 
 def bouncing(motion: Motion) -> np.ndarray:
@@ -58,7 +59,8 @@ def bouncing(motion: Motion) -> np.ndarray:
     Notes
     -----
     1. Take the acceleration along gravity (on a limb, its size), from about 0.5 to 3 Hz, and find its peaks.
-    2. Drop those that are too small or too quick, or that come while the sensor tilts or the body is in flight.
+    2. Drop those that are too small or too quick, or that come while the sensor tilts, the body is in flight or
+       the arm reaches.
     3. A peak is clear if it is high, the signal around it repeats itself, and any gyroscope shows the body swaying.
     4. Walking is a chain of peaks, near clear ones and no more than a step apart, that holds two clear ones.
 

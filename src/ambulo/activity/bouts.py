@@ -3,14 +3,15 @@
 import numpy as np
 import polars as pl
 
-from ambulo.core.intervals import bounds, durations, merged, overlap
+from ambulo.core.intervals import bounds, covered, durations, merged, overlap
 from ambulo.core.tables import Column, Schema
 
-SHORTEST_STRIDE_S, LONGEST_STRIDE_S = 0.2, 3.0
 LONGEST_BREAK_S = 3.0
 LEAST_STRIDES_PER_FOOT = 2
-LEAST_UNSTEPPED_S = 3.0
-"""What two strides of each foot take at an ordinary pace, for walking in which no step can be timed."""
+LEAST_UNSTEPPED_S = 4.0
+"""What two strides of each foot take at an ordinary pace, with the margins of `find_walking`."""
+MISSING_SOFT_STEPS = ("thigh", "wrist")
+"""These time the firm steps, but not the soft ones of starting, turning and stopping."""
 EDGE_S = 0.01
 """A bout ends this long after its last contact, since an interval does not hold its end."""
 
@@ -18,8 +19,8 @@ BOUTS = Schema(
     "bouts",
     "a walking bout",
     (
-        Column("start_s", float, "s", "The bout's first initial contact."),
-        Column("end_s", float, "s", "The bout's last initial contact."),
+        Column("start_s", float, "s", "The bout's first initial contact; by a thigh or wrist, its first movement."),
+        Column("end_s", float, "s", "The bout's last initial contact; by a thigh or wrist, its last movement."),
         Column("duration_s", float, "s", "From start to end, with any breaks of up to 3 s."),
         Column("steps", int, "", "Initial contacts of both feet. Where one leg is seen, the other's are inferred."),
         Column("strides", int, "", "The strides that were timed, and on which the bout's means rest."),
@@ -48,46 +49,56 @@ def find_bouts(walking: np.ndarray, contacts: pl.DataFrame, strides: pl.DataFram
 
     Notes
     -----
-    1. A stride counts if it lasts 0.2 to 3 s.
-    2. Strides no more than 3 s apart form a sequence.
+    1. Strides no more than 3 s apart form a sequence, from the first one's start to the last one's end.
+    2. Strides that a thigh or wrist timed bring in the whole stretch of walking around them.
     3. A sequence is a bout if it has two strides for each foot that is seen: four, or two where only one leg is.
-    4. Walking in which no contact can be timed is a bout if it lasts `LEAST_UNSTEPPED_S`. It has no steps or means.
+    4. If no contact at all could be timed, walking of `LEAST_UNSTEPPED_S` or more is a bout with no steps or means.
+
+    Steps 1 and 3 are Mobilise-D's. Its least stride length, 0.15 m, is not applied: that would hide shuffling.
 
     References
     ----------
     Kluge et al. 2021, doi:10.1371/journal.pone.0256541; Micó-Amigo et al. 2023, doi:10.1186/s12984-023-01198-5.
     """
-    strides = strides.filter(pl.col("duration_s").is_between(SHORTEST_STRIDE_S, LONGEST_STRIDE_S)).sort("start_s")
-    strides_s, contacts_s = bounds(strides), np.sort(contacts["time_s"].to_numpy())
-    found_s = merged(strides_s, LONGEST_BREAK_S) + np.array([0, EDGE_S])
-    rows = np.searchsorted(found_s[:, 0], strides_s[:, 0], side="right") - 1
+    if contacts.is_empty():
+        joined_s = merged(walking, LONGEST_BREAK_S)
+        return _table(joined_s[overlap(joined_s, walking) >= LEAST_UNSTEPPED_S], {})
+    strides_s, contacts_s = bounds(strides), contacts["time_s"].to_numpy()
+    soft = strides["site"].str.head(-2).is_in(MISSING_SOFT_STEPS).to_numpy()
+    around_s = walking[np.unique(_rows_of(strides_s[soft & covered(strides_s[:, 0], walking)], walking))]
+    spans_s = np.r_[strides_s + np.array([0, EDGE_S]), around_s]
+    found_s = merged(spans_s[spans_s[:, 0].argsort()], LONGEST_BREAK_S)
+    rows = _rows_of(strides_s, found_s)
 
     def mean(values: np.ndarray) -> np.ndarray:
         known = np.isfinite(values)
         counts = np.bincount(rows[known], minlength=len(found_s))
         return np.bincount(rows[known], values[known], len(found_s)) / np.where(counts, counts, np.nan)
 
-    # Strides of two feet overlap, and those of one foot follow each other.
-    both_feet = mean(np.r_[strides_s[1:, 0] < strides_s[:-1, 1] - EDGE_S, False][: len(rows)]) > 0
-    counts, seen = np.bincount(rows, minlength=len(found_s)), np.diff(np.searchsorted(contacts_s, found_s))[:, 0]
-    kept = counts >= LEAST_STRIDES_PER_FOOT * (1 + both_feet)
+    counts = np.bincount(rows, minlength=len(found_s))
+    # A stride of one foot holds a contact of the other, if that is seen.
+    holds_step = np.diff(np.searchsorted(contacts_s, strides_s + np.array([EDGE_S, -EDGE_S])))[:, 0] > 0
+    both_feet = mean(holds_step) > 0
+    seen = np.diff(np.searchsorted(contacts_s, found_s))[:, 0]
     columns = {
-        "steps": np.where(both_feet, seen, 2 * seen - 1),
+        "steps": seen + np.where(both_feet, 0, counts),
         "strides": counts,
         "cadence_steps_min": mean(120 / durations(strides_s)),
         "speed_m_s": mean(strides["speed_m_s"].to_numpy()),
         "stride_length_m": mean(strides["length_m"].to_numpy()),
         "stride_duration_s": mean(durations(strides_s)),
     }
-    unstepped_s = _unstepped(walking, contacts_s)
-    all_s = np.r_[found_s[kept], unstepped_s]
-    order, unknown = all_s[:, 0].argsort(), np.full(len(unstepped_s), np.nan)
-    table = {"start_s": all_s[:, 0], "end_s": all_s[:, 1], "duration_s": durations(all_s)}
-    table |= {name: np.r_[values[kept], unknown] for name, values in columns.items()}
-    return pl.DataFrame({name: values[order] for name, values in table.items()}, nan_to_null=True).cast(BOUTS.types)
+    kept = counts >= LEAST_STRIDES_PER_FOOT * (1 + both_feet)
+    return _table(found_s[kept], {name: values[kept] for name, values in columns.items()})
 
 
-def _unstepped(walking: np.ndarray, contacts_s: np.ndarray) -> np.ndarray:
-    joined_s = merged(walking, LONGEST_BREAK_S)
-    empty = np.diff(np.searchsorted(contacts_s, joined_s))[:, 0] == 0
-    return joined_s[empty & (overlap(joined_s, walking) >= LEAST_UNSTEPPED_S)]
+def _rows_of(strides_s: np.ndarray, spans_s: np.ndarray) -> np.ndarray:
+    """The row of the span in which each stride starts."""
+    return np.searchsorted(spans_s[:, 0], strides_s[:, 0], side="right") - 1
+
+
+def _table(bouts_s: np.ndarray, columns: dict[str, np.ndarray]) -> pl.DataFrame:
+    """A column that is not given is empty."""
+    known = {"start_s": bouts_s[:, 0], "end_s": bouts_s[:, 1], "duration_s": durations(bouts_s), **columns}
+    unknown = np.full(len(bouts_s), np.nan)
+    return pl.DataFrame({name: known.get(name, unknown) for name in BOUTS.types}, nan_to_null=True).cast(BOUTS.types)

@@ -21,6 +21,7 @@ SMOOTH_SD_S = 0.1
 LEAST_RAD_S, LEAST_M_S2 = 0.6, 0.8
 JOLT_SD_S, JOLT_S, LEAST_JOLT_SHARE = 0.05, 4.0, 0.35
 """Landings make this much of a leg's acceleration quick. Pedalling, or swinging a leg on a chair, is smoother."""
+RIDE_S, MOST_SMOOTH_SHARE = 30.0, 0.3
 MOST_TILT_DEG = 35
 LONGEST_STANCE_S, LEAST_S = 1.5, 1.8
 LEAST_REPETITION, JUDGED_EVERY_S = 0.25, 1.0
@@ -71,8 +72,14 @@ def _swings(motion: Motion) -> tuple[np.ndarray, float, np.ndarray]:
         swing, least = smoothed(gyr_rad_s, SMOOTH_SD_S), LEAST_RAD_S
     flags = power(swing) > least**2
     if acc_m_s2 is not None and flags.any():
-        jolts = power(moving - smoothed(moving, JOLT_SD_S))
-        flags &= averaged(jolts - LEAST_JOLT_SHARE**2 * power(moving), JOLT_S) > 0
+        flags &= _landing(moving, flags)
         if motion.acc_m_s2 is not None:
             flags[flags] = tilt_deg(gravity, np.flatnonzero(flags)) < MOST_TILT_DEG
     return swing, first_s, runs(flags)
+
+
+def _landing(moving_m_s2: np.ndarray, swings: np.ndarray) -> np.ndarray:
+    """Where the swings around end in jolts, as flags of shape (samples,). A cyclist's odd bump does not count."""
+    jolts = power(moving_m_s2 - smoothed(moving_m_s2, JOLT_SD_S))
+    smooth = averaged(jolts - LEAST_JOLT_SHARE**2 * power(moving_m_s2), JOLT_S) < 0
+    return ~smooth & (averaged((smooth - np.float32(MOST_SMOOTH_SHARE)) * swings, RIDE_S) < 0)

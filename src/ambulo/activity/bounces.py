@@ -96,7 +96,9 @@ def bouncing(motion: Motion) -> np.ndarray:
     kept = near(time_s, time_s[clear])
     rows, time_s, clear = rows[kept], time_s[kept], clear[kept]
     # The push that starts standing up comes before the tilt, and would pass for the first step.
-    apart = (np.diff(rows) > LONGEST_STEP_S * COARSE_HZ) | (tilt_deg(gravity, (rows[:-1] + rows[1:]) // 2) > limits.most_tilt_deg)
+    apart = (np.diff(rows) > LONGEST_STEP_S * COARSE_HZ) | (
+        tilt_deg(gravity, (rows[:-1] + rows[1:]) // 2) > limits.most_tilt_deg
+    )
     chains = stretches(np.r_[0, np.cumsum(apart)][: len(rows)], 0)
     first, after = chains[(chains[:, 1] - chains[:, 0] >= limits.least_steps) & (count_in(clear, chains) >= 2)].T
     return np.column_stack([time_s[first] - limits.opening_s, time_s[after - 1] + limits.closing_s])

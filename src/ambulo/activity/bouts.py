@@ -32,7 +32,9 @@ BOUTS = Schema(
 )
 
 
-def find_bouts(walking: np.ndarray, contacts: pl.DataFrame, strides: pl.DataFrame) -> pl.DataFrame:
+def find_bouts(
+    walking: np.ndarray, contacts: pl.DataFrame, strides: pl.DataFrame, recorded: np.ndarray | None = None
+) -> pl.DataFrame:
     """The walking bouts of a recording.
 
     Parameters
@@ -41,6 +43,8 @@ def find_bouts(walking: np.ndarray, contacts: pl.DataFrame, strides: pl.DataFram
         In seconds, as `find_walking` gives it.
     contacts, strides : DataFrame
         As `find_contacts` and `find_strides` give them.
+    recorded : ndarray, shape (stretches, 2), optional
+        When there is a signal, in seconds.
 
     Returns
     -------
@@ -52,9 +56,10 @@ def find_bouts(walking: np.ndarray, contacts: pl.DataFrame, strides: pl.DataFram
     1. Strides no more than 3 s apart form a sequence, from the first one's start to the last one's end.
     2. Strides that a thigh or wrist timed bring in the whole stretch of walking around them.
     3. A sequence is a bout if it has two strides for each foot that is seen: four, or two where only one leg is.
+       One fewer will do where the signal starts or ends within a stride of it, since the walk goes on unseen.
     4. If no contact at all could be timed, walking of `LEAST_UNSTEPPED_S` or more is a bout with no steps or means.
 
-    Steps 1 and 3 are Mobilise-D's. Its least stride length, 0.15 m, is not applied: that would hide shuffling.
+    The break and the count are Mobilise-D's. Its least stride of 0.15 m is left out, as it would hide shuffling.
 
     References
     ----------
@@ -88,7 +93,9 @@ def find_bouts(walking: np.ndarray, contacts: pl.DataFrame, strides: pl.DataFram
         "stride_length_m": mean(strides["length_m"].to_numpy()),
         "stride_duration_s": mean(durations(strides_s)),
     }
-    kept = counts >= LEAST_STRIDES_PER_FOOT * (1 + both_feet)
+    beyond_s = found_s + np.outer(np.nan_to_num(columns["stride_duration_s"]), [-1, 1])
+    cut_short = recorded is not None and ~covered(beyond_s, recorded).all(axis=1)
+    kept = counts >= LEAST_STRIDES_PER_FOOT * (1 + both_feet) - cut_short
     return _table(found_s[kept], {name: values[kept] for name, values in columns.items()})
 
 

@@ -23,6 +23,8 @@ SAME_LEG_S = 0.1
 """The same for two sensors on the lower leg, which agree better."""
 LEAST_UNSEEN_S = 1.0
 """Less walking than this, such as where one sensor starts a little late, is not worth another sensor's time."""
+EDGE_S = 0.6
+"""A sensor may miss a contact this near to where its signal starts or ends."""
 CONTEXT_S = 10.0
 """A sensor that stands in also reads this far on each side, where its delay can be measured."""
 DELAY_CONTACTS = 15
@@ -92,7 +94,7 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
                 if 2 * (is_new & is_wanted).sum() < is_wanted.sum():
                     continue  # Whatever its name, it is on a leg that is seen already.
                 own = own.filter(is_new)
-        own = own.filter(covered(_times_s(own), wanted))
+        own = own.filter(~covered(_times_s(own), subtract(walking, wanted)))
         found = pl.concat([found, own]).sort("time_s") if found.height else own
         unseen |= {foot: subtract(unseen[foot], seen) for foot in feet}
     return found
@@ -126,7 +128,7 @@ def _seen(motion: Motion, wanted: np.ndarray, time_s: np.ndarray) -> np.ndarray:
         for place in np.flatnonzero(~settled):
             first, last = ((wanted[place] - motion.start_s) * motion.rate_hz).astype(int)
             settled[place] = last > first and np.ptp(motion.acc_m_s2[first:last], axis=0).max() > LYING_M_S2
-    return wanted[settled]
+    return intersect(wanted[settled], np.array([[motion.start_s + EDGE_S, motion.end_s - EDGE_S]]))
 
 
 def _missing_feet(own: pl.DataFrame, found_s: np.ndarray, unseen: Mapping[str, np.ndarray]) -> pl.DataFrame:

@@ -5,6 +5,7 @@ import polars as pl
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ambulo.activity.contact_table import CONTACTS, contact_table
+from ambulo.activity.leg_lengths import stride_lengths
 from ambulo.activity.leg_pitch import pitch_rate
 from ambulo.activity.motion import Motion
 from ambulo.core.intervals import count_in, covered, inside, merged, runs
@@ -68,14 +69,15 @@ def leg_contacts(motion: Motion, walking: np.ndarray) -> pl.DataFrame:
     after_others = np.c_[np.maximum(others.sum(axis=1) // 2, others[:, 1] - late), others[:, 1]]
     landings = np.r_[after_swings, after_others]
     shaken = gyr_rad_s if motion.acc_m_s2 is None else motion.acc_m_s2.T
-    contact = _impacts(shaken, landings, late - early)
+    contact, jolt = _impacts(shaken, landings, late - early)
     toe_off = np.r_[_toe_offs(pitch_rad_s, swings[:, 0], rate_hz), np.full(len(others), np.nan)]
+    lift = np.fmin(toe_off, np.r_[swings[:, 0], others[:, 0]])
 
     ended = np.r_[swings[:, 1], others[:, 1]] < len(motion) + early
     kept = np.flatnonzero(ended & walks[contact.astype(int)])
     kept = kept[np.argsort(contact[kept])]
     contact, toe_off = contact[kept], toe_off[kept]
-    length_m = None
+    length_m = stride_lengths(motion, lift[kept], contact, jolt[kept])
     return contact_table(
         motion.start_s + contact / rate_hz, motion.side, motion.site, motion.start_s + toe_off / rate_hz, length_m
     )
@@ -111,12 +113,12 @@ def _steps_without_swing(gyr_rad_s: np.ndarray, moving: np.ndarray, swings: np.n
     return movements[count_in(inside(swings, len(moving)), around) == 0]
 
 
-def _impacts(shaken: np.ndarray, landings: np.ndarray, longest: int) -> np.ndarray:
-    """The fractional row in each landing at which the jerk first reaches `IMPACT_SHARE` of its peak."""
+def _impacts(shaken: np.ndarray, landings: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
+    """The fractional row in each landing at which the jerk first reaches `IMPACT_SHARE` of its peak; and that peak."""
     rows = np.minimum(landings[:, :1] + np.arange(longest), landings[:, 1:]).clip(1, shaken.shape[1] - 1)
     jerk = _size(shaken[:, rows] - shaken[:, rows - 1])
     first = (jerk >= IMPACT_SHARE * jerk.max(axis=1, keepdims=True)).argmax(axis=1)
-    return rows[np.arange(len(rows)), first] - 0.5
+    return rows[np.arange(len(rows)), first] - 0.5, jerk.max(axis=1)
 
 
 def _toe_offs(pitch_rad_s: np.ndarray, starts: np.ndarray, rate_hz: int) -> np.ndarray:

@@ -2,8 +2,9 @@
 
 import numpy as np
 import polars as pl
+from scipy.ndimage import convolve1d
 
-from ambulo.activity.heading import smoothed, track_heading
+from ambulo.activity.heading import track_heading
 from ambulo.activity.motion import Motion
 from ambulo.core.intervals import bounds
 from ambulo.core.tables import Column, Schema
@@ -20,8 +21,8 @@ ARM_SWING = Schema(
 )
 POINTS = 32
 """Each stride is sampled at this many."""
-TREMOR_S = 0.12
-"""Two moving means of this width take most of a tremor away, and little of the swing."""
+LOW_PASS_HZ = 3.0
+"""Above the swing, and below tremor."""
 
 
 def arm_swing(motion: Motion, strides: pl.DataFrame) -> pl.DataFrame:
@@ -33,7 +34,7 @@ def arm_swing(motion: Motion, strides: pl.DataFrame) -> pl.DataFrame:
     -----
     1. Follow where up lies in the sensor's axes. Turning the body does not move it, and nor does twisting a hanging
        forearm.
-    2. In each stride, find the direction in which it moves most.
+    2. Filter tremor out of it. In each stride, find the direction in which it moves most.
     3. The swing is the range of its angle in that direction.
 
     References
@@ -45,7 +46,9 @@ def arm_swing(motion: Motion, strides: pl.DataFrame) -> pl.DataFrame:
     if motion.segment != "wrist" or not len(spans_s) or not (heading := track_heading(motion)):
         return ARM_SWING.frame()
     times_s = np.linspace(spans_s[:, 0], spans_s[:, 1], POINTS, axis=1)
-    steady_up = smoothed(heading.up, TREMOR_S, heading.rate_hz)
+    lags_s = np.linspace(-0.5, 0.5, heading.rate_hz | 1)
+    kernel = np.sinc(2 * LOW_PASS_HZ * lags_s) * np.hanning(len(lags_s))
+    steady_up = convolve1d(heading.up, kernel / kernel.sum(), mode="nearest")
     up = np.stack([np.interp(times_s, heading.time_s, axis) for axis in steady_up], axis=2)
     middle = up.mean(axis=1, keepdims=True)
     middle /= np.linalg.norm(middle, axis=2, keepdims=True)

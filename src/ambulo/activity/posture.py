@@ -10,8 +10,8 @@ from ambulo.activity.heading import TRUNK
 from ambulo.activity.wear import find_not_worn
 from ambulo.core.intervals import as_table, bounds, covered, durations, merged, overlap, subtract
 
-LYING_DEG = 60.0
-"""A trunk that leans further than this from upright is lying."""
+LYING_DEG = 70.0
+"""A trunk that leans further than this from upright is lying. A belt can lean 60° in a deep chair."""
 UPSIDE_DOWN_DEG = 145.0
 """Beyond this, the sensor was turned over."""
 LEAST_LYING_S = 8.0

@@ -1,16 +1,16 @@
-"""Tells turning from straight walking, for sensors at any site and in any mounting."""
+"""Flags the samples in which force's sensors turn, as a stream. `turns.py` finds whole turns and their angles."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
+from ambulo.activity.heading import smoothed
+from ambulo.activity.motion import UP_S
 from ambulo.core.recording import kind_of, sensor_of
 
 TURNING_RAD_S = 0.5
 """The rate about the vertical, averaged over strides, above which a person is turning."""
-STRIDE_SAMPLES = 111
-"""About one stride at 100 Hz."""
+RATE_HZ = 100
 
 
 def stride_means(values: np.ndarray) -> np.ndarray:
@@ -26,8 +26,7 @@ def stride_means(values: np.ndarray) -> np.ndarray:
     ndarray, shape (samples, columns)
         In the unit of `values`.
     """
-    once = uniform_filter1d(np.ascontiguousarray(values.T, float), STRIDE_SAMPLES, mode="reflect")
-    return uniform_filter1d(once, STRIDE_SAMPLES, mode="reflect").T
+    return smoothed(np.ascontiguousarray(values.T, float), UP_S, RATE_HZ).T
 
 
 def is_turning(means: np.ndarray, channels: Sequence[str]) -> np.ndarray:

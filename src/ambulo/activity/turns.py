@@ -32,8 +32,10 @@ LEAST_PIECE_DEG, LEAST_MAIN_PIECE_DEG = 12.0, 30.0
 SLOWEST_DEG_S, SLOWEST_STRIDING_DEG_S = 5.0, 12.0
 NEARBY_SHARE, NEARBY_S = 0.25, 4.0
 """A piece lasts while its speed is over this share of the highest nearby, so that a drift does not join two turns."""
-STRIDING_PAUSE_S, STILL_PAUSE_S, RESTLESS_PAUSE_S = 0.5, 4.0, 15.0
-"""The longest pause within a turn. Who strides on has finished turning, while who trembles or shuffles has not."""
+STILL_PAUSE_S, RESTLESS_PAUSE_S = 4.0, 15.0
+"""The longest pause within a turn. Who trembles or shuffles is still trying."""
+STRIDING_S = 0.5, 2.0
+"""Striding for half of a pause, within these limits, ends a turn."""
 STRIDING_M_S2, STRIDING_DEG, RESTLESS_RAD_S = 0.6, 8.0, 0.08
 """RMS values: of the trunk's bounce, of a limb's swing, and of the angular velocity."""
 STEPPING_SHARE, STEPPING_PAUSE_S = 0.8, 1.5
@@ -143,15 +145,16 @@ def _is_pause(pieces: np.ndarray, heading: Heading, striding: np.ndarray) -> np.
     """Whether the time between each piece and the next is a pause, and not straight walking or a long rest."""
     rate_hz, between = heading.rate_hz, pieces.ravel()[1:-1].reshape(-1, 2)
     restless = _rms((heading.gyr_rad_s**2).sum(axis=0), rate_hz) > RESTLESS_RAD_S
-    longest_s = np.where(striding, STRIDING_PAUSE_S, np.where(restless, RESTLESS_PAUSE_S, STILL_PAUSE_S))
-    is_short = _sums(1 / longest_s, between) < rate_hz
+    is_short = _sums(1 / np.where(restless, RESTLESS_PAUSE_S, STILL_PAUSE_S), between) < rate_hz
+    strode_s, between_s = count_in(striding, between) / rate_hz, durations(between) / rate_hz
+    strides_on = strode_s > np.clip(between_s / 2, *STRIDING_S)
     # A patient's straight walk can be too gentle to count as striding, but its steps are no weaker than the turn's.
     steady_rad_s = smoothed(heading.gyr_rad_s, TRUNK_SMOOTHING_S, rate_hz)
     stepping_rad_s = _rms(((steady_rad_s - uniform_filter1d(steady_rad_s, rate_hz | 1)) ** 2).sum(axis=0), rate_hz)
     in_turn_rad_s = _sums(stepping_rad_s, pieces) / durations(pieces)
     usual_rad_s = np.minimum(in_turn_rad_s[1:], in_turn_rad_s[:-1])
     steps_on = _sums(stepping_rad_s, between) > STEPPING_SHARE * usual_rad_s * durations(between)
-    return is_short & ~(steps_on & (durations(between) > STEPPING_PAUSE_S * rate_hz))
+    return is_short & ~strides_on & ~(steps_on & (between_s > STEPPING_PAUSE_S))
 
 
 def _sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:

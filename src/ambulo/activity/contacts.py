@@ -24,7 +24,7 @@ SAME_LEG_S = 0.1
 LEAST_UNSEEN_S = 1.0
 """Less walking than this, such as where one sensor starts a little late, is not worth another sensor's time."""
 EDGE_S = 0.6
-"""A sensor may miss a contact this near to where its signal starts or ends."""
+"""A sensor may miss a contact this near to its signal's start or end, so a stand-in reaches that far."""
 CONTEXT_S = 10.0
 """A sensor that stands in also reads this far on each side, where its delay can be measured."""
 DELAY_CONTACTS = 15
@@ -79,22 +79,19 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
         wanted = _union([intersect(unseen[foot], span) for foot in feet])
         if not (durations(wanted) >= LEAST_UNSEEN_S).any():
             continue
-        read = intersect(walking, merged(wanted + np.array([-CONTEXT_S, CONTEXT_S])))
+        read = intersect(walking, _widened(wanted, CONTEXT_S))
         own = _contacts_of(motion, source, read, height_m)
         seen = _seen(motion, wanted, _times_s(own))
-        if found.height and own.height:
-            found_s = _times_s(found)
-            if not on_leg:
-                own = _missing_feet(_without_delay(own, own, found_s), found_s, unseen)
-            else:
-                if not source.by_gyroscope:
-                    own = _without_delay(own, _other_leg_by_acceleration(motion, motions, read), found_s)
-                is_new = np.abs(_offset_s(_times_s(own), found_s)) > SAME_LEG_S
-                is_wanted = covered(_times_s(own), wanted)
-                if 2 * (is_new & is_wanted).sum() < is_wanted.sum():
-                    continue  # Whatever its name, it is on a leg that is seen already.
-                own = own.filter(is_new)
-        own = own.filter(~covered(_times_s(own), subtract(walking, wanted)))
+        if found.height and own.height and not on_leg:
+            own = _missing_feet(_without_delay(own, own, _times_s(found)), _times_s(found), unseen)
+        elif found.height and own.height:
+            if not source.by_gyroscope:
+                own = _without_delay(own, _other_leg_by_acceleration(motion, motions, read), _times_s(found))
+            own = own.filter(covered(_times_s(own), _widened(wanted, EDGE_S)))
+            is_new = np.abs(_offset_s(_times_s(own), _times_s(found))) > SAME_LEG_S
+            if 2 * is_new.sum() < len(is_new):
+                continue  # Whatever its name, it is on a leg that is seen already.
+            own = own.filter(is_new)
         found = pl.concat([found, own]).sort("time_s") if found.height else own
         unseen |= {foot: subtract(unseen[foot], seen) for foot in feet}
     return found
@@ -121,6 +118,10 @@ def _union(several: Sequence[np.ndarray]) -> np.ndarray:
     return merged(spans[spans[:, 0].argsort()])
 
 
+def _widened(spans: np.ndarray, by_s: float) -> np.ndarray:
+    return merged(spans + np.array([-by_s, by_s]))
+
+
 def _seen(motion: Motion, wanted: np.ndarray, time_s: np.ndarray) -> np.ndarray:
     """The stretches of `wanted` that this sensor settles, if only by finding that there were no steps."""
     settled = np.diff(np.searchsorted(time_s, wanted))[:, 0] > 0
@@ -128,18 +129,18 @@ def _seen(motion: Motion, wanted: np.ndarray, time_s: np.ndarray) -> np.ndarray:
         for place in np.flatnonzero(~settled):
             first, last = ((wanted[place] - motion.start_s) * motion.rate_hz).astype(int)
             settled[place] = last > first and np.ptp(motion.acc_m_s2[first:last], axis=0).max() > LYING_M_S2
-    return intersect(wanted[settled], np.array([[motion.start_s + EDGE_S, motion.end_s - EDGE_S]]))
+    return wanted[settled]
 
 
 def _missing_feet(own: pl.DataFrame, found_s: np.ndarray, unseen: Mapping[str, np.ndarray]) -> pl.DataFrame:
     """What a sensor that feels both feet adds. Where one foot is seen, it adds the times of the other's contacts."""
     own = own.filter(np.abs(_offset_s(_times_s(own), found_s)) > SAME_CONTACT_S)
-    left, right = (covered(_times_s(own), unseen[foot]) for foot in "lr")
+    left, right = (covered(_times_s(own), _widened(unseen[foot], EDGE_S)) for foot in "lr")
     one_seen = pl.Series(left != right)
     return own.with_columns(
         pl.when(one_seen).then(pl.Series(np.where(left, "l", "r"))).otherwise("side").alias("side"),
         pl.when(~one_seen).then(pl.col("toe_off_s", "stride_length_m")),
-    ).filter((left & right) | _takes_turns(_times_s(own), found_s))
+    ).filter((left & right) | ((left | right) & _takes_turns(_times_s(own), found_s)))
 
 
 def _takes_turns(time_s: np.ndarray, found_s: np.ndarray) -> np.ndarray:

@@ -40,34 +40,91 @@ def coarse(values: np.ndarray, start_s: float, rate_hz: int) -> tuple[np.ndarray
 
 
 def smoothed(values: np.ndarray, sd_s: float) -> np.ndarray:
-    """Coarse values, of shape (..., samples), under a Gaussian window."""
+    """Coarse values under a Gaussian window.
+
+    Parameters
+    ----------
+    values : ndarray, shape (..., samples)
+
+    Returns
+    -------
+    ndarray, shape (..., samples)
+    """
     return gaussian_filter1d(values, sd_s * COARSE_HZ, truncate=3)
 
 
 def averaged(values: np.ndarray, width_s: float) -> np.ndarray:
-    """The moving mean of coarse values, of shape (..., samples)."""
+    """The moving mean of coarse values.
+
+    Parameters
+    ----------
+    values : ndarray, shape (..., samples)
+
+    Returns
+    -------
+    ndarray, shape (..., samples)
+    """
     return uniform_filter1d(values, round(width_s * COARSE_HZ) | 1)
 
 
 def power(vectors: np.ndarray) -> np.ndarray:
-    """The squared length of each vector: from shape (3, samples) to (samples,)."""
+    """The squared length of each vector.
+
+    Parameters
+    ----------
+    vectors : ndarray, shape (3, samples)
+
+    Returns
+    -------
+    ndarray, shape (samples,)
+    """
     return np.einsum("ij,ij->j", vectors, vectors)
 
 
 def slow_part(acc_m_s2: np.ndarray) -> np.ndarray:
-    """What is left of a coarse acceleration, of shape (3, samples), over a stride or two: gravity."""
+    """What is left of a coarse acceleration over a stride or two: gravity.
+
+    Parameters
+    ----------
+    acc_m_s2 : ndarray, shape (3, samples)
+
+    Returns
+    -------
+    ndarray, shape (3, samples)
+    """
     return averaged(averaged(acc_m_s2, UP_S), UP_S)
 
 
 def tilt_deg(gravity: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """How far gravity, of shape (3, samples), turns in the second around each of `rows`: shape (rows,)."""
+    """How far gravity turns in the second around some samples.
+
+    Parameters
+    ----------
+    gravity : ndarray, shape (3, samples)
+    rows : ndarray of int, shape (rows,)
+
+    Returns
+    -------
+    ndarray, shape (rows,)
+    """
     before, after = (gravity.take(rows + half, axis=1, mode="clip") for half in (-(COARSE_HZ // 2), COARSE_HZ // 2))
     cosine = np.einsum("ij,ij->j", before, after) / np.sqrt(power(before) * power(after) + 1e-9)
     return np.degrees(np.arccos(cosine.clip(-1, 1)))
 
 
 def near(time_s: np.ndarray, clear_s: np.ndarray) -> np.ndarray:
-    """Whether each time, of shape (times,), lies within `REACH_S` of one of the rising `clear_s`."""
+    """Whether each time lies within `REACH_S` of clear walking.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (times,)
+    clear_s : ndarray, shape (clear,)
+        Rising.
+
+    Returns
+    -------
+    ndarray of bool, shape (times,)
+    """
     reach_s = REACH_S + 0.25 / COARSE_HZ  # Off the grid, so that rounding never decides.
     return np.searchsorted(clear_s, time_s + reach_s) > np.searchsorted(clear_s, time_s - reach_s)
 

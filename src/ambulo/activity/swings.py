@@ -19,7 +19,7 @@ from ambulo.core.intervals import covered, durations, merged, runs
 SMOOTH_SD_S = 0.1
 """Leaves four fifths of a swing at 1 Hz, and a sixth or less of trembling."""
 LEAST_RAD_S, LEAST_M_S2 = 0.6, 0.8
-JOLT_SD_S, JOLT_S, LEAST_JOLT_SHARE = 0.05, 4.0, 0.35
+JOLT_SD_S, JOLT_S, LEAST_JOLT_SHARE = 0.1, 4.0, 0.53
 """Landings make this much of a leg's acceleration quick. Pedalling, or swinging a leg on a chair, is smoother."""
 RIDE_S, MOST_SMOOTH_SHARE = 30.0, 0.3
 MOST_TILT_DEG = 35

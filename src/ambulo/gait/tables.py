@@ -73,7 +73,7 @@ def _times(activity: Activity) -> pl.DataFrame:
     totals: dict[str, tuple[Finding, float]] = {
         "walking_s": ("walking", total_duration(activity.bouts)),
         "bouts": ("walking", activity.bouts.height),
-        "steps": ("contacts", activity.bouts["steps"].sum()),
+        "steps": ("contacts", float(activity.bouts["steps"].sum())),
         "turns": ("turns", activity.turns.height),
         "tremor_s": ("tremor", overlap(merged(tremor_s), judged_s).sum()),
         "rest_tremor_s": ("tremor", overlap(merged(tremor_s[at_rest]), judged_s).sum()),

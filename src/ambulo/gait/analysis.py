@@ -84,7 +84,7 @@ class _GaitJob:
             describe=lambda numbers: _describe([results[number] for number in numbers]),
             compared=endpoints.COMPARED,
             schemas=[schema for schema in endpoints.SCHEMAS if days or schema is not DAYS],
-            layers=[report.layer(own) if isinstance(own, Activity) else None for own in results],
+            layers=[report.layer(own.timeline, own.tremor) if isinstance(own, Activity) else None for own in results],
         )
 
 

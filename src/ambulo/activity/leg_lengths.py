@@ -17,7 +17,11 @@ MOST_LEVER_M, LEVER_S = 0.45, 15.0
 IMPACT_ERROR_S, REST_ERROR_M_S2 = 0.006, 0.15
 """The usual errors: of the velocity after an impact, for each m/s² of its jolt; and of gravity as measured at rest."""
 GRAVITY_M_S2, MOST_GRAVITY_ERROR_M_S2 = 9.81, 1.0
-MOST_REST_RAD_S, MOST_DRIFT_M, MOST_RISE_M, MOST_LENGTH_M = 2.0, 0.5, 0.5, 2.6
+LEAST_RANGE_M_S2, LEAST_RANGE_RAD_S, MOST_CLIPPED_ROWS = 15.0, 4.0, 2
+"""A value over these that repeats exactly is the end of the sensor's range: the narrowest are 2 g and 250 degrees/s."""
+LEAST_FOOT_HZ = 40
+"""A slower sensor misses too much of the foot's push-off and landing."""
+MOST_REST_RAD_S, MOST_ERROR_M_S, MOST_DRIFT_M, MOST_RISE_M, MOST_LENGTH_M = 2.0, 1.0, 0.5, 0.5, 2.6
 """Beyond any of these, a stride gets no length. Two stairs rise less than `MOST_RISE_M`."""
 
 
@@ -60,6 +64,7 @@ def stride_lengths(motion: Motion, lift: np.ndarray, contact: np.ndarray, jolt_m
     3. Between two such moments, gravity is the mean acceleration that the change of velocity does not explain.
     4. Allow for the frame's drift, which shows in how gravity differs between the two moments.
     5. On the foot, an impact is too brief for the samples. The harder it is, the more of the error is laid on it.
+    6. Give no length where the sensor clipped, the leg never calmed, or a result is not physical.
 
     References
     ----------
@@ -76,7 +81,7 @@ def stride_lengths(motion: Motion, lift: np.ndarray, contact: np.ndarray, jolt_m
     reach = round(REST_S * rate_hz / 2)
     stance = np.minimum(lift[1:] - contact[:-1], LONGEST_STANCE_S * rate_hz)
     flat = _foot_flat(lift[1:] - stance, stance), _foot_flat(contact[1:], np.r_[stance[1:], stance[-1]])
-    seen = flat[1][:, len(FOOT_FLAT) // 3] < len(motion) - reach
+    sound = flat[1][:, len(FOOT_FLAT) // 3] < len(motion) - reach
     leaving, landing = (rows.clip(reach, len(motion) - 1 - reach) for rows in flat)
     unrest_rad_s = uniform_filter1d(_size(gyr_rad_s), 2 * reach + 1)
     start, end = (rows[np.arange(len(rows)), unrest_rad_s[rows].argmin(axis=1)] for rows in (leaving, landing))
@@ -88,17 +93,21 @@ def stride_lengths(motion: Motion, lift: np.ndarray, contact: np.ndarray, jolt_m
     (offset_0, gravity_0), (offset_1, gravity_1) = (_at_rest(track, arm_m, rows, reach) for rows in (start, end))
     gravity_m_s2 = (offset_0 - offset_1) / duration_s
     drift_m = (gravity_1 - gravity_0) * duration_s**2 / 12
-    integral_m = _integral(track.integral_m_s, rate_hz)
-    moved_m = integral_m[:, end] - integral_m[:, start] + (offset_0 + offset_1) / 2 * duration_s + drift_m
+    moved_m = (
+        _integral_between(track.integral_m_s, start, end) / rate_hz + (offset_0 + offset_1) / 2 * duration_s + drift_m
+    )
     if motion.segment == "foot":
         error_m_s = (gravity_m_s2 - (gravity_0 + gravity_1) / 2) * duration_s
         by_impact, by_rest = (IMPACT_ERROR_S * jolt_m_s2[1:]) ** 2, (REST_ERROR_M_S2 * duration_s) ** 2
         moved_m += error_m_s * by_impact / (by_impact + by_rest) * (contact[1:] - (start + end) / 2) / rate_hz
+        sound &= (_size(error_m_s) < MOST_ERROR_M_S) & (motion.source_hz >= LEAST_FOOT_HZ)
+        sound &= ~_clipped(motion.acc_m_s2.T, LEAST_RANGE_M_S2, start, end)
 
     rise_m = (moved_m * gravity_m_s2).sum(axis=0) / (_size(gravity_m_s2) + 1e-9)
     length_m = np.sqrt((_size(moved_m) ** 2 - rise_m**2).clip(0))
     trusted = (
-        seen
+        sound
+        & ~_clipped(gyr_rad_s, LEAST_RANGE_RAD_S, start, end)
         & (np.abs(_size(gravity_m_s2) - GRAVITY_M_S2) < MOST_GRAVITY_ERROR_M_S2)
         & (np.maximum(unrest_rad_s[start], unrest_rad_s[end]) < MOST_REST_RAD_S)
         & (_size(drift_m) < MOST_DRIFT_M)
@@ -115,6 +124,17 @@ def _size(vectors: np.ndarray) -> np.ndarray:
 def _integral(values: np.ndarray, rate_hz: int) -> np.ndarray:
     """By the trapezoid rule, up to a constant."""
     return (np.cumsum(values, axis=1, dtype=float) - values / 2) / rate_hz
+
+
+def _integral_between(values: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """By the trapezoid rule, in rows, from each start to its end."""
+    return np.add.reduceat(values, np.c_[start, end].ravel(), axis=1)[:, ::2] + (values[:, end] - values[:, start]) / 2
+
+
+def _clipped(values: np.ndarray, least_range: float, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    axes, rows = np.nonzero(values[:, 1:] == values[:, :-1])
+    rows = np.sort(rows[np.abs(values[axes, rows]) > least_range])
+    return np.searchsorted(rows, end) - np.searchsorted(rows, start) > MOST_CLIPPED_ROWS
 
 
 def _foot_flat(start: np.ndarray, stance: np.ndarray) -> np.ndarray:

@@ -3,9 +3,10 @@
 import numpy as np
 from scipy.ndimage import correlate1d, uniform_filter1d
 
+from ambulo.activity.heading import smoothed
 from ambulo.activity.motion import Motion
 
-BLOCK_S = 2
+BLOCK_S, RATE_HZ = 2, 25
 BLOCK_WEIGHTS = np.bartlett(15)[1:-1]
 """The axis of a block rests on the walking within 12 s of it."""
 STRIDE_S, SWING_S = 1.5, 0.5
@@ -37,34 +38,40 @@ def pitch_rate(motion: Motion, gyr_rad_s: np.ndarray, walks: np.ndarray) -> np.n
     ----------
     ambulo's own design.
     """
-    rate_hz, up = motion.rate_hz, motion.up
-    level = gyr_rad_s if up is None else gyr_rad_s - up.T * (gyr_rad_s * up.T).sum(axis=0)
-    level = level * walks
-    block = BLOCK_S * rate_hz
-    before = round(motion.start_s * rate_hz) % block
+    block = BLOCK_S * motion.rate_hz
+    before = round(motion.start_s * motion.rate_hz) % block  # On the recording's clock, any part of it gives the same.
+    step = motion.rate_hz // RATE_HZ
+    rows = slice(-before % step, None, step)
+    level, up = gyr_rad_s[:, rows] * walks[rows], motion.up
+    if up is not None:
+        level -= up[rows].T * (level * up[rows].T).sum(axis=0)
 
     def blocks(values: np.ndarray) -> np.ndarray:
-        """Shape (blocks, rows, samples), cut on the recording's clock, so that any part of it gives the same."""
-        padded = np.zeros((len(values), -(-(before + len(motion)) // block) * block), np.float32)
-        padded[:, before : before + len(motion)] = values
-        return padded.reshape(len(values), -1, block).swapaxes(0, 1)
-
-    def nearby(per_block: np.ndarray) -> np.ndarray:
-        return correlate1d(per_block.astype(float), BLOCK_WEIGHTS, axis=0, mode="constant")
+        return _blocks(values, -(-before // step), BLOCK_S * RATE_HZ, -(-(before + len(motion)) // block))
 
     rates = blocks(level)
-    axis = np.linalg.eigh(nearby(rates @ rates.swapaxes(1, 2)))[1][:, :, -1]
-
-    def share(vectors: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        """From -1 to 1: how far the weighted vectors point along the axis, and not against it."""
-        weighted = blocks(vectors * weights)
-        size = np.sqrt((weighted * weighted).sum(axis=1)).sum(axis=1)
-        return (nearby(weighted.sum(axis=2)) * axis).sum(axis=1) / (nearby(size) + 1e-9)
-
-    stride = round(STRIDE_S * rate_hz) | 1
+    axis = np.linalg.eigh(_nearby(rates @ rates.swapaxes(1, 2)))[1][:, :, -1]
     angle = np.cumsum(level, axis=1, dtype=float)
-    lean = (angle - uniform_filter1d(uniform_filter1d(angle, stride), stride)).astype(np.float32)
-    busy = uniform_filter1d(np.sqrt((level * level).sum(axis=0)), round(SWING_S * rate_hz) | 1)
-    forward = share(level, busy * busy) - share(lean, (lean * lean).sum(axis=0) * walks)
-    axis = (axis * np.sign(forward)[:, None]).astype(np.float32)
-    return (axis[:, None] @ blocks(gyr_rad_s)).ravel()[before : before + len(motion)]
+    lean = (angle - smoothed(angle, STRIDE_S, RATE_HZ)).astype(np.float32) * walks[rows]
+    busy = uniform_filter1d(np.sqrt((level * level).sum(axis=0)), round(SWING_S * RATE_HZ) | 1)
+    forward = _direction(blocks(level * busy**2)) - _direction(blocks(lean * (lean * lean).sum(axis=0)))
+    axis *= np.sign((axis * forward).sum(axis=1, keepdims=True))
+    pitch_rad_s = axis.astype(np.float32)[:, None] @ _blocks(gyr_rad_s, before, block, len(axis))
+    return pitch_rad_s.ravel()[before : before + len(motion)]
+
+
+def _blocks(values: np.ndarray, before: int, length: int, count: int) -> np.ndarray:
+    """From shape (3, samples) to (count, 3, length), with `before` zeros in front and the rest behind."""
+    padded = np.zeros((3, count * length), np.float32)
+    padded[:, before : before + values.shape[1]] = values
+    return padded.reshape(3, count, length).swapaxes(0, 1)
+
+
+def _nearby(per_block: np.ndarray) -> np.ndarray:
+    return correlate1d(per_block.astype(float), BLOCK_WEIGHTS, axis=0, mode="constant")
+
+
+def _direction(vectors: np.ndarray) -> np.ndarray:
+    """The sum of the vectors near each block, over the sum of their sizes: of size 1 if they all agree."""
+    size = np.sqrt((vectors * vectors).sum(axis=1)).sum(axis=1)
+    return _nearby(vectors.sum(axis=2)) / (_nearby(size)[:, None] + 1e-9)

@@ -1,14 +1,17 @@
 """Initial contacts and toe-offs from a gyroscope on the foot, ankle or shank, however it is turned."""
 
+from dataclasses import replace
+from typing import NamedTuple
+
 import numpy as np
 import polars as pl
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from ambulo.activity.contact_table import CONTACTS, contact_table
 from ambulo.activity.leg_lengths import stride_lengths
-from ambulo.activity.leg_pitch import pitch_rate
+from ambulo.activity.leg_pitch import BLOCK_S, pitch_rate
 from ambulo.activity.motion import Motion
-from ambulo.core.intervals import count_in, covered, inside, merged, runs
+from ambulo.core.intervals import bounds, count_in, inside, merged, runs
 
 SWINGING_RAD_S, LEAST_SWING_RAD, LEAST_SWING_S = 0.2, np.radians(8), 0.15
 """A forward rotation that is faster, larger and longer than these is a swing. Trembling reverses sooner."""
@@ -18,11 +21,28 @@ MOVING_RAD_S, MOVING_SHARE = 0.5, 0.2
 """The segment moves while it rotates faster than this, and than this share of its fastest within the second."""
 LEAST_SWEEP_RAD, SWEEP_S = np.radians(12), 0.25
 """A movement with no swing is a step if it rotates this far in this time, over which trembling cancels."""
+LEANING_SHARE = 0.7
+"""With more of its rotation backward, a movement only lifts the heel or leans the shank over the foot."""
 LEAST_STANCE_S = 0.2
 LANDING_S = (-0.03, 0.35)
 """When the foot may land, from the end of its forward rotation."""
+LANDED_S = 0.05
+"""A step that ends nearer than this to the end of the signal may not have landed."""
 IMPACT_SHARE = 0.5
 PUSH_OFF_S, TOE_OFF_SHARE = 0.3, 0.85
+"""The toes leave when the backward rotation has slowed to this share of its fastest, within `PUSH_OFF_S` of the swing."""
+PITCH_SMOOTHING_S, SPEED_SMOOTHING_S = 0.05, 0.15
+CONTEXT_S = 8
+"""Signal further than this from all walking is skipped. Twice this outlasts what the axis and the lever rest on."""
+
+
+class _Steps(NamedTuple):
+    """One leg's steps in order, in fractional rows. `lift` is the toe-off or, without one, the movement's start."""
+
+    lift: np.ndarray
+    toe_off: np.ndarray
+    contact: np.ndarray
+    jolt: np.ndarray
 
 
 def leg_contacts(motion: Motion, walking: np.ndarray) -> pl.DataFrame:
@@ -52,35 +72,56 @@ def leg_contacts(motion: Motion, walking: np.ndarray) -> pl.DataFrame:
     Events from the sagittal angular velocity follow Salarian et al. 2004, doi:10.1109/TBME.2004.827933.
     """
     rate_hz = motion.rate_hz
-    walks = covered(motion.start_s + np.arange(len(motion)) / rate_hz, walking)
+    bouts = np.ceil((bounds(walking) - motion.start_s) * rate_hz - 1e-6).clip(0, len(motion)).astype(int)
+    walks = inside(bouts, len(motion))
     if motion.gyr_rad_s is None or not walks.any():
         return CONTACTS.frame()
-    gyr_rad_s = np.ascontiguousarray(motion.gyr_rad_s.T)
-    pitch_rad_s = _mean(pitch_rate(motion, gyr_rad_s, walks), 0.05, rate_hz)
-    speed_rad_s = _mean(_size(gyr_rad_s), 0.15, rate_hz)
+    rows = _near_walking(motion, bouts[bouts[:, 1] > bouts[:, 0]])
+    if len(rows) < len(motion):
+        acc_m_s2 = None if motion.acc_m_s2 is None else motion.acc_m_s2.take(rows, axis=0)
+        part = replace(motion, acc_m_s2=acc_m_s2, gyr_rad_s=motion.gyr_rad_s.take(rows, axis=0), freeacc_m_s2=None)
+        motion = replace(part, start_s=motion.start_s + rows[0] / rate_hz)
+    assert motion.gyr_rad_s is not None
+    steps = _steps(motion, np.ascontiguousarray(motion.gyr_rad_s.T), walks[rows])
+    whole = steps.contact.astype(int)
+    shift_s = motion.start_s + (rows[whole] - rows[0] - whole) / rate_hz
+    length_m = stride_lengths(motion, steps.lift, steps.contact, steps.jolt)
+    return contact_table(
+        shift_s + steps.contact / rate_hz, motion.side, motion.site, shift_s + steps.toe_off / rate_hz, length_m
+    )
+
+
+def _near_walking(motion: Motion, bouts: np.ndarray) -> np.ndarray:
+    """The rows within `CONTEXT_S` of a bout. Whole blocks are left out, so that the rest keep their place in theirs."""
+    block, context = BLOCK_S * motion.rate_hz, CONTEXT_S * motion.rate_hz
+    near = bouts + np.array([-context, context + block])
+    near -= (near + round(motion.start_s * motion.rate_hz)) % block
+    return np.flatnonzero(inside(merged(near.clip(0, len(motion))).astype(int), len(motion)))
+
+
+def _steps(motion: Motion, gyr_rad_s: np.ndarray, walks: np.ndarray) -> _Steps:
+    rate_hz = motion.rate_hz
+    pitch_rad_s = _mean(pitch_rate(motion, gyr_rad_s, walks), PITCH_SMOOTHING_S, rate_hz)
+    speed_rad_s = _mean(_size(gyr_rad_s), SPEED_SMOOTHING_S, rate_hz)
     moving = speed_rad_s > np.maximum(MOVING_RAD_S, MOVING_SHARE * maximum_filter1d(speed_rad_s, rate_hz | 1))
     swings = _swings(pitch_rad_s, rate_hz)
-    others = _steps_without_swing(gyr_rad_s, moving, swings, rate_hz)
+    others = _steps_without_swing(gyr_rad_s, pitch_rad_s, moving, swings, rate_hz)
+    start, end = np.r_[swings, others].T
 
     early, late = (round(own * rate_hz) for own in LANDING_S)
     rests = np.r_[np.flatnonzero(~moving), len(motion)]
     rest = rests[np.searchsorted(rests, swings[:, 1])]
     after_swings = np.c_[swings[:, 1] + early, np.minimum(swings[:, 1] + late, rest)]
     after_others = np.c_[np.maximum(others.sum(axis=1) // 2, others[:, 1] - late), others[:, 1]]
-    landings = np.r_[after_swings, after_others]
     shaken = gyr_rad_s if motion.acc_m_s2 is None else motion.acc_m_s2.T
-    contact, jolt = _impacts(shaken, landings, late - early)
+    contact, jolt = _impacts(shaken, np.r_[after_swings, after_others], late - early)
     toe_off = np.r_[_toe_offs(pitch_rad_s, swings[:, 0], rate_hz), np.full(len(others), np.nan)]
-    lift = np.fmin(toe_off, np.r_[swings[:, 0], others[:, 0]])
 
-    ended = np.r_[swings[:, 1], others[:, 1]] < len(motion) + early
-    kept = np.flatnonzero(ended & walks[contact.astype(int)])
+    kept = np.flatnonzero((end < len(motion) - LANDED_S * rate_hz) & walks[contact.astype(int)])
     kept = kept[np.argsort(contact[kept])]
     contact, toe_off = contact[kept], toe_off[kept]
-    length_m = stride_lengths(motion, lift[kept], contact, jolt[kept])
-    return contact_table(
-        motion.start_s + contact / rate_hz, motion.side, motion.site, motion.start_s + toe_off / rate_hz, length_m
-    )
+    toe_off[toe_off <= np.r_[-1, contact][:-1]] = np.nan
+    return _Steps(np.fmin(toe_off, start[kept]), toe_off, contact, jolt[kept])
 
 
 def _mean(values: np.ndarray, width_s: float, rate_hz: int) -> np.ndarray:
@@ -95,22 +136,30 @@ def _swings(pitch_rad_s: np.ndarray, rate_hz: int) -> np.ndarray:
     """The rows of each forward swing, shape (swings, 2)."""
     forward = runs(pitch_rad_s > SWINGING_RAD_S)
     forward = forward[forward[:, 1] - forward[:, 0] >= LEAST_SWING_S * rate_hz]
-    pitch_rad = np.r_[0, np.cumsum(pitch_rad_s, dtype=float)] / rate_hz
-    size_rad = pitch_rad[forward[:, 1]] - pitch_rad[forward[:, 0]]
+    size_rad = _sums(pitch_rad_s, forward) / rate_hz
     near = np.diff(forward[:, 1]) < REBOUND_S * rate_hz
     beside_rad = np.maximum(np.r_[0, size_rad[:-1] * near], np.r_[size_rad[1:] * near, 0])
     large = size_rad > np.maximum(LEAST_SWING_RAD, REBOUND_SHARE * beside_rad)
     return merged(forward[large], LEAST_STANCE_S * rate_hz).astype(int)
 
 
-def _steps_without_swing(gyr_rad_s: np.ndarray, moving: np.ndarray, swings: np.ndarray, rate_hz: int) -> np.ndarray:
+def _steps_without_swing(
+    gyr_rad_s: np.ndarray, pitch_rad_s: np.ndarray, moving: np.ndarray, swings: np.ndarray, rate_hz: int
+) -> np.ndarray:
     """The rows of each movement that is a step though no swing is in or beside it, shape (steps, 2)."""
-    movements = runs(moving)
-    sweeps = _size(_mean(gyr_rad_s, SWEEP_S, rate_hz)) > LEAST_SWEEP_RAD / SWEEP_S
-    stance = round(LEAST_STANCE_S * rate_hz)
-    movements = merged(movements[count_in(sweeps, movements) > 0], stance / 2).astype(int)
+    movements, stance = runs(moving), round(LEAST_STANCE_S * rate_hz)
+    sweep_rad_s = _size(_mean(gyr_rad_s, SWEEP_S, rate_hz))
+    movements = merged(movements[count_in(sweep_rad_s > LEAST_SWEEP_RAD / SWEEP_S, movements) > 0], stance / 2).astype(
+        int
+    )
     around = (movements + np.array([-stance, stance])).clip(0, len(moving))
-    return movements[count_in(inside(swings, len(moving)), around) == 0]
+    beside_swing = count_in(inside(swings, len(moving)), around) > 0
+    leaning = _sums(-pitch_rad_s, movements) > LEANING_SHARE * _sums(sweep_rad_s, movements)
+    return movements[~beside_swing & ~leaning]
+
+
+def _sums(values: np.ndarray, spans: np.ndarray) -> np.ndarray:
+    return np.add.reduceat(np.append(values, np.float32(0)), spans.ravel())[::2]
 
 
 def _impacts(shaken: np.ndarray, landings: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:

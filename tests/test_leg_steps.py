@@ -77,7 +77,7 @@ def test_trembling_is_no_step(trembling_hz):
 
 
 def test_a_stride_that_cannot_be_trusted_gets_no_length():
-    motion = foot(length_m=1.6)
+    motion = foot(length_m=2.0, tilt_deg=70)
     for spoiled in (
         replace(motion, acc_m_s2=motion.acc_m_s2.clip(-19.6, 19.6)),
         replace(motion, gyr_rad_s=motion.gyr_rad_s.clip(-4.1, 4.1)),

@@ -132,8 +132,8 @@ def _integral_between(values: np.ndarray, start: np.ndarray, end: np.ndarray) ->
 
 
 def _clipped(values: np.ndarray, least_range: float, start: np.ndarray, end: np.ndarray) -> np.ndarray:
-    axes, rows = np.nonzero(values[:, 1:] == values[:, :-1])
-    rows = np.sort(rows[np.abs(values[axes, rows]) > least_range])
+    repeats = (np.flatnonzero((axis[1:] == axis[:-1]) & (np.abs(axis[1:]) > least_range)) for axis in values)
+    rows = np.sort(np.concatenate(list(repeats)))
     return np.searchsorted(rows, end) - np.searchsorted(rows, start) > MOST_CLIPPED_ROWS
 
 
@@ -148,8 +148,8 @@ def _lever_m(track: _Track, up: np.ndarray, flat: np.ndarray, gravity_m_s2: np.n
     velocity_m_s, swept_m_s = (
         own - own.mean(axis=2, keepdims=True) for own in (velocity_m_s, track.swept_m_s(up, flat))
     )
-    time_s = flat[:, 0] / track.rate_hz
-    first, last = np.searchsorted(time_s, [time_s - LEVER_S, time_s + LEVER_S])
+    row, reach = flat[:, 0], LEVER_S * track.rate_hz
+    first, last = np.searchsorted(row, [row - reach, row + reach])
     joint, alone = (
         np.r_[0, (swept_m_s * own).sum(axis=(0, 2), dtype=float).cumsum()] for own in (velocity_m_s, swept_m_s)
     )

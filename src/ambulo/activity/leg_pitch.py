@@ -57,6 +57,8 @@ def pitch_rate(motion: Motion, gyr_rad_s: np.ndarray, walks: np.ndarray) -> np.n
     forward = _direction(blocks(level * busy**2)) - _direction(blocks(lean * (lean * lean).sum(axis=0)))
     axis *= np.sign((axis * forward).sum(axis=1, keepdims=True))
     pitch_rad_s = axis.astype(np.float32)[:, None] @ _blocks(gyr_rad_s, before, block, len(axis))
+    reversed_at = 1 + np.flatnonzero((axis[1:] * axis[:-1]).sum(axis=1) < 0)
+    pitch_rad_s[reversed_at, :, : motion.rate_hz // 10] = 0  # Or two halves of a tremble would join into one swing.
     return pitch_rad_s.ravel()[before : before + len(motion)]
 
 

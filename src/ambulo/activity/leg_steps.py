@@ -30,7 +30,7 @@ LANDED_S = 0.05
 """A step that ends nearer than this to the end of the signal may not have landed."""
 IMPACT_SHARE = 0.5
 PUSH_OFF_S, TOE_OFF_SHARE = 0.3, 0.85
-"""The toes leave when the backward rotation has slowed to this share of its fastest, within `PUSH_OFF_S` of the swing."""
+"""The toes leave when the backward rotation has slowed to this share of its fastest in the `PUSH_OFF_S` before."""
 PITCH_SMOOTHING_S, SPEED_SMOOTHING_S = 0.05, 0.15
 CONTEXT_S = 8
 """Signal further than this from all walking is skipped. Twice this outlasts what the axis and the lever rest on."""

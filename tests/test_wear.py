@@ -63,6 +63,11 @@ def test_coarse_steps_drift_and_a_knock_do_not_bring_a_table_to_life(noise):
     assert minutes_off(walk(1), np.round(table / 0.038) * 0.038, walk(1)) == pytest.approx([1, 21], abs=0.05)
 
 
+def test_a_resting_body_next_to_the_table_does_not_shorten_it():
+    standing = rest(1, UPRIGHT, breath_m_s2=0.1)
+    assert minutes_off(walk(1), standing, rest(10), standing, walk(1)) == pytest.approx([2, 12], abs=0.04)
+
+
 def test_breathing_and_short_stillness_are_worn():
     assert minutes_off(walk(1), rest(120, breath_m_s2=0.02), walk(1)) == []
     assert minutes_off(walk(1), rest(5), walk(1)) == []

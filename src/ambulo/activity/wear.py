@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from scipy.ndimage import uniform_filter1d
 
-from ambulo.activity.epochs import CELLS, MEAN, by_site
+from ambulo.activity.epochs import CELLS, EPOCH_S, MEAN, by_site
 from ambulo.core.intervals import bounds, durations, intersect, merged, overlap, subtract
 
 QUIET_M_S2, QUIET_RAD_S = 0.22, 0.03
@@ -52,8 +52,14 @@ def _not_worn(epochs: pl.DataFrame) -> np.ndarray:
     lifeless = quiet & ~_sways(epochs, quiet)
     if not lifeless.any():
         return np.empty((0, 2))
-    lifeless_s = _across_knocks(spans_s[lifeless], epochs.select(MEAN).to_numpy()[lifeless])
+    mean_m_s2 = epochs.select(MEAN).to_numpy()
+    lifeless_s = _in_one_place(spans_s[lifeless], mean_m_s2[lifeless], KNOCK_S)
     lifeless_s = lifeless_s[durations(lifeless_s) >= SHORT_S]
+    # Life just before or after spills into the averages. Win that time back, as far as the sensor lay in its place.
+    unmoved_s = _in_one_place(spans_s[quiet], mean_m_s2[quiet], 0)
+    spill_s = merged(lifeless_s + np.array([-1, 1]) * RATIO_EPOCHS * EPOCH_S / 2)
+    regained_s = intersect(unmoved_s[overlap(unmoved_s, lifeless_s) > 0], spill_s)
+    lifeless_s = merged(np.sort(np.r_[lifeless_s, regained_s], axis=0))
     recorded_s, moving_s = merged(spans_s), merged(spans_s[~quiet])
     awake = overlap(lifeless_s, merged(spans_s[has_acc])) > 0
     for context_s in (lifeless_s[:, :1] + [-CONTEXT_S, 0], lifeless_s[:, 1:] + [0, CONTEXT_S]):
@@ -80,10 +86,10 @@ def _mean_where(values: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return total / share.clip(1 / RATIO_EPOCHS)
 
 
-def _across_knocks(spans_s: np.ndarray, mean_m_s2: np.ndarray) -> np.ndarray:
-    """Join lifeless epochs into stretches."""
+def _in_one_place(spans_s: np.ndarray, mean_m_s2: np.ndarray, gap_s: float) -> np.ndarray:
+    """Join epochs into stretches, across up to `gap_s`, unless the sensor has shifted in between."""
     apart_s, shift_m_s2 = spans_s[1:, 0] - spans_s[:-1, 1], np.linalg.norm(np.diff(mean_m_s2, axis=0), axis=1)
-    ends = (apart_s > KNOCK_S) | ((apart_s > 0) & ~(shift_m_s2 < SAME_PLACE_M_S2))
+    ends = (apart_s > gap_s) | (shift_m_s2 > SAME_PLACE_M_S2) | ((apart_s > 0) & np.isnan(shift_m_s2))
     return np.column_stack([spans_s[np.r_[True, ends], 0], spans_s[np.r_[ends, True], 1]])
 
 

@@ -65,6 +65,7 @@ def test_trembling_is_not_walking(site, frequency_hz):
 def test_a_bounce_needs_sway_and_a_swing_needs_landings():
     assert total_duration(find_walking([shaken("lower_back", 1.7, 1, 0.3)])) > 28
     assert not len(find_walking([shaken("lower_back", 1.7, 1, 0)]))
+    assert not len(find_walking([replace(shaken("lower_back", 1.7, 1, 0), gyr_rad_s=None)]))
     assert not len(find_walking([shaken("shank_l", 1.2, 6, 2)]))
 
 

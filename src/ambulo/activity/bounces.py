@@ -47,7 +47,7 @@ SHORTEST_STEP_S, LONGEST_STEP_S = 0.33, 1.5
 """Quicker than 3 Hz is trembling, and Mobilise-D's longest stride lasts 3 s."""
 FLIGHT_M_S2, FLIGHT_SHARE = 3.0, 0.15
 """In running and jumping, the trunk is all but weightless for this share of the time."""
-LEAST_SWAY_RAD_S = 0.08
+LEAST_SWAY_RAD_S, LEAST_SWAY_M_S2 = 0.08, 0.3
 """A walker's body sways and twists. That of a passenger bounces without."""
 MOST_COUPLING, LEAST_COUPLED_M_S2, LEAST_STEADINESS = 0.55, 1.5, 0.88
 """See `_reaching`. A wrist that hardly swings, as in Parkinson's disease, is never taken to reach."""
@@ -61,7 +61,7 @@ def bouncing(motion: Motion) -> np.ndarray:
     1. Take the acceleration along gravity (on a limb, its size), from about 0.5 to 3 Hz, and find its peaks.
     2. Drop those that are too small or too quick, or that come while the sensor tilts, the body is in flight or
        the arm reaches.
-    3. A peak is clear if it is high, the signal around it repeats itself, and any gyroscope shows the body swaying.
+    3. A peak is clear if it is high, the signal around it repeats itself, and the body sways.
     4. Walking is a chain of peaks, near clear ones and no more than a step apart, that holds two clear ones.
 
     References
@@ -89,7 +89,7 @@ def bouncing(motion: Motion) -> np.ndarray:
     if motion.segment == "wrist":
         steady &= ~_reaching(acc_m_s2, gravity)[rows]
     rows = rows[steady]
-    clear = (bounce[rows] > limits.clear_m_s2) & _swaying(motion, rows)
+    clear = (bounce[rows] > limits.clear_m_s2) & _swaying(motion, acc_m_s2, gravity)[rows]
     clear[clear] = repetition(bounce[None], rows[clear]) > limits.least_repetition
 
     time_s = first_s + rows / COARSE_HZ
@@ -115,11 +115,19 @@ def _trembling(rows: np.ndarray) -> np.ndarray:
     return (apart_s[:-1] + apart_s[1:]) / 2 < SHORTEST_STEP_S
 
 
-def _swaying(motion: Motion, rows: np.ndarray) -> np.ndarray:
+def _upward_and_level(acc_m_s2: np.ndarray, gravity: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The smooth movement along gravity, of shape (samples,), and across it, of shape (3, samples)."""
+    up = gravity / np.sqrt(power(gravity) + 1e-9)
+    moving = smoothed(acc_m_s2 - gravity, SMOOTH_SD_S)
+    upward = np.einsum("ij,ij->j", moving, up)
+    return upward, moving - up * upward
+
+
+def _swaying(motion: Motion, acc_m_s2: np.ndarray, gravity: np.ndarray) -> np.ndarray:
     if motion.gyr_rad_s is None:
-        return np.ones(len(rows), bool)
+        return averaged(power(_upward_and_level(acc_m_s2, gravity)[1]), 2.0) > LEAST_SWAY_M_S2**2
     gyr_rad_s, _ = coarse(motion.gyr_rad_s, motion.start_s, motion.rate_hz)
-    return averaged(power(gyr_rad_s - averaged(gyr_rad_s, 2.0)), 2.0)[rows] > LEAST_SWAY_RAD_S**2
+    return averaged(power(gyr_rad_s - averaged(gyr_rad_s, 2.0)), 2.0) > LEAST_SWAY_RAD_S**2
 
 
 def _reaching(acc_m_s2: np.ndarray, gravity: np.ndarray) -> np.ndarray:
@@ -128,11 +136,8 @@ def _reaching(acc_m_s2: np.ndarray, gravity: np.ndarray) -> np.ndarray:
     A walker's wrist rises with each step but swings with each stride, so the two movements are uncorrelated. A hand
     that goes to and fro along a line couples them. One that turns far leaves a mean that is well short of gravity.
     """
-    size = np.sqrt(power(gravity) + 1e-9)
-    moving = smoothed(acc_m_s2 - gravity, SMOOTH_SD_S)
-    upward = np.einsum("ij,ij->j", moving, gravity) / size
-    level = moving - gravity * (upward / size)
+    upward, level = _upward_and_level(acc_m_s2, gravity)
     level_power = averaged(power(level), 3.0)
     coupled = power(averaged(level * upward, 3.0)) > MOST_COUPLING**2 * level_power * averaged(upward**2, 3.0)
-    turns_far = averaged(size - LEAST_STEADINESS * np.sqrt(power(acc_m_s2)), 3.0) < 0
+    turns_far = averaged(np.sqrt(power(gravity)) - LEAST_STEADINESS * np.sqrt(power(acc_m_s2)), 3.0) < 0
     return (coupled & (level_power > LEAST_COUPLED_M_S2**2)) | turns_far

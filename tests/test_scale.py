@@ -13,7 +13,6 @@ from polars.testing import assert_frame_equal
 
 import ambulo
 from ambulo import Compute, InputError
-from ambulo.activity import walking
 
 AMBULO = [sys.executable, "-m", "ambulo"]
 
@@ -22,6 +21,7 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     acc, rate = walk.channels["lower_back_acc"], 100
     time_s, day = at_rest(2.2 * 3600)
     day[:] += np.array([0, 0, 9.8]) - day.mean(axis=0)
+    day[:, 0] += 0.3 * np.sin(time_s) * (time_s % 60 < 5)  # A person who sits still moves now and then.
     day[600 * rate :][: len(acc)] = acc
     path = write_table(tmp_path / "day.parquet", 1_700_004_600 + time_s, day)  # From 23:30.
     whole = ambulo.analyze(path, tmp_path / "out")
@@ -31,10 +31,9 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     text = browse(tmp_path / "out/report.html").inner_text("main")
     assert "laboratory tasks alone" in text and "see ambulo force train" in text
     monkeypatch.setattr("ambulo.io.formats.parquet.BLOCK_ROWS", 30_011)
-    monkeypatch.setattr(walking, "CHUNK", 5000)
     for name, table in ambulo.analyze(path).tables.items():
         assert_frame_equal(table, whole.tables[name], abs_tol=2e-3)
-    monkeypatch.setattr(walking, "LEAST_SD_M_S2", 99)  # Nothing is walking now.
+    monkeypatch.setattr("ambulo.activity.finder.find_walking", lambda motions: np.empty((0, 2)))
     assert ambulo.analyze(path).summary["episodes"][0] == 0
 
 

@@ -11,17 +11,21 @@ from polars.testing import assert_frame_equal
 import ambulo
 from ambulo.activity import chunks, find_activity, seams
 from ambulo.activity.finder import ActivityFinder
+from ambulo.activity.motion import motions_at
 from ambulo.activity.timeline import lay_timeline
 from ambulo.core.intervals import as_table, bounds, overlap, total_duration
 from ambulo.core.recording import concatenate
 from ambulo.io.convert import to_frame
+from ambulo.signal.resample import cell_means
 from ambulo.simulation.walker import Walker
 
 TABLES = ("timeline", "bouts", "contacts", "strides", "turns", "tremor", "arm_swing", "worn")
 
 
 def only(recording, *names):
-    return replace(recording, channels={name: own for name, own in recording.channels.items() if name.startswith(names)})
+    return replace(
+        recording, channels={name: own for name, own in recording.channels.items() if name.startswith(names)}
+    )
 
 
 def later(recording, by_s):
@@ -39,7 +43,7 @@ def on_a_table(recording, seconds):
 @pytest.fixture(scope="module")
 def day():
     """Walking and turning, and then a trembling wrist."""
-    moving = Walker(70, 0.9, 0.0, 0.0, 5).perform("TUG", 100, np.random.default_rng(1))
+    moving = Walker(70, 0.9, 1.0, 0.0, 0.001).perform("TUG", 100, np.random.default_rng(1))
     both = on_a_table(only(moving, "lower_back", "shank", "wrist_l"), 40)
     shaking = np.outer(np.sin(2 * np.pi * 5 * both.time_s) * (both.time_s > 105), [1.5, 0, 0])
     return replace(both, channels={**both.channels, "wrist_l_acc": both.channels["wrist_l_acc"] + shaking})
@@ -76,7 +80,9 @@ def test_what_crosses_the_edge_of_a_chunk_is_one_row(day, name):
 
 def test_a_turn_that_outlasts_the_margin_keeps_its_whole_angle():
     def turns(spans_s, angles_deg):
-        return as_table(np.array(spans_s), angle_deg=np.array(angles_deg, float), peak_speed_deg_s=np.ones(len(spans_s)))
+        return as_table(
+            np.array(spans_s), angle_deg=np.array(angles_deg, float), peak_speed_deg_s=np.ones(len(spans_s))
+        )
 
     joined = seams.joined_turns([turns([[0, 130]], [1300]), turns([[70, 200], [200, 204]], [1300, -90])])
     assert joined.select("start_s", "end_s", "angle_deg").rows() == [(0, 200, 2000), (200, 204, -90)]
@@ -166,3 +172,23 @@ def test_a_large_parquet_file_is_streamed_to_the_same_samples(walk, tmp_path, mo
     path.write_bytes(content[:4] + bytes(2000) + content[2004:])
     with pytest.raises(ambulo.InputError, match="cannot be read"):
         ambulo.read_recording(path)
+
+
+def test_a_gyroscope_that_starts_late_or_fails_costs_only_that_time(day):
+    gyr = day.channels["lower_back_gyr"].copy()
+    gyr[:5], gyr[6000:6500] = np.nan, np.nan
+    motions = list(motions_at(replace(day, channels={**day.channels, "lower_back_gyr": gyr}), "lower_back"))
+    assert [own.gyr_rad_s is not None for own in motions] == [True, False, True]
+    assert [own.start_s for own in motions] == [0, *(pytest.approx(own.end_s) for own in motions[:-1])]
+    assert motions[1].end_s - motions[1].start_s == pytest.approx(5, abs=0.2)
+    assert np.isfinite(motions[0].gyr_rad_s).all()
+
+
+@pytest.mark.parametrize("source_hz, rate_hz", [(100, 64), (128, 50), (100, 50), (50, 64), (204.8, 100), (98.41, 50)])
+def test_an_even_clock_is_resampled_as_any_other(source_hz, rate_hz, monkeypatch):
+    time_s, values = 5e5 + np.arange(20_000) / source_hz, np.random.default_rng(0).normal(size=(20_000, 3))
+    edges_s = time_s[0] - 0.003 + np.arange(4500) / rate_hz
+    edges_s = edges_s.clip(time_s[0])
+    quick = cell_means(time_s, values, edges_s)
+    monkeypatch.setattr("ambulo.signal.resample.MANY_CELLS", np.inf)
+    np.testing.assert_allclose(quick, cell_means(time_s, values, edges_s), atol=1e-6)

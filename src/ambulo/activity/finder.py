@@ -142,7 +142,7 @@ class ActivityFinder:
         walking_s = intersect(merged(np.concatenate(found.walking_s)), any_worn_s)
         contacts = pl.concat(found.contacts)
         strides = _within(find_strides(contacts), any_worn_s)  # A gap may hide any number of steps.
-        bouts = find_bouts(walking_s, contacts, strides)
+        bouts = find_bouts(walking_s, contacts, strides, any_worn_s)
         bouts_s = bounds(bouts)
 
         postures = find_postures(epochs, bouts_s)
@@ -153,6 +153,8 @@ class ActivityFinder:
 
         contacts, strides = _rows(contacts, covered(contacts["time_s"].to_numpy(), bouts_s)), _within(strides, bouts_s)
         swings = pl.concat(found.arm_swing).sort("start_s", "site") if found.arm_swing else ARM_SWING.frame()
+        tremor = _while_worn(seams.joined_tremor(found.tremor), worn_s) if found.tremor else TREMOR.frame()
+        judged_s = {site: _tremor_judged(site, own, walking_s, tremor) for site, own in worn_s.items()}
         return Activity(
             timeline=lay_timeline(postures, bouts_s, bounds(turns), none_worn(epochs, off_s)),
             walking=as_table(walking_s),
@@ -160,11 +162,11 @@ class ActivityFinder:
             contacts=contacts,
             strides=strides,
             turns=turns,
-            tremor=_while_worn(seams.joined_tremor(found.tremor), worn_s) if found.tremor else TREMOR.frame(),
+            tremor=tremor,
             arm_swing=_within(swings, bouts_s),
             worn=worn,
             not_worn=not_worn,
-            tremor_judged=worn,
+            tremor_judged=_by_site_table(judged_s),
             sites=self._sensors.sites,
             origin_s=self._origin_s,
             lacking=self._sensors.lacking(bouts, contacts, strides),
@@ -212,6 +214,13 @@ def _by_site_table(spans_s: Mapping[str, np.ndarray]) -> pl.DataFrame:
 
 def _while_worn(tremor: pl.DataFrame, worn_s: Mapping[str, np.ndarray]) -> pl.DataFrame:
     return pl.concat(intersect(tremor.filter(site=site), own) for site, own in worn_s.items()).sort("start_s", "site")
+
+
+def _tremor_judged(site: str, worn_s: np.ndarray, walking_s: np.ndarray, tremor: pl.DataFrame) -> np.ndarray:
+    """Away from the wrist, steps hide all but a strong tremor."""
+    if site.startswith("wrist"):
+        return worn_s
+    return subtract(worn_s, subtract(walking_s, tremor.filter(site=site)) if tremor.height else walking_s)
 
 
 def _steps_in(turns_s: np.ndarray, contacts: pl.DataFrame, walking_s: np.ndarray) -> pl.Series:

@@ -8,6 +8,7 @@ from ambulo.activity.heading import TRUNK
 from ambulo.activity.motion import LEAST_S, Motion, motions_at
 from ambulo.activity.record import Finding
 from ambulo.activity.turns import shows_turns
+from ambulo.activity.walking import shows_walking
 from ambulo.core.errors import UnusableError
 from ambulo.core.recording import MOTION, Recording, measured_rows, sensor_of, unplaced_reason
 from ambulo.signal.resample import check_rate
@@ -54,6 +55,7 @@ class Sensors:
     def lacking(self, bouts: pl.DataFrame, contacts: pl.DataFrame, strides: pl.DataFrame) -> dict[Finding, str]:
         """What these sensors cannot give, or did not although the person walked, each with the reason."""
         needs: dict[Finding, str] = {
+            "walking": "walking needs acceleration with gravity, or a sensor on the leg",
             "posture": "lying needs acceleration with gravity at the lower back or sternum",
             "turns": "turns need a sensor with both a gyroscope and acceleration with gravity",
             "arm_swing": "arm swing needs a wrist sensor with both a gyroscope and acceleration with gravity",
@@ -84,6 +86,7 @@ def _check(signal: Recording, site: str) -> None:
 
 def _shown_by(motion: Motion) -> set[Finding]:
     shows: dict[Finding, bool] = {
+        "walking": shows_walking(motion),
         "posture": motion.segment in TRUNK and motion.acc_m_s2 is not None,
         "turns": shows_turns(motion),
         "arm_swing": shows_turns(motion) and motion.segment == "wrist",

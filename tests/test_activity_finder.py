@@ -44,7 +44,7 @@ def on_a_table(recording, seconds):
 def day():
     """Walking and turning, and then a trembling wrist."""
     moving = Walker(70, 0.9, 1.0, 0.0, 0.001).perform("TUG", 100, np.random.default_rng(1))
-    both = on_a_table(only(moving, "lower_back", "shank", "wrist_l"), 40)
+    both = on_a_table(only(moving, "lower_back", "wrist_l"), 40)
     shaking = np.outer(np.sin(2 * np.pi * 5 * both.time_s) * (both.time_s > 105), [1.5, 0, 0])
     return replace(both, channels={**both.channels, "wrist_l_acc": both.channels["wrist_l_acc"] + shaking})
 
@@ -133,15 +133,16 @@ def test_time_on_a_table_is_not_measured_time_even_if_a_stage_fails(walk, tmp_pa
     assert ambulo.analyze(on_a_table(worn, 3600)).summary["percent_time_frozen"][0] == row["percent_time_frozen"]
 
 
-def test_force_has_no_steps_while_one_of_its_sensors_is_not_worn(cohort):
+def test_force_has_no_steps_while_one_of_its_sensors_is_not_worn(cohort, tmp_path):
     sites = ["shank_l", "shank_r"]
     study = first_seconds(cohort, "SelfPace", 15)
     model = ambulo.force.train(study, method="ridge", sites=sites)
     worn = only(ambulo.read_recording(study.entries[0]), "shank")
-    goes_on = concatenate([later(worn, 15 * number) for number in range(200)])
-    resting = only(on_a_table(worn, 15 * 199), "shank_l")
+    goes_on = concatenate([worn, *(later(worn.between(5), 10 * number) for number in range(1, 61))])
+    resting = only(on_a_table(worn, 600), "shank_l")
     one_off = replace(goes_on, channels={**goes_on.channels, **resting.channels})
-    analysis = ambulo.analyze(one_off, models=[model])
+    to_frame(one_off).write_parquet(tmp_path / "a.parquet")
+    analysis = ambulo.analyze(write_listing(tmp_path, "a.parquet,P,FLU", header="file,subject,axes"), models=[model])
     assert 10 < analysis.tables["steps"]["contact_s"].max() < 17
     assert "was not worn" in analysis.summary["force_note"][0]
 

@@ -12,7 +12,6 @@ from ambulo.core.recording import GAP_S, measured_rows
 SLACK_S = 1e-6
 MANY_CELLS, PERIOD_CELLS, EVEN_S = 4096, (16, 64), 1e-8
 """Where so many cells lie on an even clock, and meet its samples alike after so few, one matrix serves them all."""
-CACHED_VALUES = 1 << 15
 
 
 def cell_means(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
@@ -40,14 +39,13 @@ def cell_means(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray) -> n
     ambulo's own design. Averaging damps what would alias, needs no knowledge of the source's rate, and looks no
     farther ahead than the first sample at or after the cell's end.
     """
+    if len(edges_s) < MANY_CELLS or not (period := _period(time_s, edges_s[1:-1])):
+        return _integrated(time_s, values, edges_s)
     means = np.empty((len(edges_s) - 1, values.shape[1]), np.float32)
-    if len(means) < MANY_CELLS or not (period := _period(time_s, edges_s[1:-1])):
-        means[:] = _integrated(time_s, values, edges_s)
-        return means
     # The first cell may be cut short, and the last ones fill no whole period.
     (cells, samples), first = period, int(np.searchsorted(time_s, edges_s[1], side="right")) - 1
     periods, reach = (len(means) - 2) // cells - 1, samples + 2
-    weights = _integrated(time_s[first : first + reach], np.eye(reach), edges_s[1 : cells + 2]).T
+    weights = _integrated(time_s[first : first + reach], np.eye(reach), edges_s[1 : cells + 2], float).T
     done, last = 1 + periods * cells, first + periods * samples
     for column, series in enumerate(values.T):
         rows = series[first : last + samples].astype(float).reshape(-1, samples)
@@ -72,20 +70,18 @@ def _is_even(time_s: np.ndarray, step_s: float) -> bool:
     return bool(np.ptp(time_s - np.arange(len(time_s), dtype=float) * step_s) < EVEN_S)
 
 
-def _integrated(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray) -> np.ndarray:
-    """`cell_means` on any clock, in double precision."""
+def _integrated(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray, dtype: type = np.float32) -> np.ndarray:
+    """`cell_means` on any clock."""
     steps_s, widths_s = np.diff(time_s), np.diff(edges_s)
     rows = np.clip(np.searchsorted(time_s, edges_s, side="right") - 1, 0, len(time_s) - 2)
-    into_s, half_steps_s = edges_s - time_s[rows], steps_s / 2
+    into_s, half_steps_s, following = edges_s - time_s[rows], steps_s / 2, rows + 1
     bend = into_s**2 / (2 * steps_s[rows])
-    means, together = np.empty((values.shape[1], len(widths_s))), 1 + CACHED_VALUES // len(time_s)
-    for first in range(0, len(means), together):
-        series = np.ascontiguousarray(values.T[first : first + together], dtype=float)
-        area = np.zeros(series.shape)
-        np.cumsum((series[:, 1:] + series[:, :-1]) * half_steps_s, axis=1, out=area[:, 1:])
-        before, after = series.take(rows, axis=1), series.take(rows + 1, axis=1)
-        means[first : first + together] = np.diff(area.take(rows, axis=1) + before * into_s + (after - before) * bend)
-    return (means / widths_s).T
+    means, area = np.empty((len(widths_s), values.shape[1]), dtype), np.zeros(len(time_s))
+    for column, series in enumerate(np.ascontiguousarray(values.T, dtype=float)):
+        np.cumsum((series[1:] + series[:-1]) * half_steps_s, out=area[1:])
+        before = series[rows]
+        means[:, column] = np.diff(area[rows] + before * into_s + (series[following] - before) * bend) / widths_s
+    return means
 
 
 def check_rate(time_s: np.ndarray, minimum_hz: float) -> None:

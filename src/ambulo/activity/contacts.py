@@ -27,8 +27,8 @@ EDGE_S = 0.6
 """A sensor may miss a contact this near to its signal's start or end, so a stand-in reaches that far."""
 CONTEXT_S = 10.0
 """A sensor that stands in also reads this far on each side, where its delay can be measured."""
-DELAY_CONTACTS = 15
-"""A delay is the median over this many pairs."""
+LONGEST_DELAY_S, DELAY_CONTACTS = 0.35, 9
+"""A delay, of a method or of a sensor's clock, is the median over this many pairs of contacts."""
 USUAL_STEP_S = 0.6
 LYING_M_S2 = 0.5
 """A sensor whose acceleration ranges less than this through a walk is not on the walker."""
@@ -70,7 +70,7 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
 
     References
     ----------
-    The order follows the errors that each site gives here against force plates and motion capture.
+    ambulo's own design: the nearer a sensor is to the foot, the more sharply it feels the contact.
     """
     found, unseen = CONTACTS.frame(), {"l": walking, "r": walking}
     for source, motion in _best_first(motions):
@@ -164,12 +164,12 @@ def _other_leg_by_acceleration(motion: Motion, motions: Sequence[Motion], walkin
 def _without_delay(own: pl.DataFrame, sample: pl.DataFrame, found_s: np.ndarray) -> pl.DataFrame:
     """`own`, moved by the delay that its method shows nearby, where `sample` holds contacts that were found before."""
     time_s, sample_s = _times_s(own), _times_s(sample)
-    offset_s = _offset_s(sample_s, found_s)
-    paired = np.abs(offset_s) <= SAME_CONTACT_S
+    offset_s = -_offset_s(found_s, sample_s) if len(sample_s) else np.full(len(found_s), np.inf)
+    paired = np.abs(offset_s) <= LONGEST_DELAY_S
     if not paired.any():
         return own
-    delay_s = np.interp(time_s, sample_s[paired], median_filter(offset_s[paired], DELAY_CONTACTS))
-    delay_s[np.abs(_offset_s(time_s, sample_s[paired])) > CONTEXT_S] = 0
+    delay_s = np.interp(time_s, found_s[paired], median_filter(offset_s[paired], DELAY_CONTACTS))
+    delay_s[np.abs(_offset_s(time_s, found_s[paired])) > CONTEXT_S] = 0
     return own.with_columns(pl.col("time_s", "toe_off_s") - pl.Series(delay_s))
 
 

@@ -29,7 +29,10 @@ CONTEXT_S = 10.0
 """A sensor that stands in also reads this far on each side, where its delay can be measured."""
 LONGEST_DELAY_S, DELAY_CONTACTS = 0.35, 9
 """A delay, of a method or of a sensor's clock, is the median over this many pairs of contacts."""
+LEAST_PAIRS = 3
+"""Fewer could be different steps on the two sides of a gap."""
 USUAL_STEP_S = 0.6
+"""How long before or after the seen foot's walk the other's contact is looked for."""
 LYING_M_S2 = 0.5
 """A sensor whose acceleration ranges less than this through a walk is not on the walker."""
 
@@ -166,7 +169,7 @@ def _without_delay(own: pl.DataFrame, sample: pl.DataFrame, found_s: np.ndarray)
     time_s, sample_s = _times_s(own), _times_s(sample)
     offset_s = -_offset_s(found_s, sample_s) if len(sample_s) else np.full(len(found_s), np.inf)
     paired = np.abs(offset_s) <= LONGEST_DELAY_S
-    if not paired.any():
+    if paired.sum() < LEAST_PAIRS:
         return own
     delay_s = np.interp(time_s, found_s[paired], median_filter(offset_s[paired], DELAY_CONTACTS))
     delay_s[np.abs(_offset_s(time_s, found_s[paired])) > CONTEXT_S] = 0

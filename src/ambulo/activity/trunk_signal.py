@@ -9,7 +9,8 @@ from ambulo.activity.motion import Motion
 from ambulo.core.intervals import inside, merged
 
 MARGIN_S = 4.0
-"""Signal kept on each side of a walk, so that no filter reaches from one walk to the next."""
+"""Signal kept on each side of a walk, so that no filter reaches from one walk to the next. Cuts fall on
+whole seconds, so that a walk is read the same whichever others come with it."""
 TREND_S = 0.9
 LONGEST_STEP_S = 1.5
 
@@ -20,6 +21,7 @@ class Trunk:
 
     Attributes
     ----------
+    site : str
     time_s : ndarray, shape (samples,)
     rate_hz : int
     up : ndarray, shape (3, samples)
@@ -32,6 +34,7 @@ class Trunk:
         Positive to the left.
     """
 
+    site: str
     time_s: np.ndarray
     rate_hz: int
     up: np.ndarray
@@ -48,13 +51,14 @@ def trunk_during(motion: Motion, walking: np.ndarray) -> Trunk | None:
     walking : ndarray, shape (stretches, 2)
         In seconds, sorted and disjoint.
     """
-    spans = np.rint((walking + np.array([-MARGIN_S, MARGIN_S]) - motion.start_s) * motion.rate_hz)
+    spans = np.rint((np.rint(walking) + np.array([-MARGIN_S, MARGIN_S]) - motion.start_s) * motion.rate_hz)
     rows = np.flatnonzero(inside(merged(spans.astype(int).clip(0, len(motion))), len(motion)))
     if len(rows) < motion.rate_hz or motion.acc_m_s2 is None or motion.up is None:
         return None
     acc_m_s2, up = motion.acc_m_s2.T.take(rows, axis=1), motion.up.T.take(rows, axis=1)
     upward_m_s2 = dot(acc_m_s2, up)
     return Trunk(
+        site=motion.site,
         time_s=motion.start_s + rows / motion.rate_hz,
         rate_hz=motion.rate_hz,
         up=up,

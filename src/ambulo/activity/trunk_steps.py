@@ -49,9 +49,9 @@ def trunk_contacts(motion: Motion, walking: np.ndarray, height_m: float | None) 
     trunk = trunk_during(motion, walking)
     if trunk is None:
         return CONTACTS.frame()
-    rows = _contact_rows(trunk)
+    rows = contact_rows(trunk)
     time_s = np.interp(rows, np.arange(len(trunk.time_s)), trunk.time_s)
-    kept = covered(time_s, walking) & (rows >= 0)
+    kept = covered(time_s, walking)
     if not kept.any():
         return CONTACTS.frame()
     rows, time_s = rows[kept], time_s[kept]
@@ -59,8 +59,8 @@ def trunk_contacts(motion: Motion, walking: np.ndarray, height_m: float | None) 
     return contact_table(time_s, sides(trunk, rows, time_s), motion.site, stride_length_m=lengths_m)
 
 
-def _contact_rows(trunk: Trunk) -> np.ndarray:
-    """Where the contacts lie in the signal, to a fraction of a sample."""
+def contact_rows(trunk: Trunk) -> np.ndarray:
+    """Where the contacts lie in the signal, to a fraction of a sample: shape (contacts,)."""
     rate_hz = trunk.rate_hz
     sway_m_s2 = _smoothed(trunk.level_m_s2, LEVEL_SMOOTHING_S * rate_hz)
     jerk_m_s3 = np.gradient(sway_m_s2, 1 / rate_hz, axis=1)
@@ -75,7 +75,8 @@ def _contact_rows(trunk: Trunk) -> np.ndarray:
     peaks = np.delete(peaks, close + (jolt[peaks[close + 1]] < jolt[peaks[close]]))
 
     rise, fall = jolt[peaks] - jolt[peaks - 1], jolt[peaks] - jolt[peaks + 1]
-    return peaks + (rise - fall) / (rise + fall) / 2 - DELAY_S * rate_hz  # The top of a parabola through three samples.
+    tops = peaks + (rise - fall) / (rise + fall) / 2  # Of a parabola through three samples.
+    return tops[tops >= DELAY_S * rate_hz] - DELAY_S * rate_hz
 
 
 def _smoothed(values: np.ndarray, sd_samples: float) -> np.ndarray:

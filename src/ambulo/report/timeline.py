@@ -16,7 +16,7 @@ MAX_SHOWN_M_S2 = 60.0
 MAX_SPANS = 5000
 """Of one band."""
 _BEST_SHOWN = ("lower_back", "sternum", "shank", "ankle", "thigh", "foot", "wrist", "")
-_SHOWN_KINDS = {"acc": "acceleration, m/s²", "freeacc": "acceleration, m/s²", "gyr": "angular speed, rad/s"}
+_SHOWN_UNITS = {"acc": "m/s²", "freeacc": "m/s²", "gyr": "rad/s"}
 
 
 class Curve(TypedDict):
@@ -140,13 +140,13 @@ class Trace:
         middle = np.pad(ranges.sum(axis=1), 1, "edge")
         ordered = np.where((middle[2:] < middle[:-2])[:, None], ranges[:, ::-1], ranges)
         site, _, kind = self._channel.rpartition("_")
-        name = f"{site}: {_SHOWN_KINDS[kind]}"
+        name = f"{site}, {_SHOWN_UNITS[kind]}"
         return curve(name, self._start_s, self._bin_s, self._bins, ordered, float(np.ceil(ranges.max() + 1)))
 
 
 def _shown_channel(block: Recording) -> str:
     sites = [site for segment in _BEST_SHOWN for site in block.sites if site.startswith(segment)]
-    names = (f"{site}_{kind}" for kind in _SHOWN_KINDS for site in sites)
+    names = (f"{site}_{kind}" for kind in _SHOWN_UNITS for site in sites)
     return next((name for name in names if name in block.channels and measured_rows(block.channels[name]).any()), "")
 
 

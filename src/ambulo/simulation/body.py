@@ -36,7 +36,8 @@ _FOOT_LIFT_M = _periodic({0.03: 0, 0.4: 0, 0.55: 0.04, 0.7: 0.2, 0.88: 0.03}, 0.
 # A left leg swings out and twists. A right one is its mirror.
 _FOOT_OUT_M = _periodic({0.0: 0, 0.58: 0, 0.7: -0.015, 0.85: 0.015}, 0.2)
 _TWIST = _periodic({0.0: 0, 0.1: -0.08, 0.48: 0, 0.66: 0.2, 0.9: -0.02})
-_JOLT_M = 0.0006 * np.sin(2 * np.pi * 12 * _CYCLE) ** 3 * np.exp(-_CYCLE / 0.04)
+_JOLT_M = 0.01 * np.sin(2 * np.pi * 8 * _CYCLE) ** 3 * np.exp(-_CYCLE / 0.05)
+"""The ringing after the heel strikes."""
 # The trunk speeds up as it falls towards each contact, and is braked by it.
 _SURGE_M_S2 = _periodic({0.0: 2.2, 0.07: -2.2, 0.25: 0, 0.5: 2.2, 0.57: -2.2, 0.75: 0}, 0.05)
 _PELVIS_ROLL = _periodic({0.12: 0.05, 0.3: 0, 0.47: 0, 0.62: -0.05, 0.8: 0, 0.97: 0})
@@ -134,7 +135,8 @@ def sense(movement: Movement) -> dict[str, Sensed]:
     for side, names in {"": list(SEGMENTS)[:3], "l": list(SEGMENTS)[3:], "r": list(SEGMENTS)[3:]}.items():
         cycle, outward = movement.cycle(side), size * (-1 if side == "r" else 1)
         lift_m = size * _at(_FOOT_LIFT_M + _JOLT_M, cycle)
-        foot_m_s2 = _rate(_rate(np.array([movement.travel_m(side), outward * _at(_FOOT_OUT_M, cycle), lift_m])))
+        forward_m = movement.travel_m(side) + size * _at(_JOLT_M, cycle)
+        foot_m_s2 = _rate(_rate(np.array([forward_m, outward * _at(_FOOT_OUT_M, cycle), lift_m])))
         for name in names:
             segment, roll, yaw_rad_s = SEGMENTS[name], zero, movement.turning_rad_s
             pitch = size * _at(_PITCH[name], cycle) if side else 0.015 * size * np.sin(4 * np.pi * cycle)
@@ -162,7 +164,7 @@ def _trunk_acceleration(movement: Movement) -> np.ndarray:
     # About a fifth of a step comes from the feet's rolling and the pelvis's turning, and does not lower the trunk.
     drop_m = LEG_M - np.sqrt(LEG_M**2 - (0.8 * movement.stride_m / 4) ** 2)
     step = 4 * np.pi * (cycle - 0.07)
-    height_m = -drop_m / 2 * (np.cos(step) + 0.05 * np.cos(2 * step)) + 0.4 * size * _at(_JOLT_M, cycle % 0.5)
+    height_m = -drop_m / 2 * (np.cos(step) + 0.05 * np.cos(2 * step)) + 0.03 * size * _at(_JOLT_M, cycle % 0.5)
     speed_m_s = movement.stride_m * _rate(movement.phase)
     left = -0.7 * size * np.sin(2 * np.pi * (cycle - 0.05)) + 0.3 * speed_m_s * movement.turning_rad_s
     return np.array([size * _at(_SURGE_M_S2, cycle), left, _rate(_rate(height_m))])

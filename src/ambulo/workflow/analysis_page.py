@@ -61,7 +61,7 @@ def _timelines(study: Study, scans: Sequence[Scan | Failed], parts: Sequence[Par
             eventful.append(sum(min(layer.events, 3) for layer in layers))
     if not timelines:
         return Section("Timeline")
-    text = "The size of one sensor's signal, with what was found in it. Long recordings show the signal's range."
+    text = "The size of one sensor's acceleration or rotation, with what was found. Long recordings show its range."
     return Section("Timeline", [Text(text), Timelines(timelines, eventful.index(max(eventful)))])
 
 

@@ -9,11 +9,12 @@ import polars as pl
 from ambulo import stats
 from ambulo.activity.record import Activity, SeriesActivity
 from ambulo.core.errors import UnusableError
-from ambulo.core.intervals import as_table, covered, durations, inside, runs
+from ambulo.core.intervals import as_table, durations, inside, runs
 from ambulo.core.recording import Recording
 from ambulo.fog import daily, timeline
 from ambulo.fog.data import STEP_S, TOO_SHORT
-from ambulo.fog.detector import Decisions, Detector
+from ambulo.fog.decision_log import DecisionLog, rows_in
+from ambulo.fog.detector import Detector
 from ambulo.fog.episodes import EpisodeRules, find_episodes
 from ambulo.fog.parameters import parameters_of
 from ambulo.fog.sites import Sensor, Sensors
@@ -134,9 +135,7 @@ class _SensorReader:
         self._sensor, self._rules, self._recordings = sensor, rules, recordings
         self._detector = Detector(sensor.model, channels=sensor.channels)
         self._files: dict[int, _File] = {}
-        self._decisions: list[Decisions] = []
-        self._labels: list[np.ndarray] = []
-        self._refusal = ""
+        self._log, self._refusal = DecisionLog(), ""
 
     def add(self, part: SeriesBlock) -> None:
         block = part.block
@@ -147,9 +146,8 @@ class _SensorReader:
         file.faults = [block.faults[name] for name in self._sensor.channels if name in block.faults]
         try:
             for hops in () if self._refusal else self._detector.hops_in(block):
-                self._decisions.append(self._detector.decide(hops))
                 known = np.nan if label is None else label[np.searchsorted(block.time_s, hops.time_s)]
-                self._labels.append(np.full(len(hops.time_s), known, np.float16))
+                self._log.add(self._detector.decide(hops), known)
                 file.decisions += len(hops.time_s)
         except UnusableError as error:
             self._refusal = str(error)
@@ -163,10 +161,9 @@ class _SensorReader:
             self._refusal = str(error)
         if self._refusal:
             return dict.fromkeys(self._files, NoReading(self._refusal, site, model.name))
-        made, label = Decisions.joining(self._decisions), np.concatenate(self._labels)
-        self._decisions.clear()
+        made, label = self._log.hand_over()
         # Taking the sensor off breaks the signal, as a gap does.
-        not_worn = covered(made.time_s - STEP_S / 2, activity.off_body_s(self._sensor.channels))
+        not_worn = inside(rows_in(made.time_s, activity.off_body_s(self._sensor.channels)), len(label))
         made.fresh[1:] |= not_worn[1:] != not_worn[:-1]
         stretches, episodes, chance = find_episodes(made, parameters_of(model), self._rules)
         episodes, chance[not_worn] = episodes[~not_worn[episodes[:, 0]]], 0
@@ -195,7 +192,7 @@ class _SensorReader:
         return readings
 
     def _reading(self, file: _File, own: _Judged, episodes: pl.DataFrame) -> Reading:
-        time_s, fresh = own.time_s - file.shift_s, np.r_[True, own.fresh[1:]]
+        time_s, fresh = own.time_s - file.shift_s if file.shift_s else own.time_s, np.r_[True, own.fresh[1:]]
         start_s, end_s = file.start_s - file.shift_s, file.end_s - file.shift_s
         judged = own.counted & np.isfinite(own.label)
         frozen_spans_s = timeline.spans_s(time_s, _unbroken_runs(own.frozen, fresh))

@@ -4,9 +4,10 @@ import numpy as np
 import polars as pl
 
 from ambulo.activity.record import Activity
-from ambulo.core.intervals import bounds, count_in, covered, inside, merged
+from ambulo.core.intervals import bounds, intersect, merged, overlap, runs
 from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Schema, headings
 from ambulo.fog.data import STEP_S
+from ambulo.fog.decision_log import rows_in
 from ambulo.io.standard.clock import EPOCH_S
 from ambulo.io.standard.clock_faults import DAY_S, HOUR_S
 from ambulo.report import charts
@@ -44,8 +45,8 @@ def near_walking(time_s: np.ndarray, episodes: np.ndarray, activity: Activity) -
     """
     if reason := activity.lacking.get("walking"):
         return episodes, f"episodes far from walking count too, since {reason}"
-    near = covered(time_s, merged(bounds(activity.walking) + np.array([-AROUND_S, AROUND_S])))
-    return episodes[count_in(near, episodes) > 0], ""
+    near = rows_in(time_s, merged(bounds(activity.walking) + np.array([-AROUND_S, AROUND_S])))
+    return episodes[overlap(episodes, near) > 0], ""
 
 
 def by_hour(time_s: np.ndarray, counted: np.ndarray, episodes: np.ndarray, activity: Activity) -> pl.DataFrame:
@@ -58,14 +59,15 @@ def by_hour(time_s: np.ndarray, counted: np.ndarray, episodes: np.ndarray, activ
     episodes : ndarray of int, shape (episodes, 2)
         In rows of the decisions.
     """
-    origin_s, walks = activity.origin_s, counted & covered(time_s - STEP_S / 2, activity.bouts)
-    hour = ((time_s + (origin_s % DAY_S if origin_s > EPOCH_S else -time_s[0])) // HOUR_S).astype(np.int32)
-    first = np.r_[0, np.flatnonzero(np.diff(hour)) + 1]
-    spans = np.column_stack([first, np.r_[first[1:], len(hour)]])
-    flags = {"measured_s": counted, "walking_s": walks, "frozen_s": inside(episodes, len(hour))}
-    seconds = {name: count_in(own, spans) * STEP_S for name, own in flags.items()}
+    zero_s = -(activity.origin_s % DAY_S) if activity.origin_s > EPOCH_S else time_s[0]
+    hour = np.arange((time_s[0] - zero_s) // HOUR_S, (time_s[-1] - zero_s) // HOUR_S + 1).astype(np.int32)
+    edges = np.r_[0, np.searchsorted(time_s, zero_s + HOUR_S * hour[1:].astype(float)), len(time_s)]
+    spans, measured = np.column_stack([edges[:-1], edges[1:]]), runs(counted)
+    walks = intersect(rows_in(time_s, bounds(activity.bouts)), measured)
+    rows = {"measured_s": measured, "walking_s": walks, "frozen_s": episodes}
+    seconds = {name: overlap(spans, own) * STEP_S for name, own in rows.items()}
     started = np.diff(np.searchsorted(episodes[:, 0], spans)).ravel()
-    hours = pl.DataFrame({"day": hour[first] // 24 + 1, "hour": hour[first] % 24, **seconds, "episodes": started})
+    hours = pl.DataFrame({"day": hour // 24 + 1, "hour": hour % 24, **seconds, "episodes": started})
     if "walking" in activity.lacking:
         hours = hours.with_columns(walking_s=pl.lit(None, pl.Float64))
     return hours.filter(pl.col("measured_s") > 0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from itertools import islice
 from pathlib import Path
 
 import polars as pl
@@ -18,6 +19,8 @@ NAME = "Parquet"
 MAX_WHOLE_BYTES = 1 << 25
 """Polars holds a whole row group, which may be the whole file. Larger files are worth the import of pyarrow."""
 BUFFER_BYTES = 1 << 16
+PARTS = 4
+"""Units and the clock are judged on a whole first block. Later ones come in parts, which take far less memory."""
 
 
 def recognises(file: TextFile) -> bool:
@@ -64,7 +67,11 @@ def _streamed(path: Path, positions: Sequence[int], rows: int) -> Iterator[pl.Da
         with path.open("rb") as opened:
             file = parquet.ParquetFile(opened, buffer_size=BUFFER_BYTES, pre_buffer=False)
             names = [file.schema_arrow.names[position] for position in positions]
-            for batch in file.iter_batches(rows, columns=names, use_threads=False):
-                yield pl.DataFrame(batch.select(names).rename_columns(list(map(str, positions))))
+            batches = file.iter_batches(-(-rows // PARTS), columns=names, use_threads=False)
+            frames = (pl.DataFrame(batch.select(names).rename_columns(list(map(str, positions)))) for batch in batches)
+            if first := list(islice(frames, PARTS)):
+                yield pl.concat(first)
+                first.clear()
+            yield from frames
     except pyarrow.ArrowException as error:
         raise OSError(str(error)) from error

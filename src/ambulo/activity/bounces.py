@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from ambulo.activity.bouts import LONGEST_BREAK_S
 from ambulo.activity.motion import Motion
 from ambulo.activity.rhythm import (
     COARSE_HZ,
@@ -17,7 +18,7 @@ from ambulo.activity.rhythm import (
     smoothed,
     tilt_deg,
 )
-from ambulo.core.intervals import count_in, stretches
+from ambulo.core.intervals import count_in, covered, merged, stretches
 
 
 class Limits(NamedTuple):
@@ -37,7 +38,7 @@ class Limits(NamedTuple):
     """How long walking goes on after the last bounce: the step that brings the feet together makes none."""
 
 
-TRUNK = Limits(0.15, 0.3, 0.35, 20, 4, 0.4, 0.7)
+TRUNK = Limits(0.15, 0.2, 0.35, 20, 4, 0.4, 0.7)
 LIMITS = {"thigh": Limits(0.15, 0.3, 0.3, 20, 4, 0.6, 0.5), "wrist": Limits(0.25, 0.6, 0.35, 30, 6, 0.4, 0.4)}
 """A thigh feels the two feet differently, so it repeats only with each stride. An arm does much besides walking."""
 SMOOTH_SD_S, DRIFT_S = 0.07, 0.8
@@ -45,6 +46,7 @@ ECHO_SHARE, ECHO_S = 0.15, 2.0
 """A peak under this share of the highest nearby is no step of its own."""
 SHORTEST_STEP_S, LONGEST_STEP_S = 0.33, 1.5
 """Quicker than 3 Hz is trembling, and Mobilise-D's longest stride lasts 3 s."""
+FEWEST_STEPS = 2
 FLIGHT_M_S2, FLIGHT_SHARE = 3.0, 0.15
 """In running and jumping, the trunk is all but weightless for this share of the time."""
 LEAST_SWAY_RAD_S, LEAST_SWAY_M_S2 = 0.08, 0.3
@@ -63,6 +65,7 @@ def bouncing(motion: Motion) -> np.ndarray:
        the arm reaches.
     3. A peak is clear if it is high, the signal around it repeats itself, and the body sways.
     4. Walking is a chain of peaks, near clear ones and no more than a step apart, that holds two clear ones.
+    5. On the trunk, a shorter chain counts too if it lies within a break of such a one.
 
     References
     ----------
@@ -100,7 +103,14 @@ def bouncing(motion: Motion) -> np.ndarray:
         tilt_deg(gravity, (rows[:-1] + rows[1:]) // 2) > limits.most_tilt_deg
     )
     chains = stretches(np.r_[0, np.cumsum(apart)][: len(rows)], 0)
-    first, after = chains[(chains[:, 1] - chains[:, 0] >= limits.least_steps) & (count_in(clear, chains) >= 2)].T
+    steps = chains[:, 1] - chains[:, 0]
+    sure = (steps >= limits.least_steps) & (count_in(clear, chains) >= 2)
+    if on_trunk:
+        # A few steps after a short break belong to the walk before it, though alone they would prove nothing.
+        spans_s = time_s[chains - np.array([0, 1])]
+        beside_s = merged(spans_s[sure] + np.array([-LONGEST_BREAK_S, LONGEST_BREAK_S]))
+        sure |= (steps >= FEWEST_STEPS) & covered(spans_s, beside_s).any(axis=1)
+    first, after = chains[sure].T
     return np.column_stack([time_s[first] - limits.opening_s, time_s[after - 1] + limits.closing_s])
 
 

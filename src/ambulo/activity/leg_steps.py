@@ -26,6 +26,8 @@ LEANING_SHARE = 0.7
 LEAST_STANCE_S = 0.2
 LANDING_S = (-0.03, 0.35)
 """When the foot may land, from the end of its forward rotation."""
+HOVER_S = 0.2
+"""A foot that rests has landed, but a slow shank may pause this long in the air."""
 LANDED_S = 0.05
 """A step that ends nearer than this to the end of the signal may not have landed."""
 IMPACT_SHARE = 0.5
@@ -111,6 +113,8 @@ def _steps(motion: Motion, gyr_rad_s: np.ndarray, walks: np.ndarray) -> _Steps:
     early, late = (round(own * rate_hz) for own in LANDING_S)
     rests = np.r_[np.flatnonzero(~moving), len(motion)]
     rest = rests[np.searchsorted(rests, swings[:, 1])]
+    if motion.segment != "foot":
+        rest = np.maximum(rest, swings[:, 1] + round(HOVER_S * rate_hz))
     after_swings = np.c_[swings[:, 1] + early, np.minimum(swings[:, 1] + late, rest)]
     after_others = np.c_[np.maximum(others.sum(axis=1) // 2, others[:, 1] - late), others[:, 1]]
     shaken = gyr_rad_s if motion.acc_m_s2 is None else motion.acc_m_s2.T

@@ -1,9 +1,10 @@
 """Times the whole of `analyze` beside mobgap on the lower back and gaitmap on the feet, on the same real signal.
 
-python benchmarks/gait_speed.py DATA PEER_PYTHON [--hours 3]
+python benchmarks/gait_speed.py DATA MOBGAP_PYTHON GAITMAP_PYTHON [--hours 3]
 
 DATA holds `mobilised` and `gaitmap`. Their recordings are repeated to fill the hours: once end to end as one file, and
-once as files of their own. PEER_PYTHON is a Python with `mobgap==1.2.*`, `gaitmap`, `gaitmap_mad` and `pyarrow`.
+once as files of their own. Each peer has a Python with `pyarrow`: one with `mobgap==1.2.*`, and one with `gaitmap`,
+`gaitmap_mad` and `pandas<3`.
 
 Each tool runs in a process of its own, on one thread, and is timed from the files on the disk. Imports and a first
 short recording, on which the peers compile their code, are not timed. ambulo runs every job and writes its report and
@@ -141,15 +142,16 @@ def compare(source, peer_python, hours, scratch):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("peer_python")
+    parser.add_argument("mobgap_python")
+    parser.add_argument("gaitmap_python")
     parser.add_argument("--hours", type=float, default=3, help="of the lower back; the feet get a sixth of that")
     given = parser.parse_args()
     print(
         "| Peer and signal | ambulo: CPU (elapsed) s an hour; strides | Peer | Ratio of CPU time |\n|---|---|---|---|"
     )
     with tempfile.TemporaryDirectory() as scratch:
-        compare(given.data / "mobilised", given.peer_python, given.hours, Path(scratch))
-        compare(given.data / "gaitmap", given.peer_python, given.hours / 6, Path(scratch))
+        compare(given.data / "mobilised", given.mobgap_python, given.hours, Path(scratch))
+        compare(given.data / "gaitmap", given.gaitmap_python, given.hours / 6, Path(scratch))
 
 
 if __name__ == "__main__":

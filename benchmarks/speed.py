@@ -60,10 +60,11 @@ open('seconds', 'w').write(str(time.perf_counter() - began))
 WRITE = """
 import ambulo, numpy as np, polars as pl
 from ambulo.simulation.walker import Walker
-def write(name, minutes):
+def write(name, minutes, kinds=('acc',)):
     walk = Walker(80, 0.85, 0.9, 0.01, 1).perform('TUG', min(60 * minutes, 600), np.random.default_rng(77))
-    acc = pl.DataFrame(walk.channels['lower_back_acc'].round(3), [f'lower_back_acc_{{a}}' for a in 'xyz'], orient='row')
-    rows = pl.concat([acc.lazy()] * max(minutes // 10, 1)).with_row_index().select(pl.exclude('index'), time_s=pl.col('index') / 100)
+    values = walk.stack([f'lower_back_{{kind}}' for kind in kinds]).round(3)
+    signal = pl.DataFrame(values, [f'lower_back_{{kind}}_{{a}}' for kind in kinds for a in 'xyz'], orient='row')
+    rows = pl.concat([signal.lazy()] * max(minutes // 10, 1)).with_row_index().select(pl.exclude('index'), time_s=pl.col('index') / 100)
     rows.sink_csv(name) if name.endswith('csv') else rows.sink_parquet(name)
 {}
 """
@@ -135,7 +136,7 @@ for minutes in (4, 10, 40):
 
 
 def week():
-    python("write('tenth.parquet', 1008), write('week.parquet', 10080)")
+    python("write('tenth.parquet', 1008, ('acc', 'gyr')), write('week.parquet', 10080, ('acc', 'gyr'))")
     for name in ("tenth", "week"):
         seconds, megabytes = cli(f"analyze {name}.parquet")
         print(

@@ -12,13 +12,12 @@ import numpy as np
 
 import ambulo
 from ambulo import stats
-from ambulo.activity import walking
+from ambulo.activity import find_activity
+from ambulo.core.intervals import bounds, covered, merged
 from ambulo.fog import daily
 from ambulo.fog.cue import MAX_CUE_S
-from ambulo.fog.data import HOP, RATE_HZ
 from ambulo.models.model import SHIPPED
 from ambulo.report.page import shown
-from ambulo.signal.resample import CausalResampler
 
 FOLDS = 4
 SOURCES = {
@@ -112,13 +111,8 @@ def as_site(data, cohort, worn, site):
         recording = ambulo.read_recording(entry)
         label = recording.channels["fog"]
         if cohort == "daphnet":
-            (hops,) = CausalResampler(RATE_HZ, HOP).push(
-                recording.time_s, np.nan_to_num(recording.channels["ankle_l_acc"])
-            )
-            near_walking = daily.walking_at_decisions(
-                walking.sizes(hops.samples), np.array([[0, len(hops.time_s)]])
-            ).near
-            label = np.where(np.isnan(label) & (np.interp(recording.time_s, hops.time_s, near_walking) == 0), 0, label)
+            near_s = merged(bounds(find_activity(recording).walking) + np.array([-daily.AROUND_S, daily.AROUND_S]))
+            label = np.where(np.isnan(label) & ~covered(recording.time_s, near_s), 0, label)
         yield replace(
             entry, held=replace(recording, channels={f"{site}_acc": recording.channels[f"{worn}_acc"], "fog": label})
         )

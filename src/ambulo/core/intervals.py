@@ -35,7 +35,7 @@ def bounds(intervals: Intervals) -> np.ndarray:
         return intervals
     if isinstance(intervals, Sequence):
         return np.array(intervals, float).reshape(-1, 2)
-    return intervals.select("start_s", "end_s").to_numpy()
+    return np.column_stack([intervals.get_column(name).to_numpy() for name in ("start_s", "end_s")])
 
 
 def as_table(intervals_s: Intervals, **columns: "np.ndarray | pl.Series") -> "pl.DataFrame":
@@ -147,11 +147,13 @@ def merged(intervals: Form, gap: float = 0) -> Form:
 
 def _common_pieces(spans: np.ndarray, others: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The bounds of each piece that a span shares with one of the sorted, disjoint others, and the row of that span."""
+    if not len(spans) or not len(others):
+        return np.empty((0, 2), np.result_type(spans, others)), np.empty(0, int)
     first = np.searchsorted(others[:, 1], spans[:, 0], side="right")
     counts = (np.searchsorted(others[:, 0], spans[:, 1]) - first).clip(0)
     rows = np.repeat(np.arange(len(spans)), counts)
     nth_of_row = np.arange(len(rows)) - np.searchsorted(rows, rows)
-    own, met = spans[rows], others[first[rows] + nth_of_row]
+    own, met = spans.take(rows, axis=0), others.take(first[rows] + nth_of_row, axis=0)
     starts, ends = np.maximum(own[:, 0], met[:, 0]), np.minimum(own[:, 1], met[:, 1])
     return np.column_stack([starts, ends])[starts < ends], rows[starts < ends]
 

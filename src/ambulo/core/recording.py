@@ -159,7 +159,7 @@ class Recording:
     @property
     def sites(self) -> tuple[str, ...]:
         """Where its sensors were worn, in the order of `SITES`."""
-        return tuple(site for site in SITES if site in self.sensors)
+        return tuple(filter(self.sensors.__contains__, SITES))
 
     @property
     def unplaced(self) -> list[str]:

@@ -1,3 +1,4 @@
+from . import activity as activity
 from . import fog as fog
 from . import force as force
 from . import gait as gait

@@ -2,11 +2,13 @@
 
 import inspect
 import re
+from typing import Unpack
 
 import pytest
 from helpers import first_seconds
 
 import ambulo
+from ambulo.workflow.experiment import Common
 
 LIST = r"(Sequence|Iterable|Collection|list)\["
 WRONG = "xyzzy"
@@ -25,11 +27,16 @@ def public(module, prefix=""):
             yield prefix + name, found
 
 
+def annotations_of(function):
+    found = {name: parameter.annotation for name, parameter in inspect.signature(function).parameters.items()}
+    return found | Common.__annotations__ if found.pop("common", None) == Unpack[Common] else found
+
+
 CASES = {
-    f"{name}({parameter.name})": (function, parameter.name)
+    f"{name}({argument})": (function, argument)
     for name, function in public(ambulo)
-    for parameter in inspect.signature(function).parameters.values()
-    if re.search(LIST, str(parameter.annotation)) and "numpy" not in str(parameter.annotation)
+    for argument, annotation in annotations_of(function).items()
+    if re.search(LIST, str(annotation)) and "numpy" not in str(annotation)
 }
 TESTED_BELOW = {"Study.only(subjects)", "fog.Detector(channels)", "Recording.stack(channels)"}
 
@@ -47,6 +54,12 @@ def test_a_string_is_refused_as_the_list_of_it_is(case, cohort, checkpoint, tmp_
     ]
     assert messages[0] == messages[1]
     assert WRONG in messages[0]
+
+
+@pytest.mark.parametrize("keyword", ["sead", "model", "training"])
+def test_a_keyword_that_a_function_lacks_is_refused(keyword):
+    with pytest.raises(TypeError, match=keyword):
+        ambulo.force.tune("study", **{keyword: 1})
 
 
 def test_one_subject_is_not_its_letters(cohort):

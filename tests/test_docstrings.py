@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from ambulo.workflow.experiment import Common
+
 SOURCE = Path(__file__).parents[1] / "src" / "ambulo"
 MODULES = sorted(path.relative_to(SOURCE).as_posix() for path in SOURCE.rglob("*.py"))
 ARRAY = re.compile(r"ndarray|Tensor|ArrayLike")
@@ -36,6 +38,8 @@ def parameters_of(node):
         start = [part for part in node.body if getattr(part, "name", "") == "__init__"]
         return parameters_of(start[0]) if start else []
     given = [*node.args.posonlyargs, *node.args.args, *node.args.kwonlyargs]
+    if node.args.kwarg and "Unpack[Common]" in ast.unparse(node.args.kwarg):
+        given += map(ast.arg, Common.__annotations__)
     return [parameter for parameter in given if parameter.arg not in ("self", "cls")]
 
 

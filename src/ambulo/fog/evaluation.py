@@ -1,11 +1,11 @@
 """Scores freezing methods, or a trained model, on data that they have not seen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Unpack
 
 from ambulo.core.arguments import as_list
-from ambulo.core.study import ReadOptions
 from ambulo.fog import measures, protocols
 from ambulo.fog.clock_baseline import decide_by_clock
 from ambulo.fog.data import Example
@@ -18,9 +18,8 @@ from ambulo.fog.ticks import ticks_on_labels
 from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import settings_of
-from ambulo.models.model import ModelLike, Setting
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.models.model import ModelLike
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import Split
 
@@ -33,15 +32,11 @@ def evaluate(
     protocol: str = "subject",
     folds: int = 5,
     overlap: float = 0.5,
-    seed: int = 0,
-    sites: str | Sequence[str] | None = None,
     also_train: StudyLike | Sequence[StudyLike] = (),
     model: ModelLike | None = None,
     start: ModelLike | None = None,
     different_people: bool = False,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Cross-validate freezing methods, or test a finished model on a new cohort.
 
@@ -59,7 +54,7 @@ def evaluate(
     folds : int
     overlap : {0, 0.25, 0.5, 0.75}
         Of the scored 1 s windows.
-    seed : int
+    seed : int, default 0
         Fixes the splits and the training.
     sites : str or list of str, optional
         The sensors to read, or "all". By default one: a leg or the lower back.
@@ -88,22 +83,10 @@ def evaluate(
     InputError
         If the study cannot be split as asked, or a given model has trained on its people.
     """
-    run = Experiment(
-        METHODS,
-        [path, *as_list(also_train)],
-        out,
-        methods=methods,
-        model=model,
-        start=start,
-        different_people=different_people,
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    paths = [path, *as_list(also_train)]
+    run = Experiment(METHODS, paths, out, methods, common, model=model, start=start, different_people=different_people)
     run.check_protocol(protocol, protocols.PROTOCOLS)
-    sites, step = run.sites, protocols.window_step(overlap)
+    sites, seed, step = run.sites, run.seed, protocols.window_step(overlap)
     given = run.model or run.start
     fixed = channels_in(run.survey, given.channels, sites[0] if sites else None) if given else None
 

@@ -13,14 +13,12 @@ from ambulo.core.study import Entry, ReadOptions
 from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.sites import Sensor, Sensors, measured_samples, most_complete
-from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import ModelLike
-from ambulo.run.runner import Compute, Runner
+from ambulo.run.runner import Compute
 from ambulo.workflow.consecutive_files import Span, as_wholes, series_blocks
-from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.per_recording import Failed, map_recordings
+from ambulo.workflow.per_recording import Failed, Prediction, map_recordings
 
 DECISION_COLUMNS = (
     Column("time_s", float, "s", "The time of the last sample that the decision used, on its file's clock."),
@@ -136,34 +134,27 @@ def predict(
     InputError
         If the model or an option is wrong, or no recording can be used.
     """
-    study, folder = read_study(path, options), Path(out) if out else None
+    study = read_study(path, options)
     try:
         predictor = _Predictor(Sensors.of(model, options.site if options else None), false_cues_per_h, max_cue_s)
     except UnusableError as error:
         raise InputError(f"{study.path}: {error}.") from error
     predictor.detector(predictor.sensors.choices[0])  # A bad model or option is no fault of each recording.
-    if folder:
-        check_outputs(folder, ["predictions.csv"], study.files)
-    runner, ledger = Runner(folder, compute), Ledger()
-    results = map_recordings(runner, _predict_one, predictor, study, ledger, "Predicting")
+    run = Prediction(study, out, compute)
+    results = map_recordings(run.runner, _predict_one, predictor, study, run.ledger, "Predicting")
     spans = [None if isinstance(result, Failed) else result.span for result in results]
-    wholes, tables = as_wholes(runner, _predict_series, predictor, study, spans), []
+    wholes, tables = as_wholes(run.runner, _predict_series, predictor, study, spans), []
     for number, entry in enumerate(study.entries):
         result = wholes.get(number, results[number])
         if isinstance(result, Failed):
             continue
         if result.why_unusable:
-            ledger.note(entry.name, result.why_unusable, was_read=True)
+            run.ledger.note(entry.name, result.why_unusable, was_read=True)
         else:
             tables.append(result.table(entry))
     if not tables:
-        runner.forget()
-        raise ledger.nothing_usable(study)
+        run.runner.forget()
+        raise run.ledger.nothing_usable(study)
     rows = pl.concat(tables)
     models, sites = (", ".join(rows[column].unique().sort()) for column in ("model", "site"))
-    headline = [f"{rows.height} decisions by {models} on {sites}"]
-    outcome = Outcome({"predictions": rows}, {}, ledger.failures, ledger.skipped, headline)
-    if folder:
-        outcome.write(folder)
-        runner.forget()
-    return outcome
+    return run.finish(rows, [f"{rows.height} decisions by {models} on {sites}"])

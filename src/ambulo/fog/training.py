@@ -1,14 +1,14 @@
 """Fits a freezing method and its cue policy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.core.study import ReadOptions
 from ambulo.fog import adaptation, measures
 from ambulo.fog.cue import fit_policy
 from ambulo.fog.data import RATE_HZ, Example, Stretch, load_examples, stretches_of
@@ -25,9 +25,8 @@ from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, Method, settings_of
-from ambulo.models.model import Model, ModelLike, Setting
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.models.model import Model, ModelLike
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import Survey
 
 STORED_SCORES = ("detection_auroc_within", "forecast_auroc_within", "detection_auroc", "detection_ap")
@@ -100,12 +99,8 @@ def train(
     out: Path | str | None = None,
     *,
     method: str | None = None,
-    sites: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
-    settings: Mapping[str, Setting] | None = None,
-    seed: int = 0,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Model:
     """Train a freezing model on labelled recordings, or adapt one to a patient.
 
@@ -119,7 +114,7 @@ def train(
         By default `gru`, or that of `start`.
     start : Model, path or name, optional
         A model to adapt. A third of the labelled time is then held out, and both models are tested on it.
-    seed : int
+    seed : int, default 0
         Fixes the splits and the training.
     sites : str or list of str, optional
         The sensors to read, or "all". By default one: a leg or the lower back.
@@ -139,19 +134,7 @@ def train(
     InputError
         If the data lacks freezes or other time, or the adapted model does worse than `start` on the held-out time.
     """
-    run = Experiment(
-        METHODS,
-        paths,
-        out,
-        training=True,
-        methods=method and [method],
-        start=start,
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, paths, out, method and [method], common, training=True, start=start)
     if run.start:
         channels = channels_in(run.survey, run.start.channels, run.sites[0] if run.sites else None)
     else:

@@ -1,13 +1,12 @@
 """Searches a freezing method's settings, its window and pre-freeze length among them."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from ambulo import stats
-from ambulo.core.study import ReadOptions
 from ambulo.fog import protocols, window_scores
 from ambulo.fog.data import frozen_s_by_person
 from ambulo.fog.folds import Shared, Task, decide, fit_fold, joined
@@ -17,11 +16,9 @@ from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import settings_of
-from ambulo.models.model import Setting
 from ambulo.report import charts
 from ambulo.report.page import Section, Text
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import nested_folds
 from ambulo.workflow.tuning import TUNING_FILES, Objective, TuningMetrics, search
@@ -81,11 +78,7 @@ def tune(
     protocol: str = "subject",
     trials: int = 30,
     folds: int = 5,
-    seed: int = 0,
-    sites: str | Sequence[str] | None = None,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Search a method's settings for the best macro-F1, and test the winner on data that no trial saw.
 
@@ -101,7 +94,7 @@ def tune(
         The winner is tested on a fifth of the people, or on each one's last block of time.
     trials, folds : int
         How many settings are tried, and on how many folds each.
-    seed : int
+    seed : int, default 0
         Fixes the splits and the training.
     sites : str or list of str, optional
         The sensors to read, or "all". By default one: a leg or the lower back.
@@ -122,26 +115,15 @@ def tune(
     InputError
         If there is no setting to search, or no trial can be scored.
     """
-    run = Experiment(
-        METHODS,
-        path,
-        out,
-        outputs=TUNING_FILES,
-        methods=method and [method],
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
     run.check_protocol(protocol, ["subject", "personal"])
     channels = method_channels(run.methods[0], run.survey, run.sites)
     examples = load_all(run, channels)
     if protocol == "subject":
-        choosing, rest = nested_folds(frozen_s_by_person(examples), folds, seed)
+        choosing, rest = nested_folds(frozen_s_by_person(examples), folds, run.seed)
         inner, final = protocols.by_person(examples, choosing), protocols.by_person(examples, [rest])
     else:
-        blocks = protocols.within_patients(examples, protocol, folds + 1, seed, 1, run.ledger, reserve_last=True)
+        blocks = protocols.within_patients(examples, protocol, folds + 1, run.seed, 1, run.ledger, reserve_last=True)
         inner, final = ([block for block in blocks if (block.fold == folds) == last] for last in (False, True))
     objective = Objective(_score, Shared(examples, channels, run.context), inner, final, "macro_f1")
-    return search(run, objective, trials, list(settings or ()), protocol, _appendix)
+    return search(run, objective, trials, protocol, _appendix)

@@ -4,13 +4,14 @@ import json
 from collections.abc import Mapping, Sequence
 from itertools import chain
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.arguments import as_list
 from ambulo.core.errors import InputError
-from ambulo.core.study import ReadOptions, Study
+from ambulo.core.study import Study
 from ambulo.core.tables import Column, Schema
 from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
@@ -28,8 +29,7 @@ from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import settings_of
 from ambulo.models.model import ModelLike, Setting
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import Ledger, survey
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import Split, person_folds, rows_of
@@ -49,8 +49,6 @@ def evaluate(
     methods: str | Sequence[str] | None = None,
     protocol: str = "subject",
     folds: int = 5,
-    seed: int = 0,
-    sites: str | Sequence[str] | None = None,
     tasks: str | Sequence[str] | None = None,
     per_group: bool = False,
     also_train: StudyLike | Sequence[StudyLike] = (),
@@ -58,9 +56,7 @@ def evaluate(
     start: ModelLike | None = None,
     against: Path | str | None = None,
     different_people: bool = False,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Cross-validates methods, or tests a trained model on a new cohort.
 
@@ -76,7 +72,7 @@ def evaluate(
         Split by person, or by recording with everyone on both sides. "inter" is the paper's word for "subject".
     folds : int
         At most one for each person, or with "intra" for each recording.
-    seed : int
+    seed : int, default 0
         For the splits and the training.
     sites : str or list of str, optional
         The sensors to read; by default those that most recordings have.
@@ -111,20 +107,8 @@ def evaluate(
     InputError
         If the arguments conflict, too few recordings can be used, or a model has trained on the tested people.
     """
-    run = Experiment(
-        METHODS,
-        [path, *as_list(also_train)],
-        out,
-        methods=methods,
-        model=model,
-        start=start,
-        different_people=different_people,
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    paths = [path, *as_list(also_train)]
+    run = Experiment(METHODS, paths, out, methods, common, model=model, start=start, different_people=different_people)
     protocol = "subject" if protocol == "inter" else protocol
     run.check_protocol(protocol, ["subject", "intra"])
     study = with_tasks(run.study, tasks)
@@ -139,9 +123,9 @@ def evaluate(
     if run.model:
         splits = [Split(0, (), tuple(range(len(tested))))]
     elif protocol == "intra":
-        splits = trial_splits(walks, folds, seed, run.further)
+        splits = trial_splits(walks, folds, run.seed, run.further)
     else:
-        splits = rows_of(people, person_folds(strata(study, people), folds, seed), run.further)
+        splits = rows_of(people, person_folds(strata(study, people), folds, run.seed), run.further)
     if per_group and not run.model:
         splits = within_groups(splits, [study.fact(walk.subject, "group") for walk in tested])
 

@@ -1,7 +1,6 @@
 """Applies a force model to recordings."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike
 from ambulo.run.runner import Compute
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.per_recording import predict_recordings
+from ambulo.workflow.per_recording import Prediction, map_recordings
 
 FORCE_COLUMNS = (
     SUBJECT,
@@ -99,16 +98,13 @@ def predict(
         If the model is damaged or of another job, or no recording can be used.
     """
     study, model = read_study(path, options), usable(model)
-    notes = list[str]()
-
-    def table(entry: Entry, predicted: Predicted) -> pl.DataFrame:
-        if predicted.notes:
-            notes.append(f"{entry.name}: {predicted.notes}")
-        rows = force_table(entry.subject, entry.name, predicted.time_s, predicted.force_bw)
-        return PREDICTIONS.conform(rows.with_columns(in_words(predicted.marks)))
-
-    def headline(rows: pl.DataFrame) -> str:
-        return f"{rows.height} samples by {model.name}; {rows['marked'].count() / rows.height:.0%} are marked as unsure"
-
-    outcome = predict_recordings(study, out, compute, _predict_one, model, table, headline)
-    return replace(outcome, headline=[*outcome.headline, *notes])
+    run, tables, notes = Prediction(study, out, compute), [], []
+    results = map_recordings(run.runner, _predict_one, model, study, run.ledger, "Predicting")
+    for entry, result in zip(study.entries, results):
+        if isinstance(result, Predicted):
+            rows = force_table(entry.subject, entry.name, result.time_s, result.force_bw)
+            tables.append(PREDICTIONS.conform(rows.with_columns(in_words(result.marks))))
+            notes += [f"{entry.name}: {result.notes}"] if result.notes else []
+    rows = pl.concat(tables)
+    marked = rows["marked"].count() / rows.height
+    return run.finish(rows, [f"{rows.height} samples by {model.name}; {marked:.0%} are marked as unsure", *notes])

@@ -1,7 +1,8 @@
 """Finds the fewest sensors that give the force. It picks on some people and reports on others."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import polars as pl
@@ -10,7 +11,7 @@ from ambulo import stats
 from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError
 from ambulo.core.recording import check_sites, sensor_of
-from ambulo.core.study import ReadOptions, Study
+from ambulo.core.study import Study
 from ambulo.force.data import choose_channels, load_walks, on_one_clock, with_tasks
 from ambulo.force.methods import METHODS, ForceMethod
 from ambulo.force.protocols import strata
@@ -22,9 +23,7 @@ from ambulo.force.selection_result import RANKING_MAE, SETS, WINNERS, Distributi
 from ambulo.force.significance import compare_groups
 from ambulo.force.training import Shared
 from ambulo.io.studies import StudyLike
-from ambulo.models.model import Setting
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import survey
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import Split, hold_out, person_folds, rows_of
@@ -41,7 +40,6 @@ def sensors(
     *,
     search: str = "fast",
     method: str | None = None,
-    sites: str | Sequence[str] | None = None,
     must: str | Sequence[str] = (),
     exclude: str | Sequence[str] = (),
     max_sensors: int | None = None,
@@ -49,10 +47,7 @@ def sensors(
     group: str | None = None,
     tasks: str | Sequence[str] | None = None,
     folds: int | None = None,
-    seed: int = 0,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Finds the best set of each size, and the smallest whose MAE is surely near the best's.
 
@@ -82,7 +77,7 @@ def sensors(
         By default all that have measured force in walking.
     folds : int, optional
         Among the choosing people; by default 3, or a single split for "exhaustive".
-    seed : int
+    seed : int, default 0
         For the splits and the training.
     settings : dict, optional
         The method's own, by name.
@@ -103,18 +98,7 @@ def sensors(
     """
     if search not in ("fast", "exhaustive") or not margin_pct_bw >= 0:
         raise InputError("--search must be fast or exhaustive, and --margin-pct-bw must not be negative.")
-    run = Experiment(
-        METHODS,
-        path,
-        out,
-        outputs=FILES,
-        methods=method and [method],
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, path, out, method and [method], common, outputs=FILES)
     study = with_tasks(run.study, tasks, group)
     must, exclude = check_sites(as_names(must) or ()), check_sites(as_names(exclude) or ())
     channels = tuple(name for name in choose_channels(survey(study), run.sites) if sensor_of(name) not in exclude)
@@ -140,7 +124,7 @@ def _divide(
     """Loads the walks, and gives the folds among the choosing people and the split between them and the rest."""
     walks = run.load_study(lambda _, ledger: load_walks(study, channels, ledger))
     walks, _ = mounted_alike(walks, channels, run.ledger)
-    groups, seed = strata(study, [walk.person for walk in walks]), run.context.seed
+    groups, seed = strata(study, [walk.person for walk in walks]), run.seed
     if len(groups) < MIN_PEOPLE:
         raise InputError(f"{study.path}: choosing sensors needs at least {MIN_PEOPLE} people with measured force.")
     final = hold_out(groups, 1 / 3, seed)

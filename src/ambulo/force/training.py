@@ -1,18 +1,17 @@
 """Fits a force method."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Unpack
 
 import numpy as np
 
 from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.recording import sensor_of
-from ambulo.core.study import ReadOptions
 from ambulo.force import references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate
@@ -24,9 +23,8 @@ from ambulo.force.training_range import range_of
 from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
-from ambulo.models.model import Model, ModelLike, Setting
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.models.model import Model, ModelLike
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import survey
 from ambulo.workflow.splits import Split, folds_by_id, rows_of
 
@@ -82,14 +80,10 @@ def train(
     out: Path | str | None = None,
     *,
     method: str | None = None,
-    sites: str | Sequence[str] | None = None,
     tasks: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
-    settings: Mapping[str, Setting] | None = None,
     folds: int = 0,
-    seed: int = 0,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Model:
     """Trains a model on studies with measured force, or fine-tunes one.
 
@@ -109,7 +103,7 @@ def train(
         A model to fine-tune, on the sensors that it shares with the first study.
     folds : int
         Folds by person that give the model held-out scores; 0 skips them.
-    seed : int
+    seed : int, default 0
         For the splits and the training.
     settings : dict, optional
         The method's own, by name.
@@ -128,19 +122,7 @@ def train(
     InputError
         If no recording can be used, a foot has no measured force, or `out` holds anything but a model.
     """
-    run = Experiment(
-        METHODS,
-        paths,
-        out,
-        training=True,
-        methods=method and [method],
-        start=start,
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, paths, out, method and [method], common, training=True, start=start)
     found = survey(with_tasks(run.study, tasks))
     channels = choose_channels(found, run.sites, run.start.channels if run.start else ())
     walks = list(chain(*run.load(lambda study, ledger: load_walks(with_tasks(study, tasks), channels, ledger))))
@@ -149,7 +131,7 @@ def train(
     if folds:
         run.refuse_seen()
         people = [walk.person for walk in walks]
-        splits = rows_of(people, folds_by_id(dict.fromkeys(people, 0), folds, seed))
+        splits = rows_of(people, folds_by_id(dict.fromkeys(people, 0), folds, run.seed))
         shared, work = Shared(walks, channels, run.context), [(run.methods[0], split) for split in splits]
         by_fold = run.runner.map(score_split, shared, work, "Folds")
         scores = {name: stats.mean([fold[name] for fold in by_fold]) for name in by_fold[0]}

@@ -1,9 +1,8 @@
 """Searches a force method's settings."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
-from ambulo.core.study import ReadOptions
 from ambulo.force.data import choose_channels, load_walks
 from ambulo.force.methods import METHODS
 from ambulo.force.protocols import strata
@@ -11,9 +10,7 @@ from ambulo.force.references import mounted_alike
 from ambulo.force.scores import MAE
 from ambulo.force.training import Shared, score_split
 from ambulo.io.studies import StudyLike
-from ambulo.models.model import Setting
-from ambulo.run.runner import Compute
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import nested_folds, rows_of
 from ambulo.workflow.tuning import TUNING_FILES, Objective, search
@@ -26,11 +23,7 @@ def tune(
     method: str | None = None,
     trials: int = 30,
     folds: int = 5,
-    seed: int = 0,
-    sites: str | Sequence[str] | None = None,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Minimises MAE on four fifths of the people, and tests the winning settings on the rest.
 
@@ -46,7 +39,7 @@ def tune(
         How many settings are tried. The first is the method as it stands.
     folds : int
         By person, for scoring each trial.
-    seed : int
+    seed : int, default 0
         For the splits and the training.
     sites : str or list of str, optional
         The sensors to read; by default those that most recordings have.
@@ -67,23 +60,12 @@ def tune(
     InputError
         If too few recordings can be used, or no setting is left to search.
     """
-    run = Experiment(
-        METHODS,
-        path,
-        out,
-        outputs=TUNING_FILES,
-        methods=method and [method],
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
     channels = choose_channels(run.survey, run.sites)
     walks = run.load_study(lambda study, ledger: load_walks(study, channels, ledger))
     walks, _ = mounted_alike(walks, channels, run.ledger)
     people = [walk.person for walk in walks]
-    inner, final = nested_folds(strata(run.study, people), folds, seed)
+    inner, final = nested_folds(strata(run.study, people), folds, run.seed)
     splits = rows_of(people, inner), rows_of(people, [final])
     objective = Objective(score_split, Shared(walks, channels, run.context), *splits, MAE.name, maximise=False)
-    return search(run, objective, trials, list(settings or ()))
+    return search(run, objective, trials)

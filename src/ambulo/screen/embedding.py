@@ -15,7 +15,7 @@ from ambulo.run.runner import Compute
 from ambulo.screen.data import common_tasks, load_inputs
 from ambulo.screen.methods import METHODS
 from ambulo.screen.training import source_for
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.outcome import Outcome
 
 
@@ -66,17 +66,8 @@ def embed(
         If the study has no acceleration, or the encoder's weights cannot be had.
     """
     settings = {"tokens": "encoder", **(settings or {})}
-    run = Experiment(
-        METHODS,
-        path,
-        out,
-        outputs=["tokens.csv"],
-        methods="logistic",
-        settings=settings,
-        sites=sites,
-        options=options,
-        compute=compute,
-    )
+    common = Common(sites=sites, settings=settings, options=options, compute=compute)
+    run = Experiment(METHODS, path, out, "logistic", common, outputs=["tokens.csv"])
     source, ledger = source_for(run.methods[0], run.study, run.survey, run.sites, run.context), run.ledger
     table = load_inputs(run.study, source, common_tasks(run.study, as_names(tasks)), run.runner, ledger)
     present = np.isfinite(table.tokens[..., 0])

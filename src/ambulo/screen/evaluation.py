@@ -1,19 +1,18 @@
 """Scores screening methods, or a trained model, on people whom they have not seen, with the confounds beside them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
-from ambulo.core.study import ReadOptions
 from ambulo.core.tables import Column, Schema
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import settings_of
-from ambulo.models.model import Model, ModelLike, Setting
-from ambulo.run.runner import Compute
+from ambulo.models.model import Model, ModelLike
 from ambulo.screen.cross_validation import CrossValidation
 from ambulo.screen.evaluation_report import evaluation_page, headline
 from ambulo.screen.inputs import InputTable
@@ -25,7 +24,7 @@ from ambulo.screen.protocols import centre_folds, smaller_group, subject_folds
 from ambulo.screen.results import Entrant, Results
 from ambulo.screen.tested import Tested
 from ambulo.screen.training import source_for
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import Split, person_folds
 
@@ -48,16 +47,12 @@ def evaluate(
     protocol: str = "subject",
     folds: int = 5,
     repeats: int | None = None,
-    seed: int = 0,
-    sites: str | Sequence[str] | None = None,
     tasks: str | Sequence[str] | None = None,
     drop: bool = False,
     also_train: StudyLike | Sequence[StudyLike] = (),
     model: ModelLike | None = None,
     different_people: bool = False,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Cross-validate methods, or test a `model` on a new cohort, always with an audit of confounds.
 
@@ -77,7 +72,7 @@ def evaluate(
         For the protocol "subject".
     repeats : int, optional
         Of those folds. By default 5, and 3 for the end-to-end methods.
-    seed : int
+    seed : int, default 0
         For the folds and the fits.
     sites : str or sequence of str, optional
         The sensors to use. By default, those that most recordings have.
@@ -112,21 +107,10 @@ def evaluate(
     if preset not in (None, "paper"):
         raise InputError(f"'{preset}' is not a preset. The one preset is paper.")
     if preset:
-        methods, settings = methods or list(METHODS.listed)[1:], {"legs": "paper", **(settings or {})}
-        tasks = tasks or PAPER_TASKS
-    run = Experiment(
-        METHODS,
-        [path, *as_list(also_train)],
-        out,
-        methods=methods,
-        model=model,
-        different_people=different_people,
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+        methods, tasks = methods or list(METHODS.listed)[1:], tasks or PAPER_TASKS
+        common["settings"] = {"legs": "paper", **(common.get("settings") or {})}
+    paths = [path, *as_list(also_train)]
+    run = Experiment(METHODS, paths, out, methods, common, model=model, different_people=different_people)
     run.check_protocol(protocol, ["subject", "centre"])
     work = CrossValidation(run, tasks)
     sources = [source_for(method, run.study, run.survey, run.sites, run.context) for method in run.methods]
@@ -135,11 +119,11 @@ def evaluate(
     if run.model:
         entrants[run.model.name] = _finished_model(run.model, table)
         usable = min(folds, smaller_group(groups))  # These folds serve the confounds alone.
-        splits = person_folds(groups, usable, seed, REPEATS) if usable > 1 else []
+        splits = person_folds(groups, usable, run.seed, REPEATS) if usable > 1 else []
     elif protocol == "centre":
         splits = centre_folds(work.study, groups)
     else:
-        splits = subject_folds(groups, folds, seed, REPEATS if repeats is None else repeats)
+        splits = subject_folds(groups, folds, run.seed, REPEATS if repeats is None else repeats)
     for method, source in zip(run.methods, sources):
         usual = module.REPEATS if isinstance(module := method.module, SetsRepeats) else REPEATS
         tested = work.test(method, work.load(source), [fold for fold in splits if fold.repeat < (repeats or usual)])

@@ -8,17 +8,16 @@ import polars as pl
 from ambulo.core.study import Occasion, ReadOptions
 from ambulo.core.tables import OCCASION, Column, Schema
 from ambulo.io.file_errors import naming_file, unexpected_content
-from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike, load_model
-from ambulo.run.runner import Compute, Runner
+from ambulo.run.runner import Compute
 from ambulo.screen.data import load_inputs
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import METHODS, Scores
 from ambulo.screen.parameters import Parameters
 from ambulo.screen.sources import ENCODER_FILE, Source
-from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.per_recording import Prediction
 
 P_PD = Column("p_pd", float, "", "From 0 to 1, how much the movement resembles that of the model's PD group.")
 PREDICTED = Column("predicted", str, "", "pd from the model's threshold on, and control below it.")
@@ -90,17 +89,11 @@ def predict(
     InputError
         If the model is damaged or of another job, or nobody can be scored.
     """
-    study, model, folder = read_study(path, options), load_model(model, "screen"), Path(out) if out else None
-    if folder:
-        check_outputs(folder, ["predictions.csv"], study.files)
-    runner, ledger, parameters = Runner(folder, compute), Ledger(), Parameters.of(model)
-    table = load_inputs(study, source_of(model), parameters.tasks, runner, ledger)
+    study, model = read_study(path, options), load_model(model, "screen")
+    run, parameters = Prediction(study, out, compute), Parameters.of(model)
+    table = load_inputs(study, source_of(model), parameters.tasks, run.runner, run.ledger)
     scored = dict(zip(table.occasions, scores_of(model, table).p_pd))
     occasions = sorted({entry.occasion for entry in study.entries})
     rows = prediction_table(occasions, np.array([scored.get(o, np.nan) for o in occasions]), parameters.threshold)
     headline = [f"{len(scored)} of {len(occasions)} scored by {model.name}. These are research scores, not diagnoses."]
-    outcome = Outcome({PREDICTIONS.name: without_unused(rows)}, {}, ledger.failures, ledger.skipped, headline)
-    if folder:
-        outcome.write(folder)
-        runner.forget()
-    return outcome
+    return run.finish(without_unused(rows), headline)

@@ -1,9 +1,10 @@
 """Fits a screening method."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 
@@ -11,11 +12,10 @@ from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError
 from ambulo.core.person import Person
 from ambulo.core.recording import check_sites
-from ambulo.core.study import ReadOptions, Study
+from ambulo.core.study import Study
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
-from ambulo.models.model import Model, ModelLike, Setting
-from ambulo.run.runner import Compute
+from ambulo.models.model import Model, ModelLike
 from ambulo.screen.data import common_tasks, labelled, load_inputs
 from ambulo.screen.features import RATE_HZ
 from ambulo.screen.inputs import InputTable
@@ -26,7 +26,7 @@ from ambulo.screen.parameters import Parameters
 from ambulo.screen.prediction import source_of
 from ambulo.screen.protocols import MIN_PER_GROUP, smaller_group
 from ambulo.screen.sources import ENCODER_FILE, Source
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import Survey, survey
 from ambulo.workflow.splits import Split, folds_by_id
 
@@ -82,14 +82,10 @@ def train(
     out: Path | str | None = None,
     *,
     method: str | None = None,
-    sites: str | Sequence[str] | None = None,
     tasks: str | Sequence[str] | None = None,
     start: ModelLike | None = None,
-    settings: Mapping[str, Setting] | None = None,
     folds: int = 5,
-    seed: int = 0,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Model:
     """Train a screening model on studies with both groups.
 
@@ -111,7 +107,7 @@ def train(
         Settings of the method, by name.
     folds : int
         For the held-out scores that the model carries. There are none with 0, with `start`, or with too few people.
-    seed : int
+    seed : int, default 0
         For the folds and the fits.
     options : ReadOptions, optional
         How the files are read.
@@ -128,19 +124,7 @@ def train(
     InputError
         If a group has under two usable people, or a recording comes twice.
     """
-    run = Experiment(
-        METHODS,
-        paths,
-        out,
-        training=True,
-        methods=method and [method],
-        start=start,
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, paths, out, method and [method], common, training=True, start=start)
     own = labelled(run.study, run.ledger)
     source = source_for(run.methods[0], own, survey(own), run.sites, run.context)
     names = Parameters.of(run.start).tasks if run.start else common_tasks(own, as_names(tasks))
@@ -148,7 +132,7 @@ def train(
     model = fit(run.methods[0], table, run.context)
     model = replace(model, parameters=Parameters.of(model)._replace(axes=dict(source.mounting))._asdict())
     if folds and smaller_group(table.groups) >= max(folds, 2 * MIN_PER_GROUP) and not run.start:
-        trial, splits = (run.methods[0], table, run.context), folds_by_id(table.groups, folds, seed)
+        trial, splits = (run.methods[0], table, run.context), folds_by_id(table.groups, folds, run.seed)
         results = run.runner.map(run_fold, trial, splits, "Folds", quick=True)
         held_out = mean_performance(fold_performance(table, result) for result in results)
         model = replace(model, scores={f"{folds} folds by person": held_out._asdict()})

@@ -1,20 +1,17 @@
 """Searches a screening method's settings."""
 
-from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
 from ambulo.core.person import Person
-from ambulo.core.study import ReadOptions
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method
-from ambulo.models.model import Setting
-from ambulo.run.runner import Compute
 from ambulo.screen.cross_validation import CrossValidation
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.measures import fold_performance
 from ambulo.screen.methods import METHODS, ScreenMethod
 from ambulo.screen.training import run_fold, source_for
-from ambulo.workflow.experiment import Experiment
+from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.splits import Split, nested_folds
 from ambulo.workflow.tuning import TUNING_FILES, Objective, search
@@ -32,11 +29,7 @@ def tune(
     method: str | None = None,
     trials: int = 30,
     folds: int = 5,
-    seed: int = 0,
-    sites: str | Sequence[str] | None = None,
-    settings: Mapping[str, Setting] | None = None,
-    options: ReadOptions | None = None,
-    compute: Compute | None = None,
+    **common: Unpack[Common],
 ) -> Outcome:
     """Maximise AUROC on four fifths of the people, and test the winner on the rest.
 
@@ -52,7 +45,7 @@ def tune(
         How many settings are tried.
     folds : int
         By person, within the four fifths.
-    seed : int
+    seed : int, default 0
         For the folds and the fits.
     sites : str or sequence of str, optional
         The sensors to use. By default, those that most recordings have.
@@ -73,18 +66,7 @@ def tune(
     InputError
         If a group has too few usable people, or no setting is left to search.
     """
-    run = Experiment(
-        METHODS,
-        path,
-        out,
-        outputs=TUNING_FILES,
-        methods=method and [method],
-        settings=settings,
-        sites=sites,
-        seed=seed,
-        options=options,
-        compute=compute,
-    )
+    run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
     table = CrossValidation(run, None).load(source_for(run.methods[0], run.study, run.survey, run.sites, run.context))
-    inner, final = nested_folds(table.groups, folds, seed)
-    return search(run, Objective(_score, (table, run.context), inner, [final], "auroc"), trials, list(settings or ()))
+    inner, final = nested_folds(table.groups, folds, run.seed)
+    return search(run, Objective(_score, (table, run.context), inner, [final], "auroc"), trials)

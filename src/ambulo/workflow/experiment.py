@@ -43,6 +43,16 @@ class Description(TypedDict):
     continued_from: str | None
 
 
+class Common(TypedDict, total=False):
+    """The keywords that every job's `evaluate`, `train` and `tune` take. Each describes them in its own terms."""
+
+    sites: str | Sequence[str] | None
+    settings: Mapping[str, Setting] | None
+    seed: int
+    options: ReadOptions | None
+    compute: Compute | None
+
+
 class Experiment(Generic[Module]):
     """A job's studies, methods and models, checked and opened, with the guards against a flattering score.
 
@@ -54,14 +64,16 @@ class Experiment(Generic[Module]):
         The study at hand, and then any further cohorts, which are only ever trained on.
     out : path, optional
         The folder for the results.
+    methods, common
+        As the job's own function was given them. A keyword that `Common` lacks is a TypeError.
     outputs : list of str
         The files that will be written there, none of which may be an input.
     training : bool
         Whether the result is a model, and `out` its folder. Then nobody is tested, and nothing is kept for resuming.
     model, start : model, optional
         A finished model to test, or one to carry on from.
-    methods, settings, sites, different_people, seed, options, compute
-        As the job's own commands take them.
+    different_people : bool
+        As in `Further`.
     """
 
     def __init__(
@@ -69,21 +81,20 @@ class Experiment(Generic[Module]):
         registry: Registry[Module],
         paths: StudyLike | Sequence[StudyLike],
         out: Path | str | None,
+        methods: str | Sequence[str] | None,
+        common: Common,
         *,
         outputs: Sequence[str] = EVALUATION_FILES,
         training: bool = False,
-        methods: str | Sequence[str] | None = None,
-        settings: Mapping[str, Setting] | None = None,
-        sites: str | Sequence[str] | None = None,
         model: ModelLike | None = None,
         start: ModelLike | None = None,
         different_people: bool = False,
-        seed: int = 0,
-        options: ReadOptions | None = None,
-        compute: Compute | None = None,
     ) -> None:
-        methods, paths = as_names(methods), as_list(paths)
-        if model and (methods or paths[1:] or settings or start):
+        if unknown := common.keys() - Common.__annotations__:
+            raise TypeError(f"got an unexpected keyword argument '{min(unknown)}'")
+        methods, paths, options = as_names(methods), as_list(paths), common.get("options")
+        self.settings, self.seed = common.get("settings") or {}, common.get("seed", 0)
+        if model and (methods or paths[1:] or self.settings or start):
             raise InputError("--model tests a finished model, so it takes no --method, --set, --from or --also-train.")
         if not paths:
             raise InputError("Give at least one study to train on.")
@@ -97,10 +108,10 @@ class Experiment(Generic[Module]):
         elif self.out:
             check_outputs(self.out, outputs, [file for study in studies for file in study.files])
         self.model, self.start = (load_model(given, self.job) if given else None for given in (model, start))
-        self.methods = [] if model else registry.choose(methods, settings, self.start)
-        self.sites = as_names(sites) or ([options.site] if options and options.site else None)
-        self.runner, self.ledger = Runner(None if training else self.out, compute), Ledger()
-        self.context = Context(seed, self.runner.compute.device, self.start)
+        self.methods = [] if model else registry.choose(methods, self.settings, self.start)
+        self.sites = as_names(common.get("sites")) or ([options.site] if options and options.site else None)
+        self.runner, self.ledger = Runner(None if training else self.out, common.get("compute")), Ledger()
+        self.context = Context(self.seed, self.runner.compute.device, self.start)
         self.further = Further(different_people=different_people)
 
     @cached_property
@@ -163,7 +174,7 @@ class Experiment(Generic[Module]):
             "protocol": "new cohort" if self.model else protocol,
             "folds": folds,
             "repeats": repeats,
-            "seed": self.context.seed,
+            "seed": self.seed,
             "also_trained_on": [study.name for study in self.others],
             "continued_from": self.start.name if self.start else None,
         }
@@ -205,7 +216,7 @@ class Experiment(Generic[Module]):
             "cohorts": len(studies),
             "people": len(ledger.roster.fingerprints),
             "simulated": earlier.get("simulated", False) or any(study.simulated for study in studies),
-            "seed": self.context.seed,
+            "seed": self.seed,
             "continued": self.start is not None,
             "unreadable": len(ledger.failures),
             "unusable": len(ledger.skipped),

@@ -62,29 +62,22 @@ def map_recordings(
     return results
 
 
-def predict_recordings(
-    study: Study,
-    out: Path | str | None,
-    compute: Compute | None,
-    function: Callable[[Shared, Entry], Kept],
-    shared: Shared,
-    table: Callable[[Entry, Kept], pl.DataFrame],
-    headline: Callable[[pl.DataFrame], str],
-) -> Outcome:
-    """What `predict` does for a job whose model takes one recording at a time."""
-    folder = Path(out) if out else None
-    if folder:
-        check_outputs(folder, ["predictions.csv"], study.files)
-    runner, ledger = Runner(folder, compute), Ledger()
-    results = map_recordings(runner, function, shared, study, ledger, "Predicting")
-    rows = pl.concat(
-        table(entry, result) for entry, result in zip(study.entries, results) if not isinstance(result, Failed)
-    )
-    outcome = Outcome({"predictions": rows}, {}, ledger.failures, ledger.skipped, [headline(rows)])
-    if folder:
-        outcome.write(folder)
-        runner.forget()
-    return outcome
+class Prediction:
+    """What every job's `predict` does before and after its own work. A run that was stopped resumes from `out`."""
+
+    def __init__(self, study: Study, out: Path | str | None, compute: Compute | None) -> None:
+        self.out = Path(out) if out else None
+        if self.out:
+            check_outputs(self.out, ["predictions.csv"], study.files)
+        self.runner, self.ledger = Runner(self.out, compute), Ledger()
+
+    def finish(self, rows: pl.DataFrame, headline: Sequence[str]) -> Outcome:
+        """Write `predictions.csv`, and drop what was kept for resuming."""
+        outcome = Outcome({"predictions": rows}, {}, self.ledger.failures, self.ledger.skipped, headline)
+        if self.out:
+            outcome.write(self.out)
+            self.runner.forget()
+        return outcome
 
 
 def _from_anywhere(entry: Entry) -> Entry:

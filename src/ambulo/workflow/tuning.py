@@ -68,11 +68,10 @@ def search(
     run: Experiment[Module],
     objective: Objective[Module, Shared, Unit],
     trials: int,
-    fixed: Sequence[str],
     protocol: str = "subject",
     more_sections: Callable[[TuningMetrics], Sequence[Section]] = lambda metrics: (),
 ) -> Outcome:
-    """Tune the experiment's one method, but for its `fixed` settings, and write `best.toml`.
+    """Tune the experiment's one method, but for the settings that it was given, and write `best.toml`.
 
     Notes
     -----
@@ -87,11 +86,11 @@ def search(
     optuna = require("optuna", "train")
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     (method,) = run.methods
-    usual, held = settings_of(method), {name.rpartition(".")[2] for name in fixed}
+    usual, held = settings_of(method), {name.rpartition(".")[2] for name in run.settings}
     space = {f.name: values for f in fields(method.settings) if (values := allowed(f).search) and f.name not in held}
     if not space or trials < 1:
         raise InputError(f"Tuning needs at least one trial, and a setting of {method.name} that is not fixed.")
-    sampler = optuna.samplers.TPESampler(seed=run.context.seed, n_startup_trials=min(10, max(2, trials // 3)))
+    sampler = optuna.samplers.TPESampler(seed=run.seed, n_startup_trials=min(10, max(2, trials // 3)))
     study = optuna.create_study(direction="maximize" if objective.maximise else "minimize", sampler=sampler)
     study.enqueue_trial({name: usual[name] for name in space if _inside(usual[name], space[name])})
 

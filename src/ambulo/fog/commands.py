@@ -49,11 +49,7 @@ def train(
 
 @app.calling(options, compute, writes="predictions.csv")
 def predict(
-    path: Data,
-    out: Out,
-    model: FogModel = None,
-    false_cues_per_h: FalseCues = None,
-    max_cue_s: MaxCue = None,
+    path: Data, out: Out, model: FogModel = None, false_cues_per_h: FalseCues = None, max_cue_s: MaxCue = None
 ) -> None:
     """Four causal decisions a second for every recording."""
 

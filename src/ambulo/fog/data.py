@@ -1,7 +1,8 @@
-"""Labelled recordings, resampled to what every freezing method takes."""
+"""Labelled recordings, resampled to what every freezing method takes, and what a method gives for them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,6 +75,24 @@ class Stretch:
     def classes(self, pre_fog_s: float = PRE_FOG_S) -> np.ndarray:
         """The class of each decision, shape (decisions,), as `Truth.classes` gives it."""
         return Truth(self.frozen, self.to_onset_s).classes(pre_fog_s)
+
+
+class Probabilities(NamedTuple):
+    """The outputs of a method's graph, in its order. From the graph's (decisions, 3) array: `Probabilities(*array.T)`.
+
+    Attributes
+    ----------
+    p_fog : ndarray, shape (decisions,)
+        The chance that the person is frozen.
+    p_prefog : ndarray, shape (decisions,)
+        The chance that the person is not frozen, and that a freeze starts within 5 s.
+    p_hindsight : ndarray, shape (decisions,)
+        The chance that the person was frozen the model's `hindsight_s` earlier.
+    """
+
+    p_fog: np.ndarray
+    p_prefog: np.ndarray
+    p_hindsight: np.ndarray
 
 
 def window_ends(decisions: int, step: int) -> np.ndarray:

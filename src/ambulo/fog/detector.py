@@ -9,9 +9,8 @@ from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.recording import Recording, kind_of, measured_rows
 from ambulo.fog.cue import Cap, policy_of
-from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT
+from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT, Probabilities
 from ambulo.fog.parameters import parameters_of
-from ambulo.fog.probabilities import Probabilities
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import ModelLike, load_model
 from ambulo.signal.resample import CausalResampler, Hops, check_rate

@@ -10,10 +10,9 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import count_in, durations, merged, runs
 from ambulo.core.person import Person
-from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Stretch
+from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Probabilities, Stretch
 from ambulo.fog.detector import Decisions
 from ambulo.fog.parameters import Parameters
-from ambulo.fog.probabilities import Probabilities
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import ModelLike
 from ambulo.run.runner import Compute
 from ambulo.workflow.consecutive_files import Span, as_wholes, series_blocks
-from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.outcome import ORIGIN, Outcome
 from ambulo.workflow.per_recording import Failed, Prediction, map_recordings
 
 DECISION_COLUMNS = (
@@ -29,10 +29,7 @@ DECISION_COLUMNS = (
 MODEL = Column("model", str, "", "The model that decided.")
 SITE = Column("site", str, "", "Where the sensor that it read was worn.")
 PREDICTIONS = Schema("predictions", "a decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, MODEL, SITE))
-METHOD = Column("method", str, "", "The method that was fitted, or the model that was given.")
-REPEAT = Column("repeat", pl.Int32, "", "Always 0: freezing's splits are not repeated.")
-FOLD = Column("fold", pl.Int32, "", "The fold that held the decision out, counted from 0.")
-HELD_OUT = Schema("predictions", "a tested decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, METHOD, REPEAT, FOLD))
+HELD_OUT = Schema("predictions", "a tested decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, *ORIGIN))
 """What `evaluate` writes."""
 
 

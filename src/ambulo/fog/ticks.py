@@ -9,9 +9,8 @@ import numpy as np
 
 from ambulo.core.intervals import runs, stretches
 from ambulo.core.person import Person
-from ambulo.fog.data import STEP_S, Example, Stretch
+from ambulo.fog.data import STEP_S, Example, Probabilities, Stretch
 from ambulo.fog.labels import PRE_FOG_S
-from ambulo.fog.probabilities import Probabilities
 from ambulo.signal.resample import SLACK_S
 
 STALE_S = 1.0

@@ -12,7 +12,7 @@ import polars as pl
 from ambulo.core.arguments import as_list
 from ambulo.core.errors import InputError
 from ambulo.core.study import Study
-from ambulo.core.tables import Column, Schema
+from ambulo.core.tables import Schema
 from ambulo.force import measures, references
 from ambulo.force.data import Walk, choose_channels, load_walks, with_tasks
 from ambulo.force.estimator import estimate, usable
@@ -31,15 +31,10 @@ from ambulo.models.methods import settings_of
 from ambulo.models.model import ModelLike, Setting
 from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import Ledger, survey
-from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.outcome import ORIGIN, Outcome
 from ambulo.workflow.splits import Split, person_folds, rows_of
 
-_ORIGIN = (
-    Column("method", str, "", "The method, or the tested model."),
-    Column("repeat", pl.Int32, "", "Always 0: the folds are dealt once."),
-    Column("fold", pl.Int32, "", "The fold that held this recording out."),
-)
-PREDICTIONS = Schema("predictions", "a sample, by one method", (*FORCE_COLUMNS, *_ORIGIN))
+PREDICTIONS = Schema("predictions", "a sample, by one method", (*FORCE_COLUMNS, *ORIGIN))
 
 
 def evaluate(

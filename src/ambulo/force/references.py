@@ -117,6 +117,6 @@ def _mirror(walk: Walk, signals: np.ndarray, channels: Sequence[str]) -> np.ndar
     return signals[:, mounting.columns_of(twins, channels)] * mounting.mirror_signs(channels)
 
 
-def mounted_alike(walks: Sequence[Walk], channels: Sequence[str], ledger: Ledger) -> tuple[list[Walk], dict[str, str]]:
-    """`remounted`, to how most of the walks were. The values of the force are not looked at."""
-    return remounted(walks, channels, of_most(walks, channels), ledger)
+def mounted_alike(walks: Sequence[Walk], channels: Sequence[str], ledger: Ledger) -> list[Walk]:
+    """The walks `remounted` to how most of the walks were. The values of the force are not looked at."""
+    return remounted(walks, channels, of_most(walks, channels), ledger)[0]

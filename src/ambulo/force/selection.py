@@ -123,7 +123,7 @@ def _divide(
 ) -> tuple[Shared, list[Split[int]], Split[int]]:
     """Loads the walks, and gives the folds among the choosing people and the split between them and the rest."""
     walks = run.load_study(lambda _, ledger: load_walks(study, channels, ledger))
-    walks, _ = mounted_alike(walks, channels, run.ledger)
+    walks = mounted_alike(walks, channels, run.ledger)
     groups, seed = strata(study, [walk.person for walk in walks]), run.seed
     if len(groups) < MIN_PEOPLE:
         raise InputError(f"{study.path}: choosing sensors needs at least {MIN_PEOPLE} people with measured force.")

@@ -126,7 +126,7 @@ def train(
     found = survey(with_tasks(run.study, tasks))
     channels = choose_channels(found, run.sites, run.start.channels if run.start else ())
     walks = list(chain(*run.load(lambda study, ledger: load_walks(with_tasks(study, tasks), channels, ledger))))
-    walks, _ = references.mounted_alike(walks, channels, run.ledger)
+    walks = references.mounted_alike(walks, channels, run.ledger)
     model = fit(run.methods[0], walks, channels, run.context)
     if folds:
         run.refuse_seen()

@@ -63,7 +63,7 @@ def tune(
     run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
     channels = choose_channels(run.survey, run.sites)
     walks = run.load_study(lambda study, ledger: load_walks(study, channels, ledger))
-    walks, _ = mounted_alike(walks, channels, run.ledger)
+    walks = mounted_alike(walks, channels, run.ledger)
     people = [walk.person for walk in walks]
     inner, final = nested_folds(strata(run.study, people), folds, run.seed)
     splits = rows_of(people, inner), rows_of(people, [final])

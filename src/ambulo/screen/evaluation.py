@@ -9,7 +9,7 @@ import polars as pl
 
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
-from ambulo.core.tables import Column, Schema
+from ambulo.core.tables import Schema
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import settings_of
 from ambulo.models.model import Model, ModelLike
@@ -25,16 +25,11 @@ from ambulo.screen.results import Entrant, Results
 from ambulo.screen.tested import Tested
 from ambulo.screen.training import source_for
 from ambulo.workflow.experiment import Common, Experiment
-from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.outcome import ORIGIN, Outcome
 from ambulo.workflow.splits import Split, person_folds
 
 PAPER_TASKS = ("SelfPace", "TUG", "HurriedPace", "TandemGait", "Balance")
 REPEATS = 5
-ORIGIN = (
-    Column("method", str, "", "The method or model that gave the score."),
-    Column("repeat", pl.Int32, "", "The repeat of the cross-validation, from 0."),
-    Column("fold", pl.Int32, "", "The fold that tested the person, from 0."),
-)
 HELD_OUT = Schema("predictions", "an occasion, as one method and repeat tested it", (*PREDICTIONS.columns, *ORIGIN))
 
 

@@ -8,10 +8,17 @@ import polars as pl
 
 from ambulo.core.provenance import versions
 from ambulo.core.study import Failure
+from ambulo.core.tables import Column
 from ambulo.io.output import jsonable, staged_files, write_csv, write_json
 from ambulo.models.model import OpenJson
 
 EVALUATION_FILES = ("predictions.csv", "metrics.json", "report.html")
+ORIGIN = (
+    Column("method", str, "", "The method that was fitted, or the model that was given."),
+    Column("repeat", pl.Int32, "", "The repeat of the cross-validation, from 0. Only screening has more than one."),
+    Column("fold", pl.Int32, "", "The fold that held the row out, from 0."),
+)
+"""The last columns of every evaluation's predictions."""
 
 
 @dataclass(frozen=True)

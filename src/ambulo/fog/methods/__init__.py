@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
-from ambulo.fog.data import Stretch
-from ambulo.fog.probabilities import Probabilities
+from ambulo.fog.data import Probabilities, Stretch
 from ambulo.models.methods import Context, Listed, MethodModule, Registry
 from ambulo.workflow.loading import Survey
 

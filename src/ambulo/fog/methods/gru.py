@@ -11,12 +11,11 @@ from torch import nn
 from torch.nn import functional
 
 from ambulo.core.progress import track
-from ambulo.fog.data import STEP_S, Stretch
+from ambulo.fog.data import STEP_S, Probabilities, Stretch
 from ambulo.fog.methods import Fitted, body_frame, crops
 from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
 from ambulo.fog.methods.crops import Targets
 from ambulo.fog.methods.streaming import Streaming, with_history
-from ambulo.fog.probabilities import Probabilities
 from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
 from ambulo.models.loop import Plan, seeded, shuffled_batches, train_network
 from ambulo.models.methods import Context, setting

@@ -13,13 +13,12 @@ from torch.nn import functional
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import sensor_of
-from ambulo.fog.data import HOP, RATE_HZ, STEP_S, Stretch, split_like, window_ends
+from ambulo.fog.data import HOP, RATE_HZ, STEP_S, Probabilities, Stretch, split_like, window_ends
 from ambulo.fog.labels import OUTPUT_CLASSES, UNJUDGED
 from ambulo.fog.methods import Fitted, crops
 from ambulo.fog.methods.augmentation import augmented
 from ambulo.fog.methods.streaming import Streaming, with_history
 from ambulo.fog.methods.transformer_network import Transformer, self_paced_loss
-from ambulo.fog.probabilities import Probabilities
 from ambulo.fog.sites import LEG
 from ambulo.fog.surveyed_sites import training_sites
 from ambulo.fog.window_scores import macro_f1

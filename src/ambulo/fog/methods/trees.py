@@ -10,12 +10,11 @@ from sklearn.tree._tree import Tree
 from torch import nn
 from torch.nn import functional
 
-from ambulo.fog.data import STEP_S, Stretch, split_like
+from ambulo.fog.data import STEP_S, Probabilities, Stretch, split_like
 from ambulo.fog.labels import FREEZE, NORMAL, OUTPUT_CLASSES, PRE_FREEZE, UNJUDGED
 from ambulo.fog.methods import Fitted, crops
 from ambulo.fog.methods.body_frame import BANDS, FIXED, HISTORY, MEMORY, BodyFrame
 from ambulo.fog.methods.streaming import Streaming, with_history
-from ambulo.fog.probabilities import Probabilities
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, setting
 

@@ -21,6 +21,8 @@ DELAY_S = 0.05
 """From the foot's contact to the peak of the trunk's jolt."""
 STEP_TIMES_S, RHYTHM_S, RHYTHM_RATE_HZ = (0.28, 1.2), 8, 25
 SWAY_WEIGHT = 0.5
+BEFORE_STEP_S, AFTER_CONTACT_S, STILL_SHARE = (-1.2, -0.7), (0.0, 1.0), 0.1
+"""Around a peak: the trunk was still if its jerk in the first span is under this share of that in the second."""
 
 
 def trunk_contacts(motion: Motion, walking: np.ndarray, height_m: float | None) -> pl.DataFrame:
@@ -41,6 +43,7 @@ def trunk_contacts(motion: Motion, walking: np.ndarray, height_m: float | None) 
     2. Find the jolt's peaks.
     3. Find the usual step time around each: the lag at which the jolt repeats and the sway reverses.
     4. Of two peaks that are closer than `LEAST_APART_STEPS` of that, keep the higher.
+    5. Drop peaks that closely follow standing still. They are the shift of weight before a first step.
 
     References
     ----------
@@ -73,6 +76,7 @@ def contact_rows(trunk: Trunk) -> np.ndarray:
     step_s = _usual_step_s(trunk, jolt, sway_m_s2, peaks)
     close = np.flatnonzero(np.diff(peaks) / rate_hz < LEAST_APART_STEPS * step_s[1:])
     peaks = np.delete(peaks, close + (jolt[peaks[close + 1]] < jolt[peaks[close]]))
+    peaks = peaks[~_is_setting_off(jerk_size_m_s3, peaks, rate_hz)]
 
     rise, fall = jolt[peaks] - jolt[peaks - 1], jolt[peaks] - jolt[peaks + 1]
     tops = peaks + (rise - fall) / (rise + fall) / 2  # Of a parabola through three samples.
@@ -81,6 +85,18 @@ def contact_rows(trunk: Trunk) -> np.ndarray:
 
 def _smoothed(values: np.ndarray, sd_samples: float) -> np.ndarray:
     return gaussian_filter1d(values, sd_samples, truncate=3)
+
+
+def _is_setting_off(jerk_size_m_s3: np.ndarray, peaks: np.ndarray, rate_hz: int) -> np.ndarray:
+    """Whether the trunk was still too short a time ago for a foot to have been lifted and set down since."""
+    total = np.cumsum(jerk_size_m_s3, dtype=float)
+
+    def mean(span_s: tuple[float, float]) -> np.ndarray:
+        start, end = ((peaks + round(at_s * rate_hz)).clip(0, len(total) - 1) for at_s in span_s)
+        return (total[end] - total[start]) / (end - start).clip(1)
+
+    is_seen = peaks > -BEFORE_STEP_S[1] * rate_hz + 1
+    return is_seen & (mean(BEFORE_STEP_S) < STILL_SHARE * mean(AFTER_CONTACT_S))
 
 
 def _usual_step_s(trunk: Trunk, jolt: np.ndarray, sway_m_s2: np.ndarray, peaks: np.ndarray) -> np.ndarray:

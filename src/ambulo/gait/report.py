@@ -13,7 +13,7 @@ from ambulo.core.tables import OCCASION, RECORDING, TASK, Column, headings
 from ambulo.gait.days import DAYS, VALID_DAY
 from ambulo.report import charts
 from ambulo.report.page import Block, Cards, Columns, Figure, Gallery, Section, Text, duration, table
-from ambulo.report.timeline import Layer, band
+from ambulo.report.timeline import TILED_LANE, Layer, band
 from ambulo.workflow.job import Summary
 
 _COLOURS = {
@@ -29,7 +29,7 @@ _CARDS = {
     "walking_speed_m_s": ("{:.2f} m/s", "walking speed"),
     "cadence_steps_min": ("{:.0f}", "steps a minute"),
     "turn_peak_speed_deg_s": ("{:.0f} °/s", "peak speed of a turn"),
-    "percent_time_tremor": ("{:.1f}%", "of the time with tremor"),
+    "percent_time_tremor": ("{:.1f}%", "of the judged time with tremor"),
 }
 _TOTALS = ("worn_s", "walking_s", "walking_steps", "turns", "valid_days")
 """They grow with the length of a recording, so they are not drawn by visit."""
@@ -43,12 +43,12 @@ def layer(timeline: pl.DataFrame, tremor: pl.DataFrame) -> Layer:
     """One recording's activities in one lane, and any tremor in another."""
     spans_s, names = bounds(timeline), timeline["activity"].to_numpy()
     bands = [
-        band(name.capitalize(), "Activity", colour, spans_s[names == name])
+        band(name.capitalize(), TILED_LANE, colour, spans_s[names == name])
         for name, colour in _COLOURS.items()
         if (names == name).any()
     ]
-    walking_s = total_duration(spans_s[names == WALKING])
-    words = [f"{duration(walking_s / 60)} walking"] if walking_s else []
+    walking_s = total_duration(spans_s[np.isin(names, [WALKING, TURNING])])
+    words = [f"{duration(walking_s / 60)} walking or turning"] if walking_s else []
     if tremor.height:
         bands.append(band("Tremor", "Tremor", _TREMOR_COLOUR, tremor))
         words.append("tremor")
@@ -97,7 +97,7 @@ def _cards(people: pl.DataFrame) -> Cards:
     for name, (form, words) in _CARDS.items():
         each = people.group_by("subject").agg(pl.mean(name))[name].drop_nulls().to_numpy()
         if len(each):
-            whom = f", median of {len(each)} people" if len(each) > 1 else ", on average" * (people[name].count() > 1)
+            whom = f", median of {len(each)} people" if len(each) > 1 else ", in one person" * (len(people) > 1)
             cards.append((form.format(np.median(each)), words + whom))
     return Cards(cards or [(duration(worn.sum()), "worn")])
 
@@ -141,7 +141,7 @@ def _not_measured(people: pl.DataFrame) -> Block | None:
         {"who": "All" if len(names) == len(people) else _some_of(names), "why": note[0].upper() + note[1:]}
         for note, names in whom.items()
     ]
-    return table("What could not be measured", rows, {"who": "For whom", "why": "Why"}, folded=len(rows) > 8)
+    return table("What could not be measured", rows, {"who": "For", "why": "Why"}, folded=len(rows) > 8)
 
 
 def _some_of(names: Sequence[str], most: int = 6) -> str:

@@ -132,7 +132,9 @@ def with_sd(value: float, sd: float | None, style: str = ".3f") -> str:
 
 
 def duration(minutes: float) -> str:
-    """A length of time, in minutes or in hours."""
+    """A length of time, in seconds, minutes or hours."""
+    if minutes < 1:
+        return f"{60 * minutes:.0f} s"
     return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
 
 

@@ -6,15 +6,15 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from ambulo.core.intervals import Intervals, bounds, merged, stretches
+from ambulo.core.intervals import Intervals, bounds, merged, overlap, runs, stretches
 from ambulo.core.recording import Recording, measured_rows
 
 PAGE_BINS, MAX_BINS, MIN_BINS = 1_000_000, 30_000, 100
 """The recordings of a page share `PAGE_BINS` of signal, within these limits for each."""
 FINEST_BIN_S = 1 / 16
 MAX_SHOWN_M_S2 = 60.0
-MAX_SPANS = 5000
-"""Of one band."""
+TILED_LANE = "Activity"
+"""Its bands fill the time between them. Those of other lanes mark events."""
 _BEST_SHOWN = ("lower_back", "sternum", "shank", "ankle", "thigh", "foot", "wrist", "")
 _SHOWN_UNITS = {"acc": "m/s²", "freeacc": "m/s²", "gyr": "rad/s"}
 
@@ -70,20 +70,35 @@ class Timeline(TypedDict):
     chance: Chance | None
 
 
-def timeline(title: str, signal: Curve, layers: Sequence[Layer]) -> Timeline:
+def timeline(title: str, signal: Curve, layers: Sequence[Layer], recordings: int) -> Timeline:
     """The signal with every job's layer. There is one panel for a chance, which the first to have one gets."""
-    bands = [own for layer in layers for own in layer.bands]
+    bands = _thinned([own for layer in layers for own in layer.bands], bins_for(recordings) // 3)
     return Timeline(title=title, signal=signal, bands=bands, chance=next((x.chance for x in layers if x.chance), None))
 
 
 def band(name: str, lane: str, colour: str, intervals_s: Intervals) -> Band:
-    """Sorted intervals as a band. Of more than `MAX_SPANS`, those that lie closest together are drawn as one."""
+    """Sorted intervals as a band."""
     spans = merged(bounds(intervals_s).astype(float))
-    if len(spans) > MAX_SPANS:
-        spans = merged(spans, np.sort(spans[1:, 0] - spans[:-1, 1])[-MAX_SPANS])
     start_s = float(spans[0, 0].round(2)) if len(spans) else 0.0
     steps_cs = np.diff(np.rint(100 * (spans.ravel() - start_s)).astype(int), prepend=0)
     return Band(name=name, lane=lane, colour=colour, start_s=start_s, steps_cs=steps_cs.tolist())
+
+
+def _thinned(bands: list[Band], most: int) -> list[Band]:
+    """With over `most` stretches, draw so many bins: each has its longest activity, and every event that it holds."""
+    if sum(len(own["steps_cs"]) for own in bands) <= 2 * most:
+        return bands
+    spans = [own["start_s"] + np.cumsum(own["steps_cs"]).reshape(-1, 2) / 100 for own in bands]
+    edges_s = np.linspace(np.concatenate(spans).min(), np.concatenate(spans).max(), most + 1)
+    held_s = np.array([overlap(np.column_stack([edges_s[:-1], edges_s[1:]]), own) for own in spans])
+    tiled = np.array([own["lane"] == TILED_LANE for own in bands])
+    longest = (held_s * tiled[:, None]).argmax(axis=0)
+    return [
+        band(own["name"], own["lane"], own["colour"], edges_s[runs((held_s[n] > 0) & (~tiled[n] | (longest == n)))])
+        if tiled[n] or len(spans[n]) > most // 4
+        else own
+        for n, own in enumerate(bands)
+    ]
 
 
 def bins_for(recordings: int) -> int:
@@ -101,9 +116,9 @@ def curve(name: str, start_s: float, bin_s: float, bins: np.ndarray, values: np.
     values : ndarray, shape (bins,) or (bins, 2)
     """
     first, end = stretches(bins, 1).T
-    runs = np.column_stack([start_s + bins[first] * bin_s, end - first]).round(3).tolist()
+    unbroken = np.column_stack([start_s + bins[first] * bin_s, end - first]).round(3).tolist()
     packed = b64encode(np.rint(values.astype(np.float32) / high * 255).astype(np.uint8).tobytes()).decode()
-    return Curve(name=name, bin_s=bin_s, runs=runs, high=high, values=packed)
+    return Curve(name=name, bin_s=bin_s, runs=unbroken, high=high, values=packed)
 
 
 class Trace:

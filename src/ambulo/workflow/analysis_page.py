@@ -57,7 +57,7 @@ def _timelines(study: Study, scans: Sequence[Scan | Failed], parts: Sequence[Par
             who = filter(None, (entry.subject, entry.visit and f"visit {entry.visit}", entry.condition, entry.task))
             found = ", ".join(layer.words for layer in layers if layer.words)
             title = ": ".join(filter(None, (" · ".join(who), found if layers else "no value")))
-            timelines.append(timeline(f"{title} ({entry.name})", scan.signal, layers))
+            timelines.append(timeline(f"{title} ({entry.name})", scan.signal, layers, len(scans)))
             eventful.append(sum(min(layer.events, 3) for layer in layers))
     if not timelines:
         return Section("Timeline")

@@ -141,7 +141,8 @@ def _not_measured(people: pl.DataFrame) -> Block | None:
         {"who": "All" if len(names) == len(people) else _some_of(names), "why": note[0].upper() + note[1:]}
         for note, names in whom.items()
     ]
-    return table("What could not be measured", rows, {"who": "For", "why": "Why"}, folded=len(rows) > 8)
+    caption = "A reason may hold for only some of a person's recordings: summary_by_recording.csv says which."
+    return table("What could not be measured", rows, {"who": "For", "why": "Why"}, caption, len(rows) > 8)
 
 
 def _some_of(names: Sequence[str], most: int = 6) -> str:

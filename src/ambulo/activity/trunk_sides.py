@@ -67,9 +67,8 @@ class _Steps:
         self.pool = np.searchsorted(time_s, [time_s - POOL_S, time_s + POOL_S])
         self.is_step = np.diff(time_s) <= LONGEST_STEP_S
         samples = np.diff(time_s) * rate_hz * self.is_step
-        before, after = np.r_[0, samples], np.r_[samples, 0]
-        self.before: np.ndarray = np.where(before > 0, before, after)
-        self.after: np.ndarray = np.where(after > 0, after, before)
+        before, after = np.append(0, samples), np.append(samples, 0)
+        self.before, self.after = before + (before == 0) * after, after + (after == 0) * before
         self.linked = self.after > 0
 
     def mean(self, running_sum: np.ndarray, part: tuple[float, float], later: int = 0) -> np.ndarray:

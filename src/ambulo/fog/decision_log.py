@@ -28,7 +28,7 @@ class DecisionLog:
 
     def hand_over(self) -> tuple[Decisions, np.ndarray]:
         """All decisions, without forecast or cue, and their labels of shape (decisions,). The log is empty again."""
-        kept = {name: np.frombuffer(self._columns[name], dtype) for name, dtype in _KEPT.items()}
+        kept: dict[str, np.ndarray] = {name: np.frombuffer(self._columns[name], dtype) for name, dtype in _KEPT.items()}
         label, self._columns = kept.pop("label"), {name: bytearray() for name in _KEPT}
         unknown, never = (np.broadcast_to(value, len(label)) for value in (np.nan, False))
         return Decisions(**kept, p_prefog=unknown, cue=never), label

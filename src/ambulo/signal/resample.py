@@ -76,7 +76,8 @@ def _integrated(time_s: np.ndarray, values: np.ndarray, edges_s: np.ndarray, dty
     rows = np.clip(np.searchsorted(time_s, edges_s, side="right") - 1, 0, len(time_s) - 2)
     into_s, half_steps_s, following = edges_s - time_s[rows], steps_s / 2, rows + 1
     bend = into_s**2 / (2 * steps_s[rows])
-    means, area = np.empty((len(widths_s), values.shape[1]), dtype), np.zeros(len(time_s))
+    means: np.ndarray = np.empty((len(widths_s), values.shape[1]), dtype)
+    area = np.zeros(len(time_s))
     for column, series in enumerate(np.ascontiguousarray(values.T, dtype=float)):
         np.cumsum((series[1:] + series[:-1]) * half_steps_s, out=area[1:])
         before = series[rows]

@@ -70,7 +70,7 @@ def scan_study(runner: Runner, jobs: Mapping[str, Job], study: Study, ledger: Le
     )
     if joining := {name: job for name, job in jobs.items() if isinstance(job, JoinsFiles)}:
         spans = [scan.span if isinstance(scan, Scan) else None for scan in scans]
-        work = _Work(joining, heights_m, len(study.entries))
+        work: _Work[JoinsFiles] = _Work(joining, heights_m, len(study.entries))
         for number, joined in as_wholes(runner, _scan_series, work, study, spans, records).items():
             if isinstance(scan := scans[number], Scan) and joined.results:
                 scan.results.update(joined.results)

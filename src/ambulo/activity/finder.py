@@ -83,15 +83,17 @@ class ActivityFinder:
             self._take(chunk)
 
     def result(self) -> Activity:
-        """After the last block. Where only a later stage failed, it still tells when each sensor was worn."""
+        """Once, after the last block. Where only a later stage failed, it still tells when each sensor was worn."""
         for chunk in self._chunker.finish():
             self._take(chunk)
         wear: dict[str, pl.DataFrame] = {}
         with self._noting_fault():
             if self._found.epochs:
-                epochs = pl.concat(self._found.epochs)
+                epochs = pl.concat(self._found.epochs, rechunk=True)
+                self._found.epochs.clear()
                 off_s = find_not_worn(epochs)
-                worn_s = {site: subtract(merged(bounds(own)), off_s[site]) for site, own in by_site(epochs).items()}
+                spans = by_site(epochs.select(SITE_SPANS.types.names()))
+                worn_s = {site: subtract(merged(bounds(spans.pop(site))), off_s[site]) for site in off_s}
                 wear = {"worn": _by_site_table(worn_s), "not_worn": _by_site_table(off_s)}
                 if not self._fault:
                     return self._whole(epochs, worn_s, off_s, wear["worn"], wear["not_worn"])
@@ -140,7 +142,8 @@ class ActivityFinder:
     ) -> Activity:
         found, any_worn_s = self._found, merged(bounds(worn))
         walking_s = intersect(merged(np.concatenate(found.walking_s)), any_worn_s)
-        contacts = pl.concat(found.contacts)
+        contacts = pl.concat(found.contacts, rechunk=True)
+        found.contacts.clear()
         strides = _within(find_strides(contacts), any_worn_s)  # A gap may hide any number of steps.
         bouts = find_bouts(walking_s, contacts, strides, any_worn_s)
         bouts_s = bounds(bouts)

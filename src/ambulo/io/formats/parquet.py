@@ -75,3 +75,5 @@ def _streamed(path: Path, positions: Sequence[int], rows: int) -> Iterator[pl.Da
             yield from frames
     except pyarrow.ArrowException as error:
         raise OSError(str(error)) from error
+    finally:
+        pyarrow.default_memory_pool().release_unused()

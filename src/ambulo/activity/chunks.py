@@ -42,7 +42,7 @@ class Chunker:
             yield Chunk(core, held.between(core.start_s - MARGIN_S, core.end_s + MARGIN_S))
             following = np.searchsorted(held.time_s, core.end_s)
             self._core = _core_at(held.time_s[following]) if following < len(held) else None
-            self._held = [held.between(core.end_s - MARGIN_S)]
+            self._held = [held.between(core.end_s - MARGIN_S)] if self._core or time_s < np.inf else []
 
 
 def _core_at(time_s: float) -> Interval:

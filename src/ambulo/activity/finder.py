@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from ambulo.activity.motion import LOWER_LEG, Motion
 from ambulo.activity.posture import find_postures
 from ambulo.activity.record import FINDINGS, LYING, SITE_SPANS, TIMELINE, Activity
 from ambulo.activity.sensors import Sensors
-from ambulo.activity.strides import STRIDES, find_strides
+from ambulo.activity.strides import LONGEST_STRIDE_S, STRIDES, find_strides
 from ambulo.activity.timeline import lay_timeline
 from ambulo.activity.tremor import TREMOR, find_tremor
 from ambulo.activity.turns import TURNS, find_turns
@@ -28,6 +29,7 @@ from ambulo.core.intervals import Interval, as_table, bounds, covered, durations
 from ambulo.core.recording import Recording
 from ambulo.core.tables import Column, Schema
 
+BATCH_CONTACTS = 20_000
 TURNS_WITH_STEPS = Schema(
     TURNS.name,
     TURNS.row,
@@ -144,7 +146,7 @@ class ActivityFinder:
         walking_s = intersect(merged(np.concatenate(found.walking_s)), any_worn_s)
         contacts = pl.concat(found.contacts, rechunk=True)
         found.contacts.clear()
-        strides = _within(find_strides(contacts), any_worn_s)  # A gap may hide any number of steps.
+        strides = _within(_strides_of(contacts), any_worn_s)  # A gap may hide any number of steps.
         bouts = find_bouts(walking_s, contacts, strides, any_worn_s)
         bouts_s = bounds(bouts)
 
@@ -207,6 +209,13 @@ def _within(table: pl.DataFrame, spans_s: np.ndarray) -> pl.DataFrame:
     """The rows that lie wholly in the spans."""
     own_s = bounds(table)
     return _rows(table, overlap(own_s, spans_s) > durations(own_s) - 1e-6)
+
+
+def _strides_of(contacts: pl.DataFrame) -> pl.DataFrame:
+    """In batches that end where no stride can be, since a week's contacts at once would take much memory."""
+    pauses = np.flatnonzero(np.diff(contacts["time_s"].to_numpy()) > LONGEST_STRIDE_S) + 1
+    cuts = [0, *pauses[np.diff(pauses // BATCH_CONTACTS, prepend=0) > 0].tolist(), contacts.height]
+    return pl.concat([find_strides(contacts[first:end]) for first, end in pairwise(cuts)])
 
 
 def _by_site_table(spans_s: Mapping[str, np.ndarray]) -> pl.DataFrame:

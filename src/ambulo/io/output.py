@@ -22,6 +22,9 @@ Json: TypeAlias = bool | int | float | str | Sequence["Json"] | Mapping[str, "Js
 """JSON whose keys are open-ended. Where they are known, a TypedDict says more."""
 JsonObject: TypeAlias = dict[str, Json]
 
+CSV_ROWS = 1 << 15
+"""Written at a time, so that no large table is copied whole."""
+
 
 def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path]) -> None:
     """Refuse, before any work is done, outputs that cannot or must not be written."""
@@ -115,7 +118,8 @@ def spreadsheet_safe(table: pl.DataFrame) -> pl.DataFrame:
 def write_csv(table: pl.DataFrame, path: Path) -> None:
     """Writes a table so that it is safe to open in a spreadsheet."""
     with path.open("wb") as file:
-        spreadsheet_safe(table).write_csv(file)
+        for start in range(0, table.height or 1, CSV_ROWS):
+            spreadsheet_safe(table.slice(start, CSV_ROWS)).write_csv(file, include_header=not start)
 
 
 @overload

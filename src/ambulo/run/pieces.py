@@ -8,7 +8,7 @@ import io
 import json
 import zipfile
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any, get_args, get_origin
 
@@ -21,6 +21,16 @@ Records = Mapping[str, type]
 """The dataclasses and NamedTuples that a result may hold, by name."""
 COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 LAYOUT = "layout"
+
+
+@dataclass(frozen=True)
+class _Table:
+    """A table that turns into bytes only while it is written, so that a large result is never held twice."""
+
+    frame: pl.DataFrame
+
+    def __array__(self, dtype: None = None, copy: bool | None = None) -> np.ndarray:
+        return np.frombuffer(self.frame.write_ipc_stream(None).getvalue(), np.uint8)
 
 
 def records_in(declared: Iterable[object]) -> Records:
@@ -74,10 +84,10 @@ def _field_names(kind: type) -> Iterable[str] | None:
     )
 
 
-def _pack(value: Any, records: Records, arrays: dict[str, np.ndarray]) -> Any:
+def _pack(value: Any, records: Records, arrays: dict[str, Any]) -> Any:
     """A number, a text or None as it is, and anything else as `[kind, content]`. Bulk goes into `arrays`."""
 
-    def stored(kind: str, array: np.ndarray) -> list[str]:
+    def stored(kind: str, array: np.ndarray | _Table) -> list[str]:
         arrays[key := str(len(arrays))] = array
         return [kind, key]
 
@@ -93,7 +103,7 @@ def _pack(value: Any, records: Records, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, bytes):
         return stored("bytes", np.frombuffer(value, np.uint8))
     if isinstance(value, pl.DataFrame):
-        return stored("table", np.frombuffer(value.write_ipc_stream(None).getvalue(), np.uint8))
+        return stored("table", _Table(value))
     if isinstance(value, Mapping):
         return ["dict", [each(value.keys()), each(value.values())]]
     if type(value) in COLLECTIONS.values():
@@ -103,7 +113,7 @@ def _pack(value: Any, records: Records, arrays: dict[str, np.ndarray]) -> Any:
     return [name, {field: _pack(getattr(value, field), records, arrays) for field in _field_names(type(value)) or ()}]
 
 
-def _unpack(layout: Any, records: Records, arrays: Mapping[str, np.ndarray]) -> Any:
+def _unpack(layout: Any, records: Records, arrays: Mapping[str, Any]) -> Any:
     def each(parts: Iterable[object]) -> list[object]:
         return [_unpack(part, records, arrays) for part in parts]
 
@@ -115,7 +125,8 @@ def _unpack(layout: Any, records: Records, arrays: Mapping[str, np.ndarray]) -> 
     if kind == "bytes":
         return arrays[content].tobytes()
     if kind == "table":
-        return pl.read_ipc_stream(io.BytesIO(arrays[content].tobytes()))
+        table = arrays[content]
+        return table.frame if isinstance(table, _Table) else pl.read_ipc_stream(io.BytesIO(table.tobytes()))
     if kind == "dict":
         return dict(zip(*map(each, content)))
     if kind in COLLECTIONS:

@@ -16,7 +16,7 @@ import polars as pl
 
 import ambulo
 from ambulo.force import references
-from ambulo.force.data import choose_channels, load_walks, with_mirrors, with_tasks
+from ambulo.force.data import choose_channels, load_walks, with_mirrors
 from ambulo.force.estimator import estimate
 from ambulo.force.methods import METHODS
 from ambulo.force.remounting import LEGS, TURNS, Remounter
@@ -158,12 +158,9 @@ def mounting(data, compute):
 def legs(data, compute):
     """Writes the signatures for models that store none."""
     stored = {"source": "real: virtual sensors of 18 adults, from Schreiber and Moissenet 2019, CC BY 4.0"}
-    with tempfile.TemporaryDirectory() as scratch:
-        simulated = with_tasks(ambulo.simulate(Path(scratch) / "cohort", subjects=6, minutes=0.5), "SelfPace")
-        for name, study in (("real", ambulo.read_study(data / "mocap/schreiber")), ("simulated", simulated)):
-            walks, channels = loaded(study, [f"{limb}_l" for limb in LEGS])
-            signatures = references.of_walks(with_mirrors(walks), channels)
-            stored[name] = {limb: signatures[f"{limb}_l"].stored() for limb in LEGS}
+    walks, channels = loaded(ambulo.read_study(data / "mocap/schreiber"), [f"{limb}_l" for limb in LEGS])
+    signatures = references.of_walks(with_mirrors(walks), channels)
+    stored["real"] = {limb: signatures[f"{limb}_l"].stored() for limb in LEGS}
     references.LEFT_LEG.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
 
 

@@ -61,7 +61,6 @@ def forces(study, model):
     return ambulo.force.predict(study, model=model).predictions.select("vgrf_l_bw", "vgrf_r_bw").to_numpy()
 
 
-@pytest.mark.parametrize("stored", [True, False])
 @pytest.mark.parametrize(
     ("change", "axes"),
     [
@@ -71,8 +70,7 @@ def forces(study, model):
         (lambda frame: frame, "BRU"),
     ],
 )
-def test_a_wrong_mounting_gives_the_force_of_the_right_one(model, tmp_path, change, axes, stored):
-    model = model if stored else without_signatures(model)
+def test_a_wrong_mounting_gives_the_force_of_the_right_one(model, tmp_path, change, axes):
     right, wrong = saved(tmp_path / "right", walk()), saved(tmp_path / "wrong", change(walk()), axes=axes)
     np.testing.assert_allclose(forces(wrong, model), forces(right, model), atol=1e-4)
     rows = [ambulo.analyze(study, models=[model]).summary.row(0, named=True) for study in (right, wrong)]
@@ -145,3 +143,11 @@ def test_real_walks_of_new_people_are_turned_back_or_left_alone(data):
             exact.append(np.allclose(back, own.signals))
             assert exact[-1] or not sure.any()
         assert np.mean(exact) > 0.9
+
+
+def test_a_model_that_stores_no_signature_turns_real_shanks_back(data, tmp_path):
+    study = ambulo.read_study(data / "li-shanks")
+    model = without_signatures(ambulo.force.train(replace(study, entries=study.entries[:40]), **RIDGE))
+    frame = pl.read_parquet(study.entries[-1].parts[0].path)
+    right, wrong = saved(tmp_path / "a", frame), saved(tmp_path / "b", turned(frame, ABOUT_LONG_AXIS, *SHANKS))
+    np.testing.assert_allclose(forces(wrong, model), forces(right, model), atol=1e-4)

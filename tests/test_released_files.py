@@ -50,7 +50,7 @@ def test_a_model_predicts_as_it_did_even_once_saved_again(released, method, job)
 
 
 def test_a_model_still_knows_whom_it_trained_on(released, cohort):
-    with pytest.raises(ambulo.InputError, match="trained on sim0-01"):
+    with pytest.raises(ambulo.InputError, match="with the ids sim0-01"):
         ambulo.fog.evaluate(cohort.only("sim0-01"), model=released / "freeze-index")
 
 

@@ -68,7 +68,7 @@ def _unstored(stored: Mapping[str, list[list[float]]]) -> dict[str, Signature]:
 
 
 def of_model(model: Model) -> dict[str, Signature]:
-    """Each site's signature. A model that stores none knows where gravity pointed; with `axes`, any legs serve."""
+    """Each site's signature. A model that stores none knows where gravity pointed; with `axes`, real legs serve."""
     parameters = Parameters.of(model)
     if parameters.signatures is not None:
         return _unstored(parameters.signatures)
@@ -76,16 +76,16 @@ def of_model(model: Model) -> dict[str, Signature]:
     for site, own in _by_site(model.channels).items():
         sizes = np.exp([middle[3 * len(model.channels) + model.channels.index(name)] for name in own])
         found[site] = gravity_alone(middle[mounting.columns_of(own, model.channels)], sizes, own)
-        leg = _legs(bool(model.training.get("simulated"))).get(site)
+        leg = None if model.training.get("simulated") else _legs().get(site)
         if leg and site in parameters.axes and len(own) == 2:
             found[site] = leg if leg.traits[:3] @ found[site].traits[:3] > SAME_TILT else found[site]
     return found
 
 
 @cache
-def _legs(simulated: bool) -> dict[str, Signature]:
+def _legs() -> dict[str, Signature]:
     """The general signature of each site on the legs, for axes that point forward, left and up."""
-    left = _unstored(json.loads(LEFT_LEG.read_bytes())["simulated" if simulated else "real"])
+    left = _unstored(json.loads(LEFT_LEG.read_bytes())["real"])
     right = {f"{limb}_r": mirrored(own, ["acc", "gyr"]) for limb, own in left.items()}
     return {f"{limb}_l": own for limb, own in left.items()} | right
 

@@ -105,16 +105,19 @@ def _scan(work: _Work[Job], entry: Entry) -> Scan:
         for name, collector in list(collectors.items()):
             with alone(name):
                 collector.add(block)
-    long = span is not None and span.end_s - span.start_s > LONG_S
-    if long:
-        release_freed_memory()
+    _make_room(span)
     activity = finder.result()
+    _make_room(span)
     for name, collector in list(collectors.items()):
         with alone(name):
             results[name] = collector.result(activity)
-    if long:
-        release_freed_memory()
+    _make_room(span)
     return Scan(results, quality.summary(), quality.fingerprints, span, trace.packed())
+
+
+def _make_room(span: Span | None) -> None:
+    if span and span.end_s - span.start_s > LONG_S:
+        release_freed_memory()
 
 
 def _scan_series(work: _Work[JoinsFiles], entries: Sequence[Entry]) -> list[_Joined]:

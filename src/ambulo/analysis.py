@@ -46,6 +46,7 @@ def analyze(
     *,
     models: ModelLike | Sequence[ModelLike] = (),
     compare: str | Sequence[str] | None = None,
+    calibrate: bool = False,
     rules: "EpisodeRules | None" = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
@@ -62,6 +63,9 @@ def analyze(
         At most one for each job. A job with none uses a shipped model or is skipped.
     compare : {"condition", "visit", "task"}, or several, optional
         Give paired differences between the levels of each.
+    calibrate : bool, default False
+        Fit the measuring of freezing to the recordings that have labels, and measure all others with that. A rated
+        person's own values come from a fit that left that person out.
     rules : fog.EpisodeRules, optional
         What counts as one episode of freezing.
     options : ReadOptions, optional
@@ -87,7 +91,8 @@ def analyze(
     factors = list(dict.fromkeys(factor for given in as_list(compare) for factor in as_names(given) or ()))
     for factor in factors:
         check_factor(study, factor)
-    ready, skipped_jobs = _prepare(modules, as_list(models), Request(study, None, options or ReadOptions(), [rules]))
+    request = Request(study, None, options or ReadOptions(), [rules], calibrate)
+    ready, skipped_jobs = _prepare(modules, as_list(models), request)
 
     runner, ledger = Runner(folder, compute), Ledger()
     scans = scan_study(runner, ready, study, ledger)

@@ -44,13 +44,17 @@ def analyze(
     compare: Annotated[
         list[str] | None, Option(metavar="condition|visit|task", help="Give paired differences; may be repeated.")
     ] = None,
+    calibrate: Annotated[
+        bool, Option("--calibrate", help="Learn freezing from the recordings that have labels, and measure the rest.")
+    ] = False,
     min_episode_s: Annotated[float, Option(help="The shortest freeze that counts.")] = 1.0,
     merge_gap_s: Annotated[float, Option(help="Freezes this close count as one.")] = 0.5,
     **shared: Any,
 ) -> None:
     """Recordings in; a report and its tables out."""
     rules = ambulo.fog.EpisodeRules(min_episode_s, merge_gap_s)
-    report(ambulo.analyze(path, out, models=model or (), compare=compare, rules=rules, **shared), out / "report.html")
+    found = ambulo.analyze(path, out, models=model or (), compare=compare, calibrate=calibrate, rules=rules, **shared)
+    report(found, out / "report.html")
 
 
 @app.with_groups(options)

@@ -130,6 +130,8 @@ class Request(NamedTuple):
     model: Model | None
     options: ReadOptions
     given_settings: Sequence[object] = ()
+    calibrate: bool = False
+    """Whether to learn from the study's own labels first. A job that cannot do so ignores it."""
 
     def settings(self, kind: type[Settings]) -> Settings:
         """The given settings of this class, or else its defaults."""

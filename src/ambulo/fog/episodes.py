@@ -9,10 +9,14 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import count_in, durations, merged, runs
+from ambulo.core.intervals import stretches as unbroken
 from ambulo.core.person import Person
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Probabilities, Stretch
 from ambulo.fog.detector import Decisions
 from ambulo.fog.parameters import Parameters
+
+LONGEST_TICK_S = 0.5
+"""A measuring model gives a chance at least this often, wherever the person is not plainly still."""
 
 
 @dataclass(frozen=True)
@@ -73,8 +77,20 @@ class Found(NamedTuple):
     """Shape (decisions,): the chance, in hindsight, of being frozen. It is 0 outside the stretches."""
 
 
+def long_stretches(fresh: np.ndarray) -> np.ndarray:
+    """The unbroken stretches that are long enough to judge, as rows of shape (stretches, 2).
+
+    Parameters
+    ----------
+    fresh : ndarray of bool, shape (decisions,)
+        Whether each is the first of a stretch.
+    """
+    edges = np.r_[np.flatnonzero(fresh), len(fresh)]
+    return np.column_stack([edges[:-1], edges[1:]])[np.diff(edges) * STEP_S >= MIN_STRETCH_S]
+
+
 def find_episodes(made: Decisions, parameters: Parameters, rules: EpisodeRules) -> Found:
-    """Turn a recording's decisions into episodes, of which none crosses a gap in the signal.
+    """Turn a causal model's decisions into episodes, of which none crosses a gap in the signal.
 
     Notes
     -----
@@ -86,14 +102,66 @@ def find_episodes(made: Decisions, parameters: Parameters, rules: EpisodeRules) 
     ----------
     ambulo's own design: a report, unlike a cue, need not be causal.
     """
-    edges = np.r_[np.flatnonzero(made.fresh), len(made.fresh)]
-    stretches = np.column_stack([edges[:-1], edges[1:]])[np.diff(edges) * STEP_S >= MIN_STRETCH_S]
-    chance, found = np.zeros(len(made.fresh), np.float32), [np.empty((0, 2), int)]
+    stretches, chance = long_stretches(made.fresh), np.zeros(len(made.fresh), np.float32)
     for start, end in stretches:
         rows = slice(start, end)
         chance[rows] = _looking_back(made.p_fog[rows], made.p_hindsight[rows], parameters.get("hindsight_s", 0))
-        found.append(start + rules.episodes(chance[rows] >= parameters["episode_threshold"]))
-    return Found(stretches, np.concatenate(found), chance)
+    return Found(stretches, episodes_within(stretches, chance >= parameters["episode_threshold"], rules), chance)
+
+
+def episodes_within(stretches: np.ndarray, frozen: np.ndarray, rules: EpisodeRules) -> np.ndarray:
+    """The episodes of each stretch, as rows of shape (episodes, 2).
+
+    Parameters
+    ----------
+    stretches : ndarray of int, shape (stretches, 2)
+    frozen : ndarray of bool, shape (decisions,)
+    """
+    found = (start + rules.episodes(frozen[start:end]) for start, end in stretches)
+    return np.concatenate([np.empty((0, 2), int), *found])
+
+
+def between_ticks(time_s: np.ndarray, tick_s: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """A measuring model's values at other times: a line between ticks, and 0 where no tick is near.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (times,)
+        Rising.
+    tick_s, values : ndarray, shape (ticks,)
+
+    Returns
+    -------
+    ndarray of float32, shape (times,)
+    """
+    filled = np.zeros(len(time_s), np.float32)
+    for first, end in unbroken(tick_s, 1.5 * LONGEST_TICK_S):
+        rows = slice(*np.searchsorted(time_s, [tick_s[first] - LONGEST_TICK_S, tick_s[end - 1] + LONGEST_TICK_S]))
+        filled[rows] = np.interp(time_s[rows], tick_s[first:end], values[first:end])
+    return filled
+
+
+def episodes_of(
+    tick_s: np.ndarray, chance: np.ndarray, threshold: float, rules: EpisodeRules = EpisodeRules()
+) -> np.ndarray:
+    """The episodes that `analyze` finds from a measuring model's chances, to within a quarter second.
+
+    Parameters
+    ----------
+    tick_s, chance : ndarray, shape (ticks,)
+
+    Returns
+    -------
+    ndarray, shape (episodes, 2)
+        Start and end, in s.
+    """
+    found = [np.empty((0, 2))]
+    for first, end in unbroken(tick_s, 1.5 * LONGEST_TICK_S):
+        start_s, end_s = tick_s[first] - LONGEST_TICK_S / 2, tick_s[end - 1] + LONGEST_TICK_S / 2
+        middle_s = np.arange(start_s + STEP_S / 2, end_s, STEP_S)
+        frozen = np.interp(middle_s, tick_s[first:end], chance[first:end]) >= threshold
+        found.append(start_s + rules.episodes(frozen) * STEP_S)
+    return np.concatenate(found)
 
 
 def fit_threshold(training: Sequence[tuple[Stretch, Probabilities]], hindsight_s: float) -> float:

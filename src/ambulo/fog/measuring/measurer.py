@@ -1,0 +1,68 @@
+"""The measuring model: from a recording's features to the chance that the person is frozen at each tick."""
+
+import json
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ambulo.core.errors import InputError
+from ambulo.fog.measuring.examples import Example
+from ambulo.fog.measuring.features import Features
+from ambulo.fog.measuring.features_context import INPUT_NAMES, input_blocks
+from ambulo.models.graph import checking_model, session
+from ambulo.models.model import Model
+
+GRAPH_FILE, FACTS_FILE = "measuring.onnx", "measuring.json"
+FILES = (GRAPH_FILE, FACTS_FILE)
+SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
+
+
+def measures(model: Model) -> bool:
+    """Whether the model has a measuring part. One without measures with the network that cues."""
+    return FACTS_FILE in model.files
+
+
+def fit(examples: Sequence[Example], seed: int = 0) -> dict[str, bytes]:
+    """Train the measuring part, and give its files for a model's folder. `learning.learn` says how."""
+    from ambulo.fog.measuring.learning import learn
+
+    graph, threshold = learn(examples, seed)
+    return {GRAPH_FILE: graph, FACTS_FILE: json.dumps({"threshold": threshold, "inputs": INPUT_NAMES}).encode()}
+
+
+class Measurer:
+    """Runs the measuring part of a model, or the files that `fit` gave. Raises InputError if they are damaged.
+
+    Attributes
+    ----------
+    threshold : float
+        A tick is frozen where its chance is at least this.
+    """
+
+    def __init__(self, model: Model | Mapping[str, bytes]) -> None:
+        name, files = (model.name, model.files) if isinstance(model, Model) else ("unsaved", model)
+        with checking_model(name):
+            facts, self._graph = json.loads(files[FACTS_FILE]), files[GRAPH_FILE]
+            self.threshold = float(facts["threshold"])
+            if tuple(facts["inputs"]) != INPUT_NAMES:
+                raise InputError(f"Model {name} measures with other features than this ambulo has. Train it again.")
+
+    def chance(self, features: Features) -> np.ndarray:
+        """The chance of being frozen, smoothed within each unbroken stretch: shape (ticks,)."""
+        chance = np.zeros(len(features.time_s), np.float32)
+        for rows, inputs in input_blocks(features):
+            chance[rows] = session(self._graph).run(None, {"inputs": np.ascontiguousarray(inputs)})[0].ravel()
+        return smoothed(chance, features)
+
+
+def smoothed(chance: np.ndarray, features: Features) -> np.ndarray:
+    """Averaged over about a second on each side, but never across a gap: shape (ticks,).
+
+    Parameters
+    ----------
+    chance : ndarray, shape (ticks,)
+    """
+    result = np.empty_like(chance)
+    for start, end in features.stretches:
+        result[start:end] = np.convolve(np.pad(chance[start:end], len(SMOOTHING) // 2, "edge"), SMOOTHING, "valid")
+    return result

@@ -70,7 +70,10 @@ def summarise(study: Study, findings: Findings, factors: Sequence[str]) -> Part:
 def _written(schema: Schema, stacked: pl.DataFrame, per_recording: pl.DataFrame) -> pl.DataFrame:
     """Each row gets its recording's identity, and its recording's value of any `Measure` in the schema."""
     repeated = [column.name for column in schema.columns if column in IDENTITY or isinstance(column, Measure)]
-    table = schema.conform(stacked.hstack(per_recording.select(repeated)[stacked[ENTRY]]))
+    whose = per_recording.select(repeated)
+    # A value that all recordings share is held once: a week has a million rows.
+    columns = (pl.lit(own[0], own.dtype) if own.n_unique() == 1 else pl.lit(own[stacked[ENTRY]]) for own in whose)
+    table = schema.conform(stacked.with_columns(**dict(zip(repeated, columns))))
     return table.with_columns(pl.col(pl.Float64).round(DECIMALS))
 
 

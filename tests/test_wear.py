@@ -73,6 +73,11 @@ def test_breathing_and_short_stillness_are_worn():
     assert minutes_off(walk(1), rest(5), walk(1)) == []
 
 
+@pytest.mark.parametrize(("walking_s", "standing_s"), [(13, 4), (30, 30), (10, 50)])
+def test_standing_in_the_same_place_between_short_walks_is_worn(walking_s, standing_s):
+    assert minutes_off(*[walk(walking_s / 60), rest(standing_s / 60, UPRIGHT)] * 40) == []
+
+
 def test_a_limb_that_only_stirs_is_asleep():
     night = [part for gravity in (SUPINE, ON_A_SIDE) * 2 for part in (rest(40, gravity), walk(0.2, gravity))]
     assert minutes_off(walk(2), *night[:-1], walk(2)) == []

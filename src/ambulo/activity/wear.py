@@ -52,15 +52,17 @@ def _not_worn(epochs: pl.DataFrame) -> np.ndarray:
     lifeless = quiet & ~_sways(epochs, quiet)
     if not lifeless.any():
         return np.empty((0, 2))
+    recorded_s, moving_s = merged(spans_s), merged(spans_s[~quiet])
     mean_m_s2 = epochs.select(MEAN).to_numpy()
     lifeless_s = _in_one_place(spans_s[lifeless], mean_m_s2[lifeless], KNOCK_S)
-    lifeless_s = lifeless_s[durations(lifeless_s) >= SHORT_S]
+    # A foot that stands flat between short walks also comes back to the same place, but knocks are rare.
+    seldom_moved = overlap(lifeless_s, moving_s) < AWAKE_SHARE * durations(lifeless_s)
+    lifeless_s = lifeless_s[(durations(lifeless_s) >= SHORT_S) & seldom_moved]
     # Life just before or after spills into the averages. Win that time back, as far as the sensor lay in its place.
     unmoved_s = _in_one_place(spans_s[quiet], mean_m_s2[quiet], 0)
     spill_s = merged(lifeless_s + np.array([-1, 1]) * RATIO_EPOCHS * EPOCH_S / 2)
     regained_s = intersect(unmoved_s[overlap(unmoved_s, lifeless_s) > 0], spill_s)
     lifeless_s = merged(np.sort(np.r_[lifeless_s, regained_s], axis=0))
-    recorded_s, moving_s = merged(spans_s), merged(spans_s[~quiet])
     awake = overlap(lifeless_s, merged(spans_s[has_acc])) > 0
     for context_s in (lifeless_s[:, :1] + [-CONTEXT_S, 0], lifeless_s[:, 1:] + [0, CONTEXT_S]):
         awake &= overlap(context_s, moving_s) >= AWAKE_SHARE * (overlap(context_s, recorded_s) - KNOCK_S)

@@ -159,7 +159,7 @@ class ActivityFinder:
         contacts, strides = _rows(contacts, covered(contacts["time_s"].to_numpy(), bouts_s)), _within(strides, bouts_s)
         swings = pl.concat(found.arm_swing).sort("start_s", "site") if found.arm_swing else ARM_SWING.frame()
         tremor = _while_worn(seams.joined_tremor(found.tremor), worn_s) if found.tremor else TREMOR.frame()
-        judged_s = {site: _tremor_judged(site, own, walking_s, tremor) for site, own in worn_s.items()}
+        judged_s = {site: _tremor_judged(site, own, walking_s) for site, own in worn_s.items()}
         return Activity(
             timeline=lay_timeline(postures, bouts_s, bounds(turns), none_worn(epochs, off_s)),
             walking=as_table(walking_s),
@@ -228,11 +228,9 @@ def _while_worn(tremor: pl.DataFrame, worn_s: Mapping[str, np.ndarray]) -> pl.Da
     return pl.concat(intersect(tremor.filter(site=site), own) for site, own in worn_s.items()).sort("start_s", "site")
 
 
-def _tremor_judged(site: str, worn_s: np.ndarray, walking_s: np.ndarray, tremor: pl.DataFrame) -> np.ndarray:
-    """Away from the wrist, steps hide all but a strong tremor."""
-    if site.startswith("wrist"):
-        return worn_s
-    return subtract(worn_s, subtract(walking_s, tremor.filter(site=site)) if tremor.height else walking_s)
+def _tremor_judged(site: str, worn_s: np.ndarray, walking_s: np.ndarray) -> np.ndarray:
+    """Away from the wrist, steps hide all but a strong tremor. Counting just that would inflate its share."""
+    return worn_s if site.startswith("wrist") else subtract(worn_s, walking_s)
 
 
 def _steps_in(turns_s: np.ndarray, contacts: pl.DataFrame, walking_s: np.ndarray) -> pl.Series:

@@ -129,7 +129,7 @@ ARM_SWING = _measure(
 TREMOR_TIME = _measure(
     "percent_time_tremor",
     "%",
-    "Time with tremor at any sensor, over the worn time in which it would have shown.",
+    "Time with tremor at any sensor, over worn time. Without a wrist sensor, walking is left out.",
     ratio(TIMES, "tremor_s", "tremor_judged_s", 100),
     "Time with tremor, %",
     ".1f",

@@ -69,7 +69,7 @@ def test_shipped_models_are_indifferent_to_how_the_sensor_is_turned(walk, name, 
 @pytest.mark.parametrize("site", SHIPPED.values())
 @pytest.mark.parametrize(("noise", "sway", "tremor"), [(0.003, 0, 0), (0.05, 0, 0), (0.02, 0.1, 0), (0.02, 0.03, 0.3)])
 def test_rest_gives_no_episode_and_no_cue(tmp_path, site, noise, sway, tremor):
-    time_s, acc = at_rest(1200, noise=noise)
+    time_s, acc = at_rest(420, noise=noise)  # Any longer, and bare noise would be a sensor that is not worn.
     acc += sway * np.sin(2 * np.pi * time_s[:, None] * [0.23, 0.37, 0.3]) + tremor * np.sin(31 * time_s)[:, None]
     path = write_table(tmp_path / "rest.parquet", time_s, acc, site)
     assert ambulo.analyze(path).summary.select("episodes", "percent_time_frozen").row(0) == (0, 0)

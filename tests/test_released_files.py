@@ -2,6 +2,7 @@
 
 released.zip was made by commit 670241e from simulated people, and must never be made again by newer code. It holds
 three models, a converted study, their predictions for it, and a `fog predict` that was stopped after one recording.
+released_walk.parquet is one of the walks that those models trained on, as that commit simulated it.
 """
 
 import json
@@ -9,6 +10,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from helpers import write_listing
 
 import ambulo
 
@@ -49,9 +51,11 @@ def test_a_model_predicts_as_it_did_even_once_saved_again(released, method, job)
         assert_as_then(outcome.predictions, released, method)
 
 
-def test_a_model_still_knows_whom_it_trained_on(released, cohort):
-    with pytest.raises(ambulo.InputError, match="with the ids sim0-01"):
-        ambulo.fog.evaluate(cohort.only("sim0-01"), model=released / "freeze-index")
+def test_a_model_still_knows_whom_it_trained_on(released):
+    write_listing(released / "walk", "released_walk.parquet,sim0-01", header="file,subject")
+    shutil.copy(Path(__file__).with_name("released_walk.parquet"), released / "walk")
+    with pytest.raises(ambulo.InputError, match="trained on sim0-01"):
+        ambulo.fog.evaluate(released / "walk", model=released / "freeze-index")
 
 
 def test_a_stopped_run_is_finished_and_its_pieces_cleared(released):

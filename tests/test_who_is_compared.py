@@ -179,7 +179,7 @@ def test_another_jobs_fault_leaves_the_freezing_values(tmp_path, wear, monkeypat
         def add(self, block):
             pass
 
-        def result(self):
+        def result(self, activity):
             return {}
 
     path = tmp_path / wear("a", lower_back=1)
@@ -191,11 +191,12 @@ def test_another_jobs_fault_leaves_the_freezing_values(tmp_path, wear, monkeypat
     assert "its mass is wrong" in analysis.headline[-1]
 
 
-@pytest.mark.parametrize("command", ["analyze", "fog predict"])
-@pytest.mark.parametrize("option", [[], ["--site", "wrist_l"]])
-def test_nothing_measured_is_an_error(tmp_path, wear, cli, command, option):
-    code, _, error = cli(*command.split(), tmp_path / wear("a", wrist_l=1), "--out", tmp_path / "out", *option)
-    assert code == 2 and "not on wrist_l" in error and not list(tmp_path.glob("out/*.csv"))
+@pytest.mark.parametrize(("command", "site"), [("analyze", "forehead"), ("fog predict", "wrist_l")])
+@pytest.mark.parametrize("named", [False, True])
+def test_nothing_measured_is_an_error(tmp_path, wear, cli, command, site, named):
+    option = ["--site", site] if named else []
+    code, _, error = cli(*command.split(), tmp_path / wear("a", **{site: 1}), "--out", tmp_path / "out", *option)
+    assert code == 2 and site in error and not list(tmp_path.glob("out/*.csv"))
 
 
 @pytest.mark.parametrize(("name", "problem"), [("spike.csv", "spike"), ("in_five_files", "")])

@@ -111,9 +111,13 @@ def simulate(
     out: Out,
     subjects: Annotated[int, Option(metavar="N", help="Half of them have Parkinson's disease.")] = 12,
     minutes: Annotated[float, Option(metavar="M", help="Of signal for each person and condition.")] = 2.0,
+    visits: Annotated[int, Option(metavar="N", help="Symptoms grow from one to the next.")] = 1,
+    daily_minutes: Annotated[float, Option(metavar="M", help="Of a further recording, of daily life.")] = 0.0,
     layout: Annotated[str, Option("--format", metavar="study|weargait", help="The layout.")] = "study",
     seed: Seed = 0,
 ) -> None:
     """Write a simulated cohort with 13 sensors, forces and freezes."""
-    ambulo.simulate(out, subjects=subjects, minutes=minutes, layout=layout, seed=seed)
+    ambulo.simulate(
+        out, subjects=subjects, minutes=minutes, visits=visits, daily_minutes=daily_minutes, layout=layout, seed=seed
+    )
     finish(out, [])

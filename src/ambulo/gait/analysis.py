@@ -97,7 +97,7 @@ def _measured_by(activity: Activity) -> str:
 
 def _describe(results: Sequence[Activity | NoValue]) -> Row:
     found: list[Activity] = with_value(results)
-    notes = [reason_among(results), *(reason for own in found for reason in own.lacking.values())]
+    notes = [reason_among(results), *sorted(reason for own in found for reason in own.lacking.values())]
     if any("walking" not in own.lacking for own in found) and not any(own.bouts.height for own in found):
         notes.append("no walking was found")
     if len(sensors := sorted({_measured_by(own) for own in found})) > 1:

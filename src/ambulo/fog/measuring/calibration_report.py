@@ -1,0 +1,60 @@
+"""What the page of `analyze --calibrate` says about the calibration."""
+
+import numpy as np
+
+from ambulo.fog.measuring.calibration import Calibration, count_of
+from ambulo.fog.measuring.worth_rating import ENOUGH_PEOPLE
+from ambulo.report.page import Block, Caution, Columns, Section, Text, table
+
+_RATED: Columns = {
+    "subject": "Person",
+    "site": "Site",
+    "recordings": "Rated recordings",
+    "rated_s": ("Rated time, s", ".0f"),
+    "labelled_percent": ("Frozen by the labels, %", ".1f"),
+    "before_percent": ("By the model alone, %", ".1f"),
+    "after_percent": ("Calibrated on the others, %", ".1f"),
+}
+
+
+def section(calibration: Calibration) -> Section:
+    """Who was learnt from, what that did for them when they were left out, and what was not calibrated."""
+    calibrated = sum(own is not None for own in calibration.chances)
+    blocks: list[Block | None] = [_not_calibrated(calibration, note) for note in calibration.refusals]
+    if calibrated:
+        about = (
+            f"The values of {calibrated} of {sum(map(bool, calibration.notes))} recordings come from a fit to the "
+            "labels of the people below. A rated person's own values, and so the agreement with the labels, come from "
+            "a fit that left that person out. The column `fog_calibration` of summary.csv says whose labels each row "
+            "rests on."
+        )
+        blocks = [Text(about), *blocks, _few(calibration), _gain(calibration)]
+    caption = "Percent time frozen, over each person's rated time."
+    return Section("Calibration", [*blocks, table("Rated people", calibration.people, _RATED, caption)])
+
+
+def _not_calibrated(calibration: Calibration, note: str) -> Caution:
+    count = calibration.notes.count(note)
+    return Caution(f"{'1 recording is' if count == 1 else f'{count} recordings are'} {note}. The model's values stand.")
+
+
+def _few(calibration: Calibration) -> Caution | None:
+    if (people := len({own.subject for own in calibration.people})) >= ENOUGH_PEOPLE:
+        return None
+    return Caution(
+        f"The calibration rests on {count_of(people)}. So few can make the values worse, and cannot show whether they "
+        f"did. Rate {ENOUGH_PEOPLE} people or more."
+    )
+
+
+def _gain(calibration: Calibration) -> Block | None:
+    if not (checked := [own for own in calibration.people if np.isfinite(own.after_percent)]):
+        return None
+    before = np.mean([abs(own.before_percent - own.labelled_percent) for own in checked])
+    after = np.abs(calibration.errors_points).mean()
+    errors = (
+        f"Left out, the rated people's mean error is {after:.1f} points, where that of the model alone is {before:.1f}."
+    )
+    if round(after, 1) <= round(before, 1):
+        return Text(errors)
+    return Caution(f"{errors} Calibrating did not help them: rate more people, or run again without `--calibrate`.")

@@ -10,8 +10,8 @@ from ambulo.core.errors import UnusableError
 from ambulo.core.study import Entry, Study
 from ambulo.core.tables import Row
 from ambulo.fog import analysis_report, daily, elan, endpoints
-from ambulo.fog.collector import FogCollector, NoReading, Reading, Readings
-from ambulo.fog.detector import Detector
+from ambulo.fog.chances import chances_by
+from ambulo.fog.collector import FogCollector, NoReading, Plan, Reading, Readings
 from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.readings import Choice, choose, remarks, second_opinion
 from ambulo.fog.sites import Sensors, either_side
@@ -27,10 +27,10 @@ def prepare(request: Request) -> Job[Readings] | NoValue:
     try:
         sensors = Sensors.of(request.model, request.options.site)
         if not sensors.shipped:
-            Detector(sensors.choices[0].model)  # A bad model is no fault of each recording.
+            chances_by(sensors.choices[0])  # A bad model is no fault of each recording.
     except UnusableError as error:
         return NoValue(str(error))
-    return _FogJob(sensors, request.settings(EpisodeRules), len(request.study.entries))
+    return _FogJob(Plan(sensors, request.settings(EpisodeRules), len(request.study.entries), request.calibrate))
 
 
 def output_files(study: Study) -> list[str]:
@@ -40,13 +40,11 @@ def output_files(study: Study) -> list[str]:
 
 @dataclass(frozen=True)
 class _FogJob:
-    sensors: Sensors
-    rules: EpisodeRules
-    recordings: int
+    plan: Plan
     collects = Readings
 
     def collector(self, entry: Entry) -> FogCollector:
-        return FogCollector(self.sensors, self.rules, self.recordings)
+        return FogCollector(self.plan, entry.name)
 
     def series_collector(self, entries: Sequence[Entry]) -> FogCollector:
         return self.collector(entries[0])
@@ -56,7 +54,7 @@ class _FogJob:
         readings = [choice.reading if isinstance(choice, Choice) else choice for choice in choices]
         used: list[Reading] = with_value(readings)
         names = {reading.model for reading in used}
-        models = list({s.model.name: s.model for s in self.sensors.choices if s.model.name in names}.values())
+        models = list({s.model.name: s.model for s in self.plan.sensors.choices if s.model.name in names}.values())
         caution = next(filter(None, (training_caution(study, roster, model) for model in models)), None)
         count, minutes = sum(own.times.episodes for own in used), sum(own.times.measured_s for own in used) / 60
         stamp = _stamp(used)
@@ -65,8 +63,8 @@ class _FogJob:
             headline=f"fog: {count} episodes in {minutes:.1f} min, by {stamp['fog_model']} on {stamp['fog_site']}",
             recordings=[_measured(choice) if isinstance(choice, Choice) else choice for choice in choices],
             columns=endpoints.COLUMNS,
-            sections=partial(analysis_report.sections, models, self.rules, caution),
-            layers=[own.layer if isinstance(own, Reading) else None for own in readings],
+            sections=partial(analysis_report.sections, models, self.plan.rules, caution),
+            layers=[own.judgement.layer if isinstance(own, Reading) else None for own in readings],
             describe=lambda numbers: self._describe([choices[number] for number in numbers]),
             compared=endpoints.COMPARED,
             schemas=_SCHEMAS,
@@ -74,9 +72,9 @@ class _FogJob:
         )
 
     def _choices(self, study: Study, results: Sequence[Readings | NoValue]) -> list[Choice | NoValue]:
-        order, choices = [sensor.site for sensor in self.sensors.choices], dict[int, Choice | NoValue]()
+        order, choices = [sensor.site for sensor in self.plan.sensors.choices], dict[int, Choice | NoValue]()
         for numbers in by_occasion(study).values():
-            choices |= zip(numbers, choose([results[number] for number in numbers], order, self.sensors.asked))
+            choices |= zip(numbers, choose([results[number] for number in numbers], order, self.plan.sensors.asked))
         return [choices[number] for number in range(len(results))]
 
     def _describe(self, choices: Sequence[Choice | NoValue]) -> Row:
@@ -86,8 +84,8 @@ class _FogJob:
         second, tried = second_opinion(counted), [own for own in choices if isinstance(own, NoReading)]
         return {
             **_stamp([own.reading for own in counted] if counted else tried),
-            "min_episode_s": self.rules.min_episode_s,
-            "merge_gap_s": self.rules.merge_gap_s,
+            "min_episode_s": self.plan.rules.min_episode_s,
+            "merge_gap_s": self.plan.rules.merge_gap_s,
             "fog_note": "; ".join(filter(None, [reason_among(choices), *remarks(counted, second)])) or None,
             "fog_other_site": second.site if second else None,
             "fog_other_percent_time_frozen": second.percent if second else None,
@@ -96,13 +94,16 @@ class _FogJob:
 
 def _measured(choice: Choice) -> Measured:
     reading = choice.reading
-    stamp = [pl.Series(name, [value] * reading.episodes.height, pl.String) for name, value in _stamp([reading]).items()]
+    stamp = [
+        pl.Series(name, [value] * reading.judgement.episodes.height, pl.String)
+        for name, value in _stamp([reading]).items()
+    ]
     tables = {
-        endpoints.TIMES: pl.DataFrame({name: [value] for name, value in reading.times._asdict().items()}),
-        endpoints.EPISODES.name: reading.episodes.hstack(stamp),
+        endpoints.TIMES: pl.DataFrame([reading.times], endpoints.TIMES_TYPES, orient="row"),
+        endpoints.EPISODES.name: reading.judgement.episodes.hstack(stamp),
     }
-    if reading.hours is not None:
-        tables[daily.HOURS.name] = reading.hours
+    if reading.judgement.hours is not None:
+        tables[daily.HOURS.name] = reading.judgement.hours
     return Measured(tables, f"{either_side(reading.site)} ({reading.model})", choice.apart)
 
 

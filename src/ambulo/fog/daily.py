@@ -1,23 +1,22 @@
-"""Long recordings: freezes count only in and around walking, and are summed by hour and day."""
+"""Long recordings: freezing by hour and day."""
 
 import numpy as np
 import polars as pl
 
-from ambulo.activity.record import Activity
-from ambulo.core.intervals import bounds, intersect, merged, overlap, runs
+from ambulo.core.intervals import overlap, runs
 from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Schema, headings
 from ambulo.fog.data import STEP_S
-from ambulo.fog.decision_log import rows_in
+from ambulo.fog.decision_log import Steps
 from ambulo.io.standard.clock import EPOCH_S
 from ambulo.io.standard.clock_faults import DAY_S, HOUR_S
 from ambulo.report import charts
 from ambulo.report.page import Caution, Columns, Figure, Gallery, Section, table
 
 LONG_S = 2 * HOUR_S
-AROUND_S = 10.0
+"""A recording with more measured time is also listed by hour. Its episodes are found like those of any other."""
 CAUTION = (
-    f"The models were validated on laboratory tasks alone, never in daily life. In recordings over {LONG_S / HOUR_S:g} "
-    f"hours, an episode counts only within {AROUND_S:g} s of walking, and other rhythmic movement can pass for walking."
+    "The models were validated on laboratory tasks alone, never in daily life, where other rhythmic movement can pass "
+    "for an attempt to walk."
 )
 HOURS = Schema(
     "summary_by_hour",
@@ -34,41 +33,24 @@ HOURS = Schema(
 )
 
 
-def near_walking(time_s: np.ndarray, episodes: np.ndarray, activity: Activity) -> tuple[np.ndarray, str]:
-    """The episodes within `AROUND_S` of any walking, even of too few steps for a bout; or all, and why.
-
-    Parameters
-    ----------
-    time_s : ndarray, shape (decisions,)
-    episodes : ndarray of int, shape (episodes, 2)
-        In rows of the decisions.
-    """
-    if reason := activity.lacking.get("walking"):
-        return episodes, f"episodes far from walking count too, since {reason}"
-    near = rows_in(time_s, merged(bounds(activity.walking) + np.array([-AROUND_S, AROUND_S])))
-    return episodes[overlap(episodes, near) > 0], ""
-
-
-def by_hour(time_s: np.ndarray, counted: np.ndarray, episodes: np.ndarray, activity: Activity) -> pl.DataFrame:
+def by_hour(steps: Steps, episodes: np.ndarray, origin_s: float, shows_walking: bool) -> pl.DataFrame:
     """One recording's rows of `HOURS`: those of the hours in which anything was measured.
 
     Parameters
     ----------
-    time_s, counted : ndarray, shape (decisions,)
-        Each decision's time, and whether it is measured time.
     episodes : ndarray of int, shape (episodes, 2)
-        In rows of the decisions.
+        In rows of the steps.
     """
-    zero_s = -(activity.origin_s % DAY_S) if activity.origin_s > EPOCH_S else time_s[0]
+    time_s = steps.time_s
+    zero_s = -(origin_s % DAY_S) if origin_s > EPOCH_S else time_s[0]
     hour = np.arange((time_s[0] - zero_s) // HOUR_S, (time_s[-1] - zero_s) // HOUR_S + 1).astype(np.int32)
     edges = np.r_[0, np.searchsorted(time_s, zero_s + HOUR_S * hour[1:].astype(float)), len(time_s)]
-    spans, measured = np.column_stack([edges[:-1], edges[1:]]), runs(counted)
-    walks = intersect(rows_in(time_s, bounds(activity.bouts)), measured)
-    rows = {"measured_s": measured, "walking_s": walks, "frozen_s": episodes}
+    spans = np.column_stack([edges[:-1], edges[1:]])
+    rows = {"measured_s": runs(steps.counted), "walking_s": runs(steps.counted & steps.in_bout), "frozen_s": episodes}
     seconds = {name: overlap(spans, own) * STEP_S for name, own in rows.items()}
     started = np.diff(np.searchsorted(episodes[:, 0], spans)).ravel()
     hours = pl.DataFrame({"day": hour // 24 + 1, "hour": hour % 24, **seconds, "episodes": started})
-    if "walking" in activity.lacking:
+    if not shows_walking:
         hours = hours.with_columns(walking_s=pl.lit(None, pl.Float64))
     return hours.filter(pl.col("measured_s") > 0)
 

@@ -1,37 +1,49 @@
-"""Keeps a long recording's decisions in little memory: a week has 2.4 million."""
+"""Keeps a long recording's quarter seconds in little memory: a week has 2.4 million."""
+
+from typing import NamedTuple
 
 import numpy as np
+import numpy.typing as npt
 
 from ambulo.fog.data import STEP_S
-from ambulo.fog.detector import Decisions
-
-_KEPT = {"time_s": np.float64, "p_fog": np.float32, "p_hindsight": np.float32, "fresh": np.bool_, "label": np.float16}
 
 
 class DecisionLog:
-    """Just what episodes are found from, in buffers that grow in place and are never copied."""
+    """Columns of the given types, in buffers that grow in place and are never copied."""
 
-    def __init__(self) -> None:
-        self._columns = {name: bytearray() for name in _KEPT}
+    def __init__(self, **types: npt.DTypeLike) -> None:
+        self._types, self._columns = types, {name: bytearray() for name in types}
 
-    def add(self, made: Decisions, label: np.ndarray | float) -> None:
-        """Take the next decisions.
+    def add(self, **columns: np.ndarray) -> None:
+        """Take the next rows of every column."""
+        for name, dtype in self._types.items():
+            self._columns[name] += columns[name].astype(dtype).tobytes()
 
-        Parameters
-        ----------
-        label : ndarray of shape (decisions,), or one value for all
-            NaN where there is none.
-        """
-        for name, dtype in _KEPT.items():
-            values = label if name == "label" else getattr(made, name)
-            self._columns[name] += np.full(len(made.time_s), values, dtype).tobytes()
+    def hand_over(self) -> dict[str, np.ndarray]:
+        """All columns. The log keeps none of them."""
+        return {name: np.frombuffer(self._columns.pop(name), dtype) for name, dtype in self._types.items()}
 
-    def hand_over(self) -> tuple[Decisions, np.ndarray]:
-        """All decisions, without forecast or cue, and their labels of shape (decisions,). The log is empty again."""
-        kept: dict[str, np.ndarray] = {name: np.frombuffer(self._columns[name], dtype) for name, dtype in _KEPT.items()}
-        label, self._columns = kept.pop("label"), {name: bytearray() for name in _KEPT}
-        unknown, never = (np.broadcast_to(value, len(label)) for value in (np.nan, False))
-        return Decisions(**kept, p_prefog=unknown, cue=never), label
+
+class Steps(NamedTuple):
+    """What is known of each quarter second of one sensor, whatever the model. Each has shape (steps,)."""
+
+    time_s: np.ndarray
+    """Its end."""
+    fresh: np.ndarray
+    """Whether it is the first of an unbroken stretch."""
+    counted: np.ndarray
+    """Whether it is measured time."""
+    not_worn: np.ndarray
+    label: np.ndarray
+    """1 for frozen, 0 for not, and NaN where there is none."""
+    active: np.ndarray
+    """Whether the person walks, or attempts to."""
+    in_bout: np.ndarray
+    """Whether it lies in a bout of walking."""
+
+    def cut(self, rows: slice) -> "Steps":
+        """Some of the rows."""
+        return Steps(*(column[rows] for column in self))
 
 
 def rows_in(time_s: np.ndarray, spans_s: np.ndarray) -> np.ndarray:

@@ -18,7 +18,7 @@ def files(study: Study, readings: Sequence[Reading | NoValue]) -> dict[str, str]
     """The text for each measured recording, by its path. It can be given back as a table of labels."""
     return {
         name: "tier\tstart_s\tend_s\tannotation\n"
-        + "".join(f"ambulo\t{start_s:.3f}\t{end_s:.3f}\tfreeze\n" for start_s, end_s in reading.frozen_spans_s)
+        + "".join(f"ambulo\t{span_s[0]:.3f}\t{span_s[1]:.3f}\tfreeze\n" for span_s in reading.judgement.frozen_spans_s)
         for name, reading in zip(file_names(study), readings)
         if isinstance(reading, Reading)
     }

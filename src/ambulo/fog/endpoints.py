@@ -6,9 +6,12 @@ import polars as pl
 
 from ambulo.core.measure import Measure, Pooling, largest, mean, median, ratio, total
 from ambulo.core.tables import IDENTITY, Column, Schema
+from ambulo.fog.judging import Times
+from ambulo.fog.measuring.features import ATTEMPT_S
 
 TIMES = "times"
-"""The name of the table, not written, whose one row for each recording is its `collector.Times`."""
+"""The name of the table, not written, whose one row for each recording is its `judging.Times`."""
+TIMES_TYPES = dict.fromkeys(Times._fields, pl.Float64)
 
 MODEL = Column("fog_model", str, "", "The model that measured freezing.", "Model")
 SITE = Column("fog_site", str, "", "The sensor that it read.", "Site")
@@ -35,6 +38,31 @@ _FROZEN = Measure.of(Column("frozen_s", float, "s", "Time in episodes of freezin
 PERCENT_FROZEN = Measure.of(
     Column("percent_time_frozen", float, "%", "frozen_s over measured_s.", "Time frozen, %", ".1f"),
     ratio(TIMES, "frozen_s", "measured_s", 100),
+)
+_ACTIVE = Measure.of(
+    Column(
+        "walking_or_attempt_s",
+        float,
+        "s",
+        f"Measured time within {ATTEMPT_S:g} s of walking or turning, or in an episode of freezing. Empty where the "
+        "sensors cannot show walking.",
+    ),
+    Pooling(TIMES, pl.when(pl.count("active_s") > 0).then(pl.sum("active_s")), "total"),
+)
+PERCENT_OF_WALKING = Measure.of(
+    Column(
+        "percent_walking_frozen",
+        float,
+        "%",
+        "frozen_s over walking_or_attempt_s. Rest does not dilute it, so it suits daily life.",
+        "Walking frozen, %",
+        ".1f",
+    ),
+    Pooling(
+        TIMES,
+        100 * pl.col("frozen_s").filter(pl.col("active_s").is_not_null()).sum() / pl.sum("active_s").replace(0, None),
+        "ratio of totals",
+    ),
 )
 COUNT = Measure.of(Column("episodes", int, "", "How many episodes there are.", "Episodes"), total(TIMES, "episodes"))
 _MEAN = Measure.of(
@@ -76,6 +104,7 @@ DETECTED = Measure.of(
 
 COLUMNS = (
     *(MODEL, SITE, _MEASURED, _FROZEN, PERCENT_FROZEN, COUNT, _MEAN, MEDIAN, LONGEST, _RATE),
+    *(_ACTIVE, PERCENT_OF_WALKING),
     *(_JUDGED, LABELLED, DETECTED),
     Column("min_episode_s", float, "s", "The shortest episode that counts."),
     Column("merge_gap_s", float, "s", "Episodes no further apart than this count as one."),

@@ -89,6 +89,22 @@ def long_stretches(fresh: np.ndarray) -> np.ndarray:
     return np.column_stack([edges[:-1], edges[1:]])[np.diff(edges) * STEP_S >= MIN_STRETCH_S]
 
 
+def chance_in_hindsight(
+    stretches: np.ndarray, p_fog: np.ndarray, p_hindsight: np.ndarray, parameters: Parameters
+) -> np.ndarray:
+    """A causal model's best chance of being frozen at each decision, shape (decisions,). It is 0 between stretches.
+
+    Parameters
+    ----------
+    stretches : ndarray of int, shape (stretches, 2)
+    p_fog, p_hindsight : ndarray, shape (decisions,)
+    """
+    chance = np.zeros(len(p_fog), np.float32)
+    for start, end in stretches:
+        chance[start:end] = _looking_back(p_fog[start:end], p_hindsight[start:end], parameters.get("hindsight_s", 0))
+    return chance
+
+
 def find_episodes(made: Decisions, parameters: Parameters, rules: EpisodeRules) -> Found:
     """Turn a causal model's decisions into episodes, of which none crosses a gap in the signal.
 
@@ -102,10 +118,8 @@ def find_episodes(made: Decisions, parameters: Parameters, rules: EpisodeRules) 
     ----------
     ambulo's own design: a report, unlike a cue, need not be causal.
     """
-    stretches, chance = long_stretches(made.fresh), np.zeros(len(made.fresh), np.float32)
-    for start, end in stretches:
-        rows = slice(start, end)
-        chance[rows] = _looking_back(made.p_fog[rows], made.p_hindsight[rows], parameters.get("hindsight_s", 0))
+    stretches = long_stretches(made.fresh)
+    chance = chance_in_hindsight(stretches, made.p_fog, made.p_hindsight, parameters)
     return Found(stretches, episodes_within(stretches, chance >= parameters["episode_threshold"], rules), chance)
 
 

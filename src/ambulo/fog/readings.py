@@ -84,11 +84,11 @@ def remarks(choices: Sequence[Choice], second: Second | None) -> list[str]:
     """The time that these readings lack and why, and the sensors that failed or disagree."""
     used, notes = [choice.reading for choice in choices], []
     faults = "; ".join(dict.fromkeys(fault for reading in used for fault in reading.faults))
-    if lacking_s := [own.unmeasured_s for own in used if own.faults or own.unmeasured_s >= LEAST_NOTED_S]:
+    unmeasured = [(own.judgement.unmeasured_s, own.faults) for own in used]
+    if lacking_s := [seconds for seconds, faulty in unmeasured if faulty or seconds >= LEAST_NOTED_S]:
         notes.append(f"{sum(lacking_s):.0f} s not measured: {faults or 'the signal has gaps or is silent'}")
-    if not_worn_s := sum(reading.not_worn_s for reading in used):
+    if not_worn_s := sum(reading.judgement.not_worn_s for reading in used):
         notes.append(f"{not_worn_s:.0f} s not measured: {NOT_WORN}")
-    notes += [reading.doubt for reading in used if reading.doubt]
     for choice in choices:
         for other in choice.others:
             if isinstance(other, NoReading):

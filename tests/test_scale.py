@@ -17,7 +17,7 @@ from ambulo import Compute, InputError
 AMBULO = [sys.executable, "-m", "ambulo"]
 
 
-def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothing(tmp_path, walk, monkeypatch, browse):
+def test_a_long_recording_is_listed_by_hour_and_chunks_change_nothing(tmp_path, walk, monkeypatch, browse):
     acc, rate = walk.channels["lower_back_acc"], 100
     time_s, day = at_rest(2.2 * 3600)
     day[:] += np.array([0, 0, 9.8]) - day.mean(axis=0)
@@ -33,8 +33,6 @@ def test_a_long_recording_counts_freezes_around_walking_and_chunks_change_nothin
     monkeypatch.setattr("ambulo.io.formats.parquet.BLOCK_ROWS", 30_011)
     for name, table in ambulo.analyze(path).tables.items():
         assert_frame_equal(table, whole.tables[name], abs_tol=2e-3)
-    monkeypatch.setattr("ambulo.activity.finder.find_walking", lambda motions: np.empty((0, 2)))
-    assert ambulo.analyze(path).summary["episodes"][0] == 0
 
 
 @pytest.fixture

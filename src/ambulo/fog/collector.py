@@ -9,12 +9,12 @@ from ambulo.activity.record import Activity, SeriesActivity
 from ambulo.core.errors import UnusableError
 from ambulo.core.intervals import bounds, inside
 from ambulo.core.recording import Recording
+from ambulo.fog.attempts import attempts_s
 from ambulo.fog.chances import Chances, chances_by
 from ambulo.fog.data import STEP_S, TOO_SHORT
 from ambulo.fog.decision_log import DecisionLog, Steps, rows_in
 from ambulo.fog.episodes import EpisodeRules, long_stretches
 from ambulo.fog.judging import File, Judge, Judgement, Times, rows_of
-from ambulo.fog.measuring.features import attempts_s
 from ambulo.fog.observation import Observation
 from ambulo.fog.rejudging import Kept
 from ambulo.fog.sites import Sensor, Sensors

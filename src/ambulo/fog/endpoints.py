@@ -6,8 +6,8 @@ import polars as pl
 
 from ambulo.core.measure import Measure, Pooling, largest, mean, median, ratio, total
 from ambulo.core.tables import IDENTITY, Column, Schema
+from ambulo.fog.attempts import ATTEMPT_S
 from ambulo.fog.judging import Times
-from ambulo.fog.measuring.features import ATTEMPT_S
 
 TIMES = "times"
 """The name of the table, not written, whose one row for each recording is its `judging.Times`."""
@@ -114,4 +114,4 @@ COLUMNS = (
     ),
     Column("fog_other_percent_time_frozen", float, "%", "percent_time_frozen by that sensor."),
 )
-COMPARED = (PERCENT_FROZEN, _RATE, _MEAN, replace(LABELLED, heading="Time frozen by the labels, %"))
+COMPARED = (PERCENT_FROZEN, _RATE, _MEAN, replace(LABELLED, heading="Time frozen by the labels, %"), PERCENT_OF_WALKING)

@@ -1,0 +1,123 @@
+"""Sets the widths of a model's intervals, from its errors on people whom it did not train on."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from math import ceil
+from typing import NamedTuple
+
+import numpy as np
+
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import covered
+from ambulo.core.person import Person
+from ambulo.fog.episodes import episodes_of
+from ambulo.fog.measuring import measurer
+from ambulo.fog.measuring.examples import Example
+from ambulo.fog.measuring.familiarity import Assessment, Ranges, assess, ranges_of, unfamiliar
+from ambulo.fog.measuring.intervals import LEVEL, Widths, reach, spread
+from ambulo.workflow.splits import folds_by_id
+
+FOLDS = 3
+
+
+class Outcome(NamedTuple):
+    """One person's judged time at one part of the body, by a model that did not train on them."""
+
+    person: Person
+    assessments: list[Assessment]
+    percent: float
+    labelled_percent: float
+
+    @property
+    def error(self) -> float:
+        """In points, without its sign."""
+        return abs(self.percent - self.labelled_percent)
+
+
+def fit_doubt(examples: Sequence[Example], seed: int = 0) -> dict[str, bytes]:
+    """The file that gives intervals to the measuring model which `measurer.fit` makes of these examples.
+
+    Notes
+    -----
+    1. Train the model again without each of FOLDS folds of people, and without each cohort that has freezes.
+    2. Divide each held-out person's error by its `spread`. The familiar width is the conformal quantile of those.
+    3. People of a cohort left out who looked familiar count too, for a user's cohort is nearly always a new one.
+    4. Those who looked unfamiliar give the other width, by `reach`.
+
+    Cohorts without freezes are left out of the widths: they are easy, and would narrow the patients' intervals.
+
+    References
+    ----------
+    Lei et al. 2018, Distribution-free predictive inference for regression, doi:10.1080/01621459.2017.1307116 (locally
+    weighted residuals); Vovk 2015, Cross-conformal predictors, doi:10.1007/s10472-013-9368-4.
+    """
+    examples = [example for example in examples if example.judged.any()]
+    cohorts = {example.person.cohort for example in examples if (example.frozen == 1).any()}
+    people = {example.person: float(example.person.cohort) for example in examples}
+    by_person, by_cohort = list[Outcome](), list[tuple[Outcome, Ranges]]()
+    if sum(person.cohort in cohorts for person in people) >= _fewest_people():
+        for split in folds_by_id(people, FOLDS, seed):
+            by_person += (own for own in _without(set(split.test), examples, seed) if own.person.cohort in cohorts)
+        for cohort in sorted(cohorts) if len(cohorts) > 1 else ():
+            ranges = familiar_ranges([example for example in examples if example.person.cohort != cohort])
+            left_out = {person for person in people if person.cohort == cohort}
+            by_cohort += ((own, ranges) for own in _without(left_out, examples, seed))
+    return widths_from(by_person, by_cohort, familiar_ranges(examples)).files()
+
+
+def familiar_ranges(examples: Sequence[Example]) -> Ranges:
+    """Those of a model that trains on these."""
+    return ranges_of([assess(example.features, np.zeros(len(example.frozen))) for example in examples])
+
+
+def widths_from(by_person: Sequence[Outcome], by_cohort: Sequence[tuple[Outcome, Ranges]], ranges: Ranges) -> Widths:
+    """From people held out in folds, and with their whole cohort. The latter come with their own model's ranges."""
+    flagged = [(own, bool(unfamiliar(known, own.assessments))) for own, known in by_cohort]
+    alike = [own.error / spread(own.assessments) for own, new in flagged if not new]
+    in_folds = [own.error / spread(own.assessments) for own in by_person]
+    familiar = [width for width in (_quantile(in_folds), _quantile(alike) or _quantile(in_folds + alike)) if width]
+    other = _quantile([own.error / reach(own.assessments) for own, new in flagged if new])
+    return Widths(max(familiar, default=None), other, ranges)
+
+
+def outcomes(examples: Sequence[Example], chances: Sequence[np.ndarray], threshold: float) -> Iterator[Outcome]:
+    """Pool each person's examples, as `analyze` does.
+
+    Parameters
+    ----------
+    chances : sequence of ndarray, shape (ticks,)
+        One for each example.
+    """
+    pooled = dict[tuple[Person, str], list[tuple[Assessment, np.ndarray]]]()
+    for example, chance in zip(examples, chances):
+        if (judged := example.judged).any():
+            time_s, assessment = example.features.time_s, assess(example.features.take(judged), chance[judged])
+            found = covered(time_s, episodes_of(time_s, chance, threshold))
+            both = np.column_stack([found, example.frozen])[judged]
+            pooled.setdefault((example.person, assessment.part), []).append((assessment, both))
+    for (person, _), parts in pooled.items():
+        percent, labelled = 100 * np.concatenate([both for _, both in parts]).mean(axis=0)
+        yield Outcome(person, [assessment for assessment, _ in parts], float(percent), float(labelled))
+
+
+def measured_by(files: Mapping[str, bytes], examples: Sequence[Example]) -> list[Outcome]:
+    """The outcomes of these examples, by the model that `measurer.fit` gave."""
+    model = measurer.Measurer(files)
+    return list(outcomes(examples, [model.chance(example.features) for example in examples], model.threshold))
+
+
+def _without(people: set[Person], examples: Sequence[Example], seed: int) -> list[Outcome]:
+    try:
+        files = measurer.fit([example for example in examples if example.person not in people], seed)
+    except InputError:  # The others never freeze.
+        return []
+    return measured_by(files, [example for example in examples if example.person in people])
+
+
+def _fewest_people() -> int:
+    return round(LEVEL / (1 - LEVEL))
+
+
+def _quantile(scores: Sequence[float]) -> float | None:
+    """What a further score stays within, with the chance LEVEL. None if there are too few to tell."""
+    rank = ceil(round(LEVEL * (len(scores) + 1), 9))
+    return round(sorted(scores)[rank - 1], 3) if rank <= len(scores) else None

@@ -6,16 +6,21 @@ from functools import partial
 
 import polars as pl
 
-from ambulo.core.errors import UnusableError
+from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.study import Entry, Study
 from ambulo.core.tables import Row
 from ambulo.fog import analysis_report, daily, elan, endpoints
+from ambulo.fog.calibrated import calibrated
 from ambulo.fog.chances import chances_by
 from ambulo.fog.collector import FogCollector, NoReading, Plan, Reading, Readings
 from ambulo.fog.episodes import EpisodeRules
-from ambulo.fog.readings import Choice, choose, remarks, second_opinion
+from ambulo.fog.measuring import calibration_report, intervals, worth_rating
+from ambulo.fog.measuring.measurer import measures
+from ambulo.fog.readings import Choice, choose, percent_frozen, remarks, second_opinion
 from ambulo.fog.sites import Sensors, either_side
+from ambulo.models.model import Model
 from ambulo.models.roster import Roster
+from ambulo.report.page import Section
 from ambulo.workflow.job import Findings, Job, Measured, NoValue, Request, reason_among, training_caution, with_value
 from ambulo.workflow.summaries import by_occasion
 
@@ -26,10 +31,15 @@ def prepare(request: Request) -> Job[Readings] | NoValue:
     """The job, with the given model or else the shipped ones. It is skipped if those do not serve the asked site."""
     try:
         sensors = Sensors.of(request.model, request.options.site)
-        if not sensors.shipped:
-            chances_by(sensors.choices[0])  # A bad model is no fault of each recording.
+        if not sensors.shipped:  # A bad model is no fault of each recording.
+            chances_by(sensors.choices[0])
+            intervals.widths_of(sensors.choices[0].model)
     except UnusableError as error:
         return NoValue(str(error))
+    if request.calibrate and not measures(model := sensors.choices[0].model):
+        raise InputError(
+            f"Model {model.name} has no measuring part for --calibrate to adapt. Train it again, or leave out --model."
+        )
     return _FogJob(Plan(sensors, request.settings(EpisodeRules), len(request.study.entries), request.calibrate))
 
 
@@ -50,26 +60,31 @@ class _FogJob:
         return self.collector(entries[0])
 
     def conclude(self, study: Study, results: Sequence[Readings | NoValue], roster: Roster) -> Findings:
-        choices = self._choices(study, results)
+        choices, further, calibration_note = self._choices(study, results), list[Section](), ""
+        if self.plan.calibrate:
+            choices, calibration = calibrated(study, choices, self.plan.rules)
+            further, calibration_note = [calibration_report.section(calibration)], f"; {calibration.note}"
         readings = [choice.reading if isinstance(choice, Choice) else choice for choice in choices]
-        used: list[Reading] = with_value(readings)
-        names = {reading.model for reading in used}
-        models = list({s.model.name: s.model for s in self.plan.sensors.choices if s.model.name in names}.values())
+        used: list[Choice] = with_value(choices)
+        models = [model for name, model in self._models.items() if any(own.reading.model == name for own in used)]
         caution = next(filter(None, (training_caution(study, roster, model) for model in models)), None)
-        count, minutes = sum(own.times.episodes for own in used), sum(own.times.measured_s for own in used) / 60
-        stamp = _stamp(used)
+        further.append(_worth_rating(study, readings))
         return Findings(
             title="Freezing",
-            headline=f"fog: {count} episodes in {minutes:.1f} min, by {stamp['fog_model']} on {stamp['fog_site']}",
+            headline=_headline(used) + calibration_note,
             recordings=[_measured(choice) if isinstance(choice, Choice) else choice for choice in choices],
             columns=endpoints.COLUMNS,
-            sections=partial(analysis_report.sections, models, self.plan.rules, caution),
+            sections=partial(analysis_report.sections, models, self.plan.rules, caution, further),
             layers=[own.judgement.layer if isinstance(own, Reading) else None for own in readings],
             describe=lambda numbers: self._describe([choices[number] for number in numbers]),
             compared=endpoints.COMPARED,
             schemas=_SCHEMAS,
             texts=elan.files(study, readings),
         )
+
+    @property
+    def _models(self) -> dict[str, Model]:
+        return {sensor.model.name: sensor.model for sensor in self.plan.sensors.choices}
 
     def _choices(self, study: Study, results: Sequence[Readings | NoValue]) -> list[Choice | NoValue]:
         order, choices = [sensor.site for sensor in self.plan.sensors.choices], dict[int, Choice | NoValue]()
@@ -83,30 +98,50 @@ class _FogJob:
         counted: list[Choice] = with_value(choices)
         second, tried = second_opinion(counted), [own for own in choices if isinstance(own, NoReading)]
         return {
-            **_stamp([own.reading for own in counted] if counted else tried),
+            **_stamp(counted or tried),
+            **(self._doubt(counted) if counted else {}),
             "min_episode_s": self.plan.rules.min_episode_s,
             "merge_gap_s": self.plan.rules.merge_gap_s,
             "fog_note": "; ".join(filter(None, [reason_among(choices), *remarks(counted, second)])) or None,
+            "fog_calibration": "; ".join(dict.fromkeys(own.calibration for own in counted)) or None,
             "fog_other_site": second.site if second else None,
             "fog_other_percent_time_frozen": second.percent if second else None,
         }
 
+    def _doubt(self, choices: Sequence[Choice]) -> Row:
+        """Of recordings that are pooled, and so share a site and a model."""
+        readings = [choice.reading for choice in choices]
+        assessments = [reading.assessment for reading in readings if reading.assessment]
+        model, errors_points = self._models[readings[0].model], choices[0].errors_points
+        doubt = intervals.doubt_of(model, assessments, percent_frozen(readings), calibrated_errors=errors_points)
+        unfamiliar = endpoints.BETWEEN_CLAUSES.join(doubt.unfamiliar) or None
+        return {endpoints.LOW.name: doubt.low, endpoints.HIGH.name: doubt.high, endpoints.UNFAMILIAR.name: unfamiliar}
+
+
+def _headline(used: Sequence[Choice]) -> str:
+    times, stamp = [choice.reading.times for choice in used], _stamp(used)
+    count, minutes = sum(own.episodes for own in times), sum(own.measured_s for own in times) / 60
+    return f"fog: {count} episodes in {minutes:.1f} min, by {stamp['fog_model']} on {stamp['fog_site']}"
+
+
+def _worth_rating(study: Study, readings: Sequence[Reading | NoValue]) -> Section:
+    profiles = [own.profile if isinstance(own, Reading) else None for own in readings]
+    rated = [isinstance(own, Reading) and own.times.judged_s > 0 for own in readings]
+    return worth_rating.section(study, profiles, rated)
+
 
 def _measured(choice: Choice) -> Measured:
-    reading = choice.reading
-    stamp = [
-        pl.Series(name, [value] * reading.judgement.episodes.height, pl.String)
-        for name, value in _stamp([reading]).items()
-    ]
+    judgement = choice.reading.judgement
+    stamp = [pl.Series(name, [text] * judgement.episodes.height, pl.String) for name, text in _stamp([choice]).items()]
     tables = {
-        endpoints.TIMES: pl.DataFrame([reading.times], endpoints.TIMES_TYPES, orient="row"),
-        endpoints.EPISODES.name: reading.judgement.episodes.hstack(stamp),
+        endpoints.TIMES: pl.DataFrame([judgement.times], endpoints.TIMES_TYPES, orient="row"),
+        endpoints.EPISODES.name: judgement.episodes.hstack(stamp),
     }
-    if reading.judgement.hours is not None:
-        tables[daily.HOURS.name] = reading.judgement.hours
-    return Measured(tables, f"{either_side(reading.site)} ({reading.model})", choice.apart)
+    if judgement.hours is not None:
+        tables[daily.HOURS.name] = judgement.hours
+    return Measured(tables, f"{either_side(choice.site)} ({choice.model})", choice.apart)
 
 
-def _stamp(readings: Sequence[Reading | NoReading]) -> Row:
-    models, sites = {reading.model for reading in readings}, {reading.site for reading in readings}
+def _stamp(sources: Sequence[Choice | NoReading]) -> Row:
+    models, sites = {own.model for own in sources}, {own.site for own in sources}
     return {"fog_model": ", ".join(sorted(models)) or None, "fog_site": ", ".join(sorted(sites)) or None}

@@ -8,13 +8,16 @@ import numpy as np
 from ambulo.activity.record import Activity, SeriesActivity
 from ambulo.core.errors import UnusableError
 from ambulo.core.intervals import bounds, inside
-from ambulo.core.recording import Recording
+from ambulo.core.recording import Recording, sensor_of
 from ambulo.fog.attempts import attempts_s
 from ambulo.fog.chances import Chances, chances_by
 from ambulo.fog.data import STEP_S, TOO_SHORT
 from ambulo.fog.decision_log import DecisionLog, Steps, rows_in
 from ambulo.fog.episodes import EpisodeRules, long_stretches
 from ambulo.fog.judging import File, Judge, Judgement, Times, rows_of
+from ambulo.fog.measuring.familiarity import Assessment, assess
+from ambulo.fog.measuring.placement import PlacementCheck
+from ambulo.fog.measuring.worth_rating import Profile, profile_of
 from ambulo.fog.observation import Observation
 from ambulo.fog.rejudging import Kept
 from ambulo.fog.sites import Sensor, Sensors
@@ -31,6 +34,9 @@ class Reading(NamedTuple):
     model: str
     judgement: Judgement
     faults: list[str]
+    assessment: Assessment | None = None
+    profile: Profile | None = None
+    """These two are for its interval, and for choosing what to rate. Just a measuring model gives them."""
     kept: Kept | None = None
     """Only for calibration."""
 
@@ -102,6 +108,7 @@ class _SensorReader:
     def __init__(self, sensor: Sensor, first: Recording, plan: Plan, name: str) -> None:
         self._sensor, self._plan, self._name = sensor, plan, name
         self._source = chances_by(sensor, first.sites)
+        self._places = [PlacementCheck(site) for site in dict.fromkeys(map(sensor_of, self._source.channels))]
         self._files: dict[int, File] = {}
         self._log, self._refusal = DecisionLog(time_s=np.float64, fresh=np.bool_, label=np.float16), ""
 
@@ -112,6 +119,8 @@ class _SensorReader:
         file, label = self._files[part.file], block.channels.get("fog")
         file.end_s = block.time_s[-1]
         file.faults = [block.faults[name] for name in self._source.channels if name in block.faults]
+        for place in self._places:
+            place.add(block)
         try:
             for hops in () if self._refusal else self._source.add(block):
                 time_s, fresh = hops.time_s, np.zeros(len(hops.time_s), bool)
@@ -124,8 +133,8 @@ class _SensorReader:
 
     def readings(self, activity: SeriesActivity) -> dict[int, Reading | NoReading]:
         try:
-            if self._refusal:
-                raise UnusableError(self._refusal)
+            if refusal := self._refusal or "; ".join(filter(None, (place.wrong_place() for place in self._places))):
+                raise UnusableError(refusal)
             return self._readings(activity)
         except UnusableError as error:
             return dict.fromkeys(self._files, NoReading(str(error), self._sensor.site, self._sensor.model.name))
@@ -137,16 +146,19 @@ class _SensorReader:
         judge = Judge(site, self._plan.rules, self._plan.recordings, whole.origin_s, "walking" not in whole.lacking)
         judgements = judge.judge(files, steps, chances.chance, chances.threshold)
         readings = dict[int, Reading | NoReading]()
-        for place, file, rows, judgement in zip(self._files, files, rows_of(files), judgements):
+        for number, file, rows, judgement in zip(self._files, files, rows_of(files), judgements):
             own = steps.cut(rows)
             if judgement is None:
                 reason = NOT_WORN if own.not_worn.any() else "; ".join(file.faults) or TOO_SHORT
-                readings[place] = NoReading(reason, site, model.name)
+                readings[number] = NoReading(reason, site, model.name)
                 continue
-            readings[place] = reading = Reading(site, model.name, judgement, file.faults)
+            readings[number] = reading = Reading(site, model.name, judgement, file.faults)
             if seen := _observation(chances, own, file, judgement.times):
-                kept = Kept(seen, self._name, place, judge, file, own) if self._plan.calibrate else None
-                readings[place] = reading._replace(kept=kept)
+                readings[number] = reading._replace(
+                    assessment=assess(seen.features, seen.chance, device=self._places[0].device()),
+                    profile=profile_of(seen.features, seen.chance, seen.threshold),
+                    kept=Kept(seen, self._name, number, judge, file, own) if self._plan.calibrate else None,
+                )
         return readings
 
     def _steps(self, activity: Activity) -> Steps:

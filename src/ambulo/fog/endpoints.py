@@ -8,6 +8,7 @@ from ambulo.core.measure import Measure, Pooling, largest, mean, median, ratio, 
 from ambulo.core.tables import IDENTITY, Column, Schema
 from ambulo.fog.attempts import ATTEMPT_S
 from ambulo.fog.judging import Times
+from ambulo.fog.measuring.intervals import ABOUT, LEVEL
 
 TIMES = "times"
 """The name of the table, not written, whose one row for each recording is its `judging.Times`."""
@@ -16,6 +17,12 @@ TIMES_TYPES = dict.fromkeys(Times._fields, pl.Float64)
 MODEL = Column("fog_model", str, "", "The model that measured freezing.", "Model")
 SITE = Column("fog_site", str, "", "The sensor that it read.", "Site")
 NOTE = Column("fog_note", str, "", "Why freezing was not, or only in part, measured, or is in doubt.", "Note")
+BETWEEN_CLAUSES = "; "
+_INTERVAL = f"end of the {LEVEL:.0%} interval of percent_time_frozen."
+LOW = Column("percent_time_frozen_low", float, "%", f"The lower {_INTERVAL} {ABOUT} Empty if the model has none.")
+HIGH = Column("percent_time_frozen_high", float, "%", f"The upper {_INTERVAL}")
+UNFAMILIAR = Column("fog_unfamiliar", str, "", "How the task or device is unlike those that the model trained on.")
+CALIBRATION = Column("fog_calibration", str, "", "With --calibrate: whose labels the row rests on, or why on none.")
 EPISODES = Schema(
     "episodes",
     "an episode of freezing",
@@ -103,12 +110,12 @@ DETECTED = Measure.of(
 )
 
 COLUMNS = (
-    *(MODEL, SITE, _MEASURED, _FROZEN, PERCENT_FROZEN, COUNT, _MEAN, MEDIAN, LONGEST, _RATE),
+    *(MODEL, SITE, _MEASURED, _FROZEN, PERCENT_FROZEN, LOW, HIGH, COUNT, _MEAN, MEDIAN, LONGEST, _RATE),
     *(_ACTIVE, PERCENT_OF_WALKING),
     *(_JUDGED, LABELLED, DETECTED),
     Column("min_episode_s", float, "s", "The shortest episode that counts."),
     Column("merge_gap_s", float, "s", "Episodes no further apart than this count as one."),
-    NOTE,
+    *(NOTE, UNFAMILIAR, CALIBRATION),
     Column(
         "fog_other_site", str, "", "Of the other sensors with half the measured time or more, the one differing most."
     ),

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from ambulo.fog.collector import NOT_WORN, NoReading, Reading, Readings
 from ambulo.fog.sites import NEARLY_ALL, either_side, most_complete
 from ambulo.workflow.job import NoValue
@@ -18,6 +20,20 @@ class Choice(NamedTuple):
     others: Sequence[Reading | NoReading]
     apart: str
     """Why its value is not in the sums of its occasion."""
+    calibration: str = ""
+    """Whose labels it was calibrated on, or why on none."""
+    errors_points: np.ndarray | None = None
+    """Where it was calibrated, shape (people,): the error that calibrating left in each rated person at its site."""
+
+    @property
+    def site(self) -> str:
+        """That of its reading."""
+        return self.reading.site
+
+    @property
+    def model(self) -> str:
+        """The name of its model, and whether that was calibrated."""
+        return self.reading.model if self.errors_points is None else f"{self.reading.model} (calibrated)"
 
 
 def choose(results: Sequence[Readings | NoValue], order: Sequence[str], asked: str | None) -> list[Choice | NoValue]:
@@ -61,7 +77,8 @@ def _measured_s(readings: Sequence[Reading]) -> float:
     return sum(reading.times.measured_s for reading in readings)
 
 
-def _percent(readings: Sequence[Reading]) -> float:
+def percent_frozen(readings: Sequence[Reading]) -> float:
+    """Of their measured time together."""
     return 100 * sum(reading.times.frozen_s for reading in readings) / _measured_s(readings)
 
 
@@ -73,7 +90,7 @@ def second_opinion(choices: Sequence[Choice]) -> Second | None:
             if isinstance(other, Reading):
                 by_site.setdefault(other.site, []).append(other)
     seconds = [
-        Second(site, _percent(own), _measured_s(own), abs(_percent(own) - _percent(used)))
+        Second(site, percent_frozen(own), _measured_s(own), abs(percent_frozen(own) - percent_frozen(used)))
         for site, own in sorted(by_site.items())
         if _measured_s(own) >= _measured_s(used) / 2
     ]
@@ -98,6 +115,6 @@ def remarks(choices: Sequence[Choice], second: Second | None) -> list[str]:
     if second and second.points_apart >= DISAGREEMENT_POINTS:
         part = f" of its {second.measured_s:.0f} s" if second.measured_s < NEARLY_ALL * _measured_s(used) else ""
         notes.append(
-            f"the sensors disagree: {_percent(used):.1f}% frozen, but {second.percent:.1f}%{part} at {second.site}"
+            f"the sensors disagree: {percent_frozen(used):.1f}% frozen, but {second.percent:.1f}%{part} at {second.site}"
         )
     return list(dict.fromkeys(notes))

@@ -1,0 +1,47 @@
+"""Puts what `analyze --calibrate` learnt in place of the model's own judgements."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from ambulo.core.study import Study
+from ambulo.fog.collector import NoReading
+from ambulo.fog.episodes import EpisodeRules
+from ambulo.fog.measuring.calibration import Calibration, calibrate
+from ambulo.fog.readings import Choice
+from ambulo.fog.rejudging import Kept, rejudged
+from ambulo.fog.sites import either_side
+from ambulo.workflow.job import NoValue
+
+
+def calibrated(
+    study: Study, choices: Sequence[Choice | NoValue], rules: EpisodeRules
+) -> tuple[list[Choice | NoValue], Calibration]:
+    """The choice for each of the study's entries, judged again where it can be, and the calibration."""
+    chosen = {number: own for number, own in enumerate(choices) if isinstance(own, Choice)}
+    kept = {number: own.reading.kept for number, own in chosen.items() if own.reading.kept}
+    calibration = calibrate(study, [kept[n].observation if n in kept else None for n in range(len(choices))], rules)
+    chosen = {number: own._replace(calibration=calibration.notes[number]) for number, own in chosen.items()}
+    chances = {number: own for number, own in enumerate(calibration.chances) if own is not None}
+    for numbers in _recordings(study, {number: kept[number] for number in chances}):
+        parts, threshold = [kept[number] for number in numbers], calibration.thresholds[numbers[0]]
+        at_site = [own for own in calibration.people if own.site == either_side(parts[0].judge.site)]
+        errors_points = replace(calibration, people=at_site).errors_points
+        for number, judgement in zip(numbers, rejudged(parts, [chances[number] for number in numbers], threshold)):
+            assert judgement
+            own = chosen[number]
+            # The other sensors were not calibrated, so their values are no second opinion on this one.
+            chosen[number] = own._replace(
+                reading=own.reading._replace(judgement=judgement),
+                others=[other for other in own.others if isinstance(other, NoReading)],
+                errors_points=errors_points,
+            )
+    return [chosen.get(number, own) for number, own in enumerate(choices)], calibration
+
+
+def _recordings(study: Study, kept: dict[int, Kept]) -> list[list[int]]:
+    """The places of the files that were judged as one, in the order of time."""
+    groups = dict[tuple[str, ...], list[int]]()
+    for number in sorted(kept, key=lambda number: kept[number].place):
+        entry, own = study.entries[number], kept[number]
+        groups.setdefault((*entry.occasion, entry.task, own.first_file, own.judge.site), []).append(number)
+    return list(groups.values())

@@ -24,7 +24,7 @@ def calibrated(
     chances = {number: own for number, own in enumerate(calibration.chances) if own is not None}
     for numbers in _recordings(study, {number: kept[number] for number in chances}):
         parts, threshold = [kept[number] for number in numbers], calibration.thresholds[numbers[0]]
-        at_site = [own for own in calibration.people if own.site == either_side(parts[0].judge.site)]
+        at_site = [own for own in calibration.people if own.site == either_side(parts[0].observation.features.site)]
         errors_points = replace(calibration, people=at_site).errors_points
         for number, judgement in zip(numbers, rejudged(parts, [chances[number] for number in numbers], threshold)):
             assert judgement

@@ -1,0 +1,119 @@
+"""`analyze --calibrate`. Simulated people test who is learnt from; only real ones test accuracy."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from ambulo.fog.measuring import calibration_report, worth_rating
+from ambulo.fog.measuring.calibration import calibrate
+from ambulo.fog.measuring.features import NAMES, TICK_S, Features
+from ambulo.fog.measuring.features_window import GYR_NAMES
+from ambulo.fog.observation import Observation
+from ambulo.report.page import Caution
+
+TICKS = 240
+FROZEN = np.arange(TICKS) // 30 % 4 == 1
+
+
+def observed(seed, label=None, site="shank_l", frozen=FROZEN):
+    """Freezing shows plainly in a few features, and the model's own chance is blind to it."""
+    values = np.random.default_rng(seed).normal(0, 0.3, (TICKS, len(NAMES)))
+    values[:, [NAMES.index(name) for name in ("acc_fast", "freeze_index", *GYR_NAMES)]] += 2 * frozen[:, None]
+    time_s, up = (np.arange(TICKS) + 0.5) * TICK_S, np.tile(np.float16([0, 0, 1]), (TICKS, 1))
+    features = Features(time_s, values.astype(np.float16), site, np.ones(TICKS, bool), up)
+    label = np.full(TICKS, np.nan if label is None else label, float)
+    return Observation(features, np.full(TICKS, 0.2, np.float32), label, 0.5, TICKS * TICK_S, 0.0)
+
+
+def calibrated(*recordings):
+    study = SimpleNamespace(entries=[SimpleNamespace(subject=subject) for subject, _ in recordings])
+    return calibrate(study, [own for _, own in recordings])
+
+
+def share_right(result, number):
+    return ((result.chances[number] >= result.thresholds[number]) == FROZEN).mean()
+
+
+def cautions(result):
+    return " ".join(block.text for block in calibration_report.section(result).blocks if isinstance(block, Caution))
+
+
+def test_the_unrated_are_measured_by_what_the_rated_teach():
+    result = calibrated(*((f"P{n}", observed(n, FROZEN)) for n in range(5)), ("P9", observed(9)), ("P10", None))
+    assert share_right(result, 5) > 0.95
+    assert result.notes[5] == "calibrated on P0, P1, P2, P3, P4"
+    assert result.notes[0] == "calibrated on P1, P2, P3, P4, with this person left out"
+    assert (result.chances[6], result.notes[6]) == (None, "")
+    assert [(own.labelled_percent, own.before_percent) for own in result.people] == [(25, 0)] * 5
+    assert len(result.errors_points) == 5 and abs(result.errors_points).max() < 4
+    assert not cautions(result)
+
+
+@pytest.mark.parametrize("people", [2, 4, 12])
+@pytest.mark.parametrize("other_label", [~FROZEN, 0, np.where(np.arange(TICKS) < 50, 1, np.nan)])
+def test_a_persons_labels_move_everyones_chances_but_their_own(people, other_label):
+    others = [*((f"P{n}", observed(n, FROZEN)) for n in range(1, people)), ("unrated", observed(99))]
+    one, other = (
+        calibrated(("P0", observed(0, label)), ("P0", observed(50, site="shank_r")), *others)
+        for label in (FROZEN, other_label)
+    )
+    for number in (0, 1):
+        assert one.chances[number] is not None and np.array_equal(one.chances[number], other.chances[number])
+        assert one.thresholds[number] == other.thresholds[number]
+    for number in (2, -1):
+        assert not np.array_equal(one.chances[number], other.chances[number])
+
+
+def test_one_rated_person_keeps_the_models_own_value():
+    result = calibrated(("A", observed(0, FROZEN)), ("B", observed(1)))
+    assert result.chances[0] is None and result.notes[0] == "not calibrated: nobody else is rated at the shank"
+    assert result.notes[1] == "calibrated on A" and not len(result.errors_points)
+    assert "rests on 1 person" in cautions(result) and "nobody else is rated" in cautions(result)
+
+
+@pytest.mark.parametrize(
+    ("label", "reason"),
+    [(None, "no recording has labels"), (0, "under 10 s with freezing"), (1, "under 10 s without freezing")],
+)
+def test_labels_that_teach_nothing_change_nothing(label, reason):
+    result = calibrated(("A", observed(0, label)), ("B", observed(1, label)), ("C", observed(2)))
+    assert all(own is None for own in result.chances)
+    assert all(reason in text for text in (*result.notes, result.note, cautions(result)))
+
+
+def test_time_that_nobody_rated_teaches_nothing():
+    first_freeze_only = np.where(np.arange(TICKS) < 90, FROZEN, np.nan)
+    result = calibrated(*((f"P{n}", observed(n, first_freeze_only)) for n in range(3)), ("P9", observed(9)))
+    assert share_right(result, 3) > 0.95
+    assert (result.people[0].rated_s, result.people[0].labelled_percent) == (45, pytest.approx(100 / 3))
+
+
+def test_labels_serve_their_own_site_alone():
+    rated = [(f"P{n}", observed(n, FROZEN)) for n in range(2)]
+    result = calibrated(*rated, ("C", observed(2, site="shank_r")), ("D", observed(3, site="lower_back")))
+    assert result.chances[2] is not None and result.chances[3] is None
+    assert result.notes[3] == "not calibrated: nobody is rated at the lower_back"
+
+
+def test_a_recording_without_a_gyroscope_gets_a_fit_without_one():
+    bare = observed(9)._replace(features=observed(9).features.without(GYR_NAMES))
+    assert share_right(calibrated(*((f"P{n}", observed(n, FROZEN)) for n in range(3)), ("P9", bare)), 3) > 0.95
+
+
+def test_the_page_warns_where_calibrating_made_it_worse():
+    right = [observed(n, FROZEN)._replace(chance=np.where(FROZEN, 0.6, 0.4)) for n in range(2)]
+    misleading = replace(right[1].features, values=observed(1, frozen=~FROZEN).features.values)
+    assert "did not help" in cautions(calibrated(("A", right[0]), ("B", right[1]._replace(features=misleading))))
+
+
+def test_those_worth_rating_are_other_people_who_seem_to_freeze():
+    subjects = [f"P{number // 2}" for number in range(20)]
+    chances = [np.where(FROZEN & (number % 2 == 1) & (number > 6), 0.6, 0.01) for number in range(20)]
+    profiles = [worth_rating.profile_of(observed(n).features, own, 0.5) for n, own in enumerate(chances)]
+    chosen = worth_rating.choose(subjects, profiles, [False] * 20)
+    assert len({subjects[number] for number in chosen}) == 5 and all(chances[number].max() > 0.5 for number in chosen)
+    further = worth_rating.choose(subjects, profiles, [subject in ("P8", "P9") for subject in subjects])
+    assert len(further) == 3 and max(further) < 16
+    assert not worth_rating.choose(subjects, profiles, [True] * 20)

@@ -1,17 +1,23 @@
-"""`analyze --calibrate`. Simulated people test who is learnt from; only real ones test accuracy."""
+"""`analyze --calibrate`. These tests are of who is learnt from; benchmarks/fog_calibration.py measures accuracy."""
 
 from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import polars as pl
 import pytest
 
-from ambulo.fog.measuring import calibration_report, worth_rating
+import ambulo
+from ambulo.core.errors import InputError
+from ambulo.fog.labels import Labels
+from ambulo.fog.measuring import calibration_report, measurer, worth_rating
 from ambulo.fog.measuring.calibration import calibrate
 from ambulo.fog.measuring.features import NAMES, TICK_S, Features
 from ambulo.fog.measuring.features_window import GYR_NAMES
 from ambulo.fog.observation import Observation
+from ambulo.models.model import load_model
 from ambulo.report.page import Caution
+from ambulo.simulation.walker import Walker
 
 TICKS = 240
 FROZEN = np.arange(TICKS) // 30 % 4 == 1
@@ -117,3 +123,56 @@ def test_those_worth_rating_are_other_people_who_seem_to_freeze():
     further = worth_rating.choose(subjects, profiles, [subject in ("P8", "P9") for subject in subjects])
     assert len(further) == 3 and max(further) < 16
     assert not worth_rating.choose(subjects, profiles, [True] * 20)
+
+
+@pytest.fixture(scope="module")
+def unrated(tmp_path_factory):
+    """A study of six people whose files hold no labels, and the freezes of each file."""
+    folder, freezes = tmp_path_factory.mktemp("unrated"), {}
+    for number in range(6):
+        walk = Walker(70, 0.9, 0.9, 0.0, 5).perform("SelfPace", 60, np.random.default_rng(number))
+        axes = {f"lower_back_acc_{axis}": own for axis, own in zip("xyz", walk.channels["lower_back_acc"].T)}
+        pl.DataFrame({"time_s": walk.time_s, **axes}).write_parquet(folder / f"P{number}.parquet")
+        freezes[f"P{number}.parquet"] = Labels.of(walk).freezes.select("start_s", "end_s")
+    pl.DataFrame({"file": list(freezes), "subject": [name[:2] for name in freezes]}).write_csv(
+        folder / "recordings.csv"
+    )
+    return folder, freezes
+
+
+def test_from_a_table_of_labels_to_the_summary_and_the_page(unrated, cli, tmp_path):
+    folder, freezes = unrated
+
+    def run(name, first):
+        rated = {"P0.parquet": first, **{file: freezes[file] for file in ("P1.parquet", "P2.parquet", "P3.parquet")}}
+        pl.concat(own.with_columns(file=pl.lit(file)) for file, own in rated.items()).write_csv(tmp_path / "rated.csv")
+        assert (
+            cli("analyze", folder, "--labels", tmp_path / "rated.csv", "--calibrate", "--out", tmp_path / name)[0] == 0
+        )
+        return pl.read_csv(tmp_path / name / "summary.csv"), pl.read_csv(tmp_path / name / "episodes.csv")
+
+    summary, episodes = run("one", freezes["P0.parquet"])
+    assert summary["fog_calibration"][0] == "calibrated on P1, P2, P3, with this person left out"
+    assert summary["fog_calibration"][5] == "calibrated on P0, P1, P2, P3"
+    page = (tmp_path / "one" / "report.html").read_text(encoding="utf-8")
+    assert "Rated people" in page and "rests on 4 people" in page and "Recordings worth rating" in page
+
+    other_summary, other_episodes = run("other", pl.DataFrame({"start_s": [1.0], "end_s": [50.0]}))
+    assert summary["labelled_percent_time_frozen"][0] != other_summary["labelled_percent_time_frozen"][0]
+    own, other_own = (table.filter(subject="P0") for table in (episodes, other_episodes))
+    assert own.height and own.equals(other_own)
+    assert not episodes.filter(subject="P5").equals(other_episodes.filter(subject="P5"))
+
+
+def test_without_labels_the_values_stand_and_the_page_says_what_to_rate(unrated, tmp_path):
+    plain, asked = ambulo.analyze(unrated[0]), ambulo.analyze(unrated[0], tmp_path, calibrate=True)
+    assert asked.tables["episodes"].equals(plain.tables["episodes"])
+    assert set(asked.summary["fog_calibration"]) == {"not calibrated: no recording has labels"}
+    assert "Recordings worth rating" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_model_without_a_measuring_part_is_refused(unrated):
+    model = load_model("fog-lower-back")
+    older = replace(model, files={name: own for name, own in model.files.items() if name not in measurer.FILES})
+    with pytest.raises(InputError, match="no measuring part"):
+        ambulo.analyze(unrated[0], models=older, calibrate=True)

@@ -62,6 +62,8 @@ class Experiment(Generic[Module]):
         The job's methods.
     paths : study or list of studies
         The study at hand, and then any further cohorts, which are only ever trained on.
+    also_tested : list of studies
+        Cohorts that are tested beside the study at hand. They are numbered before the further ones.
     out : path, optional
         The folder for the results.
     methods, common
@@ -84,6 +86,7 @@ class Experiment(Generic[Module]):
         methods: str | Sequence[str] | None,
         common: Common,
         *,
+        also_tested: Sequence[StudyLike] = (),
         outputs: Sequence[str] = EVALUATION_FILES,
         training: bool = False,
         model: ModelLike | None = None,
@@ -101,6 +104,8 @@ class Experiment(Generic[Module]):
         self.job, self.out, self._training = registry.job, Path(out) if out else None, training
         studies = [read_study(path, options) for path in paths]
         self.study, *self.others = _as_cohorts(studies) if training else studies
+        self.tested = _as_cohorts([self.study, *(read_study(path, options) for path in also_tested)])
+        self.study, studies = self.tested[0], [*self.tested, *self.others]
         if self.out and training:
             check_model_folder(self.out)
             if isinstance(start, str | Path) and Path(start).resolve() == self.out.resolve():
@@ -112,12 +117,18 @@ class Experiment(Generic[Module]):
         self.sites = as_names(common.get("sites")) or ([options.site] if options and options.site else None)
         self.runner, self.ledger = Runner(None if training else self.out, common.get("compute")), Ledger()
         self.context = Context(self.seed, self.runner.compute.device, self.start)
-        self.further = Further(different_people=different_people)
+        self.further = Further(different_people=different_people, first=len(self.tested))
 
     @cached_property
     def survey(self) -> Survey:
         """Which channels the study at hand has."""
         return survey(self.study)
+
+    @property
+    def cohort_names(self) -> list[str]:
+        """Of the tested studies. Folders that share a name are numbered."""
+        names = [study.name for study in self.tested]
+        return [name + f" (cohort {number})" * (names.count(name) > 1) for number, name in enumerate(names, 1)]
 
     def check_protocol(self, protocol: str, known: Sequence[str]) -> None:
         """Refuse a protocol that the job lacks, and any but its first for a finished model."""
@@ -131,8 +142,12 @@ class Experiment(Generic[Module]):
         return [self.load_study(read), *self.load_further(read)]
 
     def load_study(self, read: Reader[Loaded]) -> Loaded:
+        """`load_tested`, where one study is at hand."""
+        return self.load_tested(read)[0]
+
+    def load_tested(self, read: Reader[Loaded]) -> list[Loaded]:
         """Refuses a recording that comes twice, and a test on people whom `model` or `start` has trained on."""
-        loaded = read(self.study, self.ledger)
+        loaded = [read(study, replace(self.ledger, cohort=number)) for number, study in enumerate(self.tested)]
         if not self._training:
             self.refuse_seen()
         self.ledger.roster.refuse_duplicates()
@@ -142,8 +157,8 @@ class Experiment(Generic[Module]):
         """Once the study is loaded. Splits must take these people through `further`, which knows who would leak."""
         own = self.ledger.roster
         roster = own if self._training else Roster()
-        ledgers = (replace(self.ledger, roster=roster, cohort=number + 1) for number in range(len(self.others)))
-        loaded = [read(study, ledger) for study, ledger in zip(self.others, ledgers)]
+        numbered = enumerate(self.others, self.further.first)
+        loaded = [read(study, replace(self.ledger, roster=roster, cohort=number)) for number, study in numbered]
         if not self._training:
             self._bar_leaks(roster)
         roster.refuse_duplicates()
@@ -154,7 +169,7 @@ class Experiment(Generic[Module]):
             self.ledger.note(str(person), "left out of --also-train, as the tested study has the same recording", True)
             self.further = self.further._replace(barred=self.further.barred | {person})
             del roster.fingerprints[person]
-        ids = {subject.casefold() for subject in self.study.subjects}
+        ids = {subject.casefold() for study in self.tested for subject in study.subjects}
         for person in roster.fingerprints:
             if person.caseless_id in ids and not self.further.different_people:
                 self.ledger.note(str(person), "left out of --also-train in just the folds that test the same id", True)
@@ -168,8 +183,8 @@ class Experiment(Generic[Module]):
         """The beginning of the metrics."""
         return {
             "job": self.job,
-            "study": self.study.name,
-            "simulated": self.study.simulated,
+            "study": ", ".join(self.cohort_names),
+            "simulated": any(study.simulated for study in self.tested),
             "people": len(self.ledger.roster.fingerprints),
             "protocol": "new cohort" if self.model else protocol,
             "folds": folds,
@@ -201,7 +216,7 @@ class Experiment(Generic[Module]):
             if self.others:
                 subtitle += f"; also trained on {', '.join(written['also_trained_on'])}"
             parts = [*sections(written), left_out(outcome.failures, outcome.skipped)]
-            page = render(f"{self.study.name}: {self.job} {title}", subtitle, parts, self.study.simulated)
+            page = render(f"{written['study']}: {self.job} {title}", subtitle, parts, written["simulated"])
             outcome.write(self.out, {"report.html": page, **(texts or {})})
         return replace(outcome, headline=headline(written))
 

@@ -36,6 +36,8 @@ class Further(NamedTuple):
     """Those who have a recording in the tested study too."""
     different_people: bool = False
     """Whether an id that two cohorts share is known to be a coincidence."""
+    first: int = 1
+    """The number of the first further cohort. Those before it are tested."""
 
     def rows(self, people: Sequence[Person], tested: Iterable[Person]) -> list[int]:
         """The places in `people` of the further people who cannot be any of those `tested`."""
@@ -43,7 +45,7 @@ class Further(NamedTuple):
         return [
             row
             for row, person in enumerate(people)
-            if person.cohort and person not in self.barred and person.caseless_id not in ids
+            if person.cohort >= self.first and person not in self.barred and person.caseless_id not in ids
         ]
 
 
@@ -106,6 +108,17 @@ def folds_by_id(strata: Mapping[Person, float], folds: int, seed: int) -> list[S
         return tuple(person for first in side for person in sharing[first.caseless_id])
 
     return [Split(own.fold, everyone(own.train), everyone(own.test)) for own in person_folds(firsts, folds, seed)]
+
+
+def cohort_folds(people: Iterable[Person], different_people: bool) -> list[Split[Person]]:
+    """Leave out each cohort in turn, and with it whoever shares one of its ids, unless they are `different_people`."""
+    people, splits = sorted(set(people)), []
+    for cohort in sorted({person.cohort for person in people}):
+        test = tuple(person for person in people if person.cohort == cohort)
+        ids = set() if different_people else {person.caseless_id for person in test}
+        train = tuple(person for person in people if person.cohort != cohort and person.caseless_id not in ids)
+        splits.append(Split(cohort, train, test))
+    return splits
 
 
 def hold_out(strata: Mapping[Unit, float], share: float, seed: int) -> Split[Unit]:

@@ -19,10 +19,10 @@ MaxCue = Annotated[float | None, Option(help="The longest cue; by default, 30 s.
 
 @app.calling(settings, options, compute)
 def evaluate(
-    path: Data,
+    path: Annotated[list[Path], Argument(metavar="PATH...", help="Labelled studies. Each is a cohort.")],
     out: Out,
     methods: common.Methods = None,
-    protocol: Annotated[str, Option(metavar="subject|personal|paper", help="How to split.")] = "subject",
+    protocol: Annotated[str, Option(metavar="subject|cohort|personal|paper", help="How to split.")] = "subject",
     folds: common.Folds = 5,
     overlap: Annotated[float, Option(metavar="0|0.25|0.5|0.75", help="Of the scored windows.")] = 0.5,
     seed: common.Seed = 0,

@@ -1,20 +1,23 @@
 """Labelled recordings, resampled to what every freezing method takes, and what a method gives for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from ambulo.core.errors import UnusableError
-from ambulo.core.intervals import bounds, total_duration
+from ambulo.core.intervals import bounds, runs, total_duration
 from ambulo.core.person import Person
-from ambulo.core.recording import Recording, measured_rows
+from ambulo.core.recording import Recording, measured_rows, sensor_of
 from ambulo.core.study import Entry, Study
 from ambulo.fog.labels import PRE_FOG_S, Labels, Truth
 from ambulo.fog.sites import channels_for, site_of
 from ambulo.signal.resample import CausalResampler, Hops, check_rate
 from ambulo.workflow.loading import Ledger
+
+if TYPE_CHECKING:
+    from ambulo.fog.measuring.examples import Example as MeasuringExample
 
 RATE_HZ = 64
 HOP = 16
@@ -113,6 +116,8 @@ class Example:
     """The decision times and the samples of each unbroken stretch."""
     disputed: bool = False
     """Whether a copy of its signal has other labels. It is then scored, but never trained on."""
+    measuring: "MeasuringExample | None" = None
+    """The same recording as the measuring model reads it, where that is needed."""
 
     @property
     def subject(self) -> str:
@@ -123,6 +128,15 @@ class Example:
     def time_s(self) -> np.ndarray:
         """The times of all decisions, shape (decisions,)."""
         return np.concatenate([part.time_s for part in self.signal])
+
+    def spans_s(self, flags: np.ndarray) -> np.ndarray:
+        """When each run of flagged decisions starts and ends, shape (runs, 2).
+
+        Parameters
+        ----------
+        flags : ndarray of bool, shape (decisions,)
+        """
+        return self.time_s[runs(flags) - [0, 1]] - np.array([STEP_S, 0])
 
     def window_ends(self, step: int) -> np.ndarray:
         """`window_ends` of all stretches, shape (decisions,)."""
@@ -158,17 +172,28 @@ def stretches_of(examples: Sequence[Example], lag_s: float = 0.0) -> list[Stretc
     ]
 
 
-def load_examples(study: Study, channels: Sequence[str], ledger: Ledger, asked: bool = False) -> list[Example]:
-    """Each recording gives the sensor that can stand for `channels`: if `asked` for, just that site on either side."""
+def load_examples(
+    study: Study,
+    channels: Sequence[str],
+    ledger: Ledger,
+    asked: bool = False,
+    describe: "Callable[[Recording, str, Person, str], MeasuringExample] | None" = None,
+) -> list[Example]:
+    """Each recording gives the sensor that can stand for `channels`: if `asked` for, just that site on either side.
+
+    With `describe`, which is like `measuring.examples.example_of`, one reading serves the measuring model too.
+    """
     site = site_of(channels) if asked else None
 
     def prepare(entry: Entry, recording: Recording) -> Example:
-        labels, values = Labels.of(recording), recording.stack(channels_for(recording, channels, site))
+        worn, person = channels_for(recording, channels, site), ledger.person(entry)
+        labels, values = Labels.of(recording), recording.stack(worn)
         check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
         hops = tuple(CausalResampler(RATE_HZ, HOP).push(recording.time_s, values))
         if not any(len(part.time_s) * STEP_S >= MIN_STRETCH_S for part in hops):
             raise UnusableError(TOO_SHORT)
-        return Example(ledger.person(entry), entry.name, recording.time_s[0], labels, hops)
+        measuring = describe(recording, sensor_of(worn[0]), person, entry.name) if describe else None
+        return Example(person, entry.name, recording.time_s[0], labels, hops, measuring=measuring)
 
     def agree(one: Example, other: Example) -> bool:
         first, second = (bounds(example.labels.freezes) - example.start_s for example in (one, other))

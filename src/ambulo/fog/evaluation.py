@@ -1,31 +1,40 @@
-"""Scores freezing methods, or a trained model, on data that they have not seen."""
+"""Scores freezing methods and the measuring model, or a trained model, on data that they have not seen."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import NamedTuple, Unpack
+
+import polars as pl
 
 from ambulo.core.arguments import as_list
-from ambulo.fog import measures, protocols
+from ambulo.core.errors import InputError
+from ambulo.core.recording import kind_of
+from ambulo.fog import held_out_episodes, measures, protocols
 from ambulo.fog.clock_baseline import decide_by_clock
 from ambulo.fog.data import Example
 from ambulo.fog.evaluation_report import evaluation_page, headline
 from ambulo.fog.folds import Shared, decide, joined, run_fold
-from ambulo.fog.methods import METHODS
+from ambulo.fog.held_out_episodes import EPISODES, Found, by_cueing_network, episodes_table, time_frozen
+from ambulo.fog.measuring import measurer
+from ambulo.fog.methods import METHODS, FogMethod
 from ambulo.fog.metrics import CLOCK, Metrics, method_scores, predictions_table
-from ambulo.fog.surveyed_sites import channels_in
-from ambulo.fog.ticks import ticks_on_labels
+from ambulo.fog.surveyed_sites import channels_in, cohort_sites
+from ambulo.fog.ticks import HeldOut, ticks_on_labels
 from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
-from ambulo.models.methods import settings_of
-from ambulo.models.model import ModelLike
+from ambulo.models.methods import Method, settings_of
+from ambulo.models.model import Model, ModelLike, Setting
 from ambulo.workflow.experiment import Common, Experiment
-from ambulo.workflow.outcome import Outcome
+from ambulo.workflow.loading import survey
+from ambulo.workflow.outcome import EVALUATION_FILES, Outcome
 from ambulo.workflow.splits import Split
+
+Channels = tuple[tuple[str, ...], ...]
+"""Those of each tested cohort."""
 
 
 def evaluate(
-    path: StudyLike,
+    path: StudyLike | Sequence[StudyLike],
     out: Path | str | None = None,
     *,
     methods: str | Sequence[str] | None = None,
@@ -38,19 +47,19 @@ def evaluate(
     different_people: bool = False,
     **common: Unpack[Common],
 ) -> Outcome:
-    """Cross-validate freezing methods, or test a finished model on a new cohort.
+    """Cross-validate the measuring model and methods that cue, or test a finished model on a new cohort.
 
     Parameters
     ----------
-    path : path or Study
-        Recordings with freeze labels.
+    path : study or list of studies
+        Recordings with freeze labels. Each study is a cohort, and is scored by itself.
     out : path, optional
-        The folder for `predictions.csv`, `metrics.json` and `report.html`.
+        The folder for `episodes.csv`, `predictions.csv`, `metrics.json` and `report.html`.
     methods : str or list of str, optional
         By default `gru`.
-    protocol : {"subject", "personal", "paper"}
-        What is held out: people, blocks of each patient's time, or their shuffled windows. `paper` leaks, so `personal`
-        is always run beside it.
+    protocol : {"subject", "cohort", "personal", "paper"}
+        What is held out: people, each cohort in turn, blocks of each patient's time, or their shuffled windows. `paper`
+        leaks, so `personal` is always run beside it.
     folds : int
     overlap : {0, 0.25, 0.5, 0.75}
         Of the scored 1 s windows.
@@ -65,7 +74,7 @@ def evaluate(
     start : Model, path or name, optional
         A model that each fold adapts. It is scored as it is, too.
     different_people : bool
-        Whether an id that the study shares with other training data is known to be a coincidence.
+        Whether an id that a study shares with another, or with a model's training data, is known to be a coincidence.
     settings : mapping, optional
         Values for the methods' `Settings`, by name.
     options : ReadOptions, optional
@@ -76,48 +85,156 @@ def evaluate(
     Returns
     -------
     Outcome
-        The held-out decisions as `predictions`, and `metrics` as `ambulo.fog.metrics.Metrics` lays them out.
+        The held-out tables `episodes` and `predictions`, and `metrics` as `ambulo.fog.metrics.Metrics` lays them out.
 
     Raises
     ------
     InputError
         If the study cannot be split as asked, or a given model has trained on its people.
     """
-    paths = [path, *as_list(also_train)]
-    run = Experiment(METHODS, paths, out, methods, common, model=model, start=start, different_people=different_people)
-    run.check_protocol(protocol, protocols.PROTOCOLS)
-    sites, seed, step = run.sites, run.seed, protocols.window_step(overlap)
-    given = run.model or run.start
-    fixed = channels_in(run.survey, given.channels, sites[0] if sites else None) if given else None
+    first, *others = as_list(path) or [""]
+    run = Experiment(
+        METHODS,
+        [first, *as_list(also_train)] if first else [],
+        out,
+        methods,
+        common,
+        also_tested=others,
+        outputs=(*EVALUATION_FILES, f"{EPISODES.name}.csv"),
+        model=model,
+        start=start,
+        different_people=different_people,
+    )
+    evaluation = _Evaluation(run, protocol, folds, protocols.window_step(overlap))
+    entrants = [entrant for method in run.methods for entrant in evaluation.cross_validate(method)]
+    if given := run.model or run.start:
+        entrants.append(evaluation.test(given, entrants))
+    return _conclude(evaluation, entrants, overlap)
 
-    @cache
-    def load(channels: tuple[str, ...]) -> list[Example]:
-        return load_all(run, channels, given.channels if given and not sites else ())
 
-    tested, scores, numbers = {}, {}, set[int]()
-    for method in run.methods:
-        channels = fixed or method_channels(method, run.survey, sites)
-        examples = load(channels)
-        for used in ["paper", "personal"] if protocol == "paper" else [protocol]:
-            if used == "subject":
-                splits = protocols.between_people(examples, folds, seed, run.further)
-            else:
-                splits = protocols.within_patients(examples, used, folds, seed, step, run.ledger, further=run.further)
-            name, tasks = method.name + " (personal)" * (used != protocol), [(method, split) for split in splits]
-            results = run.runner.map(run_fold, Shared(examples, channels, run.context), tasks, f"Folds of {name}")
-            tested[name], numbers = joined(examples, results), numbers or set().union(*results)
-            scores[name] = method_scores(tested[name], settings_of(method), channels, run.study, step)
-    if given and fixed:
-        name, examples = given.name + " (not adapted)" * bool(tested), load(fixed)
-        same_examples = Split(0, (), tuple(numbers or range(len(examples))))
-        tested[name] = joined(examples, [decide(given, examples, same_examples)])
-        scores[name] = method_scores(tested[name], given.settings, fixed, run.study, step)
+class _Entrant(NamedTuple):
+    """A method or a model, with what it gave for the tested ones of its examples."""
 
-    first = next(iter(tested.values()))
-    examples, folds_run = [example for example, _ in first], max(int(made.fold.max()) for _, made in first) + 1
-    people = len({example.person for example in examples})
-    metrics: Metrics = {**run.describe(protocol, folds_run), "people": people, "overlap": overlap, "methods": scores}
+    name: str
+    settings: Mapping[str, Setting]
+    channels: Channels
+    examples: Sequence[Example]
+    decided: Sequence[Mapping[int, HeldOut]]
+    """By fold."""
+
+    @property
+    def numbers(self) -> list[int]:
+        return sorted(set[int]().union(*self.decided))
+
+
+class _Evaluation:
+    def __init__(self, run: Experiment[FogMethod], protocol: str, folds: int, step: int) -> None:
+        run.check_protocol(protocol, protocols.PROTOCOLS)
+        if protocol == "cohort" and len(run.tested) < 2:
+            raise InputError(
+                "--protocol cohort leaves out each cohort in turn, so it needs two or more paths. For one cohort, use "
+                "--protocol subject."
+            )
+        if protocol in ("personal", "paper") and len(run.tested) > 1:
+            raise InputError(f"--protocol {protocol} takes one path. Evaluate each cohort by itself.")
+        self.run, self.protocol, self.folds, self.step = run, protocol, folds, step
+        self._given = run.model or run.start
+        self._loaded: dict[Channels, list[Example]] = {}
+
+    def cross_validate(self, method: Method[FogMethod]) -> list[_Entrant]:
+        run, entrants = self.run, []
+        channels = self._model_channels(self._given) if self._given else self._method_channels(method)
+        examples = self._examples(channels)
+        for used in ["paper", "personal"] if self.protocol == "paper" else [self.protocol]:
+            name = method.name + " (personal)" * (used != self.protocol)
+            tasks = [(method, split) for split in self.splits(examples, used)]
+            decided = run.runner.map(run_fold, Shared(examples, channels[0], run.context), tasks, f"Folds of {name}")
+            entrants.append(_Entrant(name, settings_of(method), channels, examples, decided))
+        return entrants
+
+    def test(self, model: Model, adapted: Sequence[_Entrant]) -> _Entrant:
+        """A finished model, on the same recordings as those `adapted` from it."""
+        channels = self._model_channels(model)
+        examples = self._examples(channels)
+        split = Split(0, (), tuple(adapted[0].numbers if adapted else range(len(examples))))
+        name = model.name + " (not adapted)" * bool(adapted)
+        return _Entrant(name, model.settings, channels, examples, [decide(model, examples, split)])
+
+    def measure(self, first: _Entrant) -> Found:
+        """The measuring model's episodes, once for all methods. Empty if a given model has no measuring part."""
+        run, examples = self.run, first.examples
+        if not self._given:
+            # Features reach far beyond a window, so shuffled windows would leave nothing unseen.
+            splits = self.splits(examples, "personal" if self.protocol == "paper" else self.protocol)
+            work, what = held_out_episodes.measure_fold, "Folds of the measuring model"
+            return held_out_episodes.gathered(run.runner.map(work, (examples, run.seed), splits, what, quick=True))
+        if not measurer.measures(self._given):
+            return {}
+        return held_out_episodes.measure(measurer.Measurer(self._given), examples, Split(0, (), tuple(first.numbers)))
+
+    def splits(self, examples: Sequence[Example], protocol: str) -> list[Split[int]]:
+        run = self.run
+        if protocol == "subject":
+            return protocols.between_people(examples, self.folds, run.seed, run.further)
+        if protocol == "cohort":
+            return protocols.between_cohorts(examples, run.further, run.ledger)
+        return protocols.within_patients(
+            examples, protocol, self.folds, run.seed, self.step, run.ledger, further=run.further
+        )
+
+    def _model_channels(self, model: Model) -> Channels:
+        run = self.run
+        first = channels_in(run.survey, model.channels, run.sites[0] if run.sites else None)
+        return (first, *(channels_in(survey(study), first) for study in run.tested[1:]))
+
+    def _method_channels(self, method: Method[FogMethod]) -> Channels:
+        run = self.run
+        if run.sites or len(run.tested) == 1:
+            first = method_channels(method, run.survey, run.sites)
+            return (first, *(channels_in(survey(study), first) for study in run.tested[1:]))
+        sites = cohort_sites([run.survey, *map(survey, run.tested[1:])])
+        first = method_channels(method, run.survey, sites[:1])
+        return tuple(tuple(f"{site}_{kind_of(name)}" for name in first) for site in sites)
+
+    def _examples(self, channels: Channels) -> list[Example]:
+        """The first that are loaded also serve the measuring model."""
+        if channels not in self._loaded:
+            given = self._given
+            measuring = not self._loaded and (not given or measurer.measures(given))
+            tested = [given.channels] * len(channels) if given and not self.run.sites else channels
+            self._loaded[channels] = load_all(self.run, channels[0], tested, measuring)
+        return self._loaded[channels]
+
+
+def _conclude(evaluation: _Evaluation, entrants: Sequence[_Entrant], overlap: float) -> Outcome:
+    """Score each cohort by itself, since their labels follow different rules."""
+    run, first, several = evaluation.run, entrants[0], len(evaluation.run.tested) > 1
+    measured, tested = evaluation.measure(first), {own.name: joined(own.examples, own.decided) for own in entrants}
+    scores, agreement, predictions, episodes = {}, {}, [], []
+    for number, (study, cohort) in enumerate(zip(run.tested, run.cohort_names)):
+        decided = {name: [pair for pair in own if pair[0].person.cohort == number] for name, own in tested.items()}
+        shared = [(first.examples[n], own) for n, own in measured.items() if first.examples[n].person.cohort == number]
+        found = {name: shared or [(e, by_cueing_network(made)) for e, made in own] for name, own in decided.items()}
+        for own in entrants:
+            frozen = time_frozen(found[own.name])
+            scores[own.name + f" on {cohort}" * several] = method_scores(
+                decided[own.name], own.settings, own.channels[number], study, evaluation.step, frozen
+            )
+        agreement[cohort], named = time_frozen(found[first.name]), {"cohort": pl.lit(cohort)} if several else {}
+        predictions.append(predictions_table(decided).with_columns(**named))
+        episodes.append(episodes_table(found[first.name]).with_columns(**named))
+
+    examples = [example for example, _ in tested[first.name]]
+    folds, people = max(int(made.fold.max()) for _, made in tested[first.name]) + 1, len({e.person for e in examples})
+    metrics: Metrics = {
+        **run.describe(evaluation.protocol, folds),
+        "people": people,
+        "percent_time_frozen": agreement,
+        "overlap": overlap,
+        "methods": scores,
+    }
     if people > 1:
-        by_clock = decide_by_clock(examples, protocols.between_people(examples, folds, seed, run.further))
-        metrics[CLOCK], _ = measures.ranking(ticks_on_labels(by_clock))
-    return run.finish({"predictions": predictions_table(tested)}, metrics, evaluation_page, headline)
+        splits = evaluation.splits(examples, "cohort" if evaluation.protocol == "cohort" else "subject")
+        metrics[CLOCK], _ = measures.ranking(ticks_on_labels(decide_by_clock(examples, splits)))
+    tables = {"predictions": pl.concat(predictions), EPISODES.name: pl.concat(episodes)}
+    return run.finish(tables, metrics, evaluation_page, headline)

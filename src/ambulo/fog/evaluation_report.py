@@ -5,7 +5,8 @@ from typing import Literal
 
 from ambulo import stats
 from ambulo.fog.analysis_report import AGREEMENT, agreement_row
-from ambulo.fog.measures import Ranking, TimeFrozen
+from ambulo.fog.held_out_episodes import TimeFrozen
+from ambulo.fog.measures import Ranking
 from ambulo.fog.metrics import CLOCK, MethodScores, Metrics
 from ambulo.fog.window_report import horizon_section, windows_section
 from ambulo.report import charts
@@ -15,6 +16,13 @@ WARNINGS = {
     "personal": "Each model trained on its patient's other blocks. The scores say nothing about someone new.",
     "paper": "Shuffled windows overlap their neighbours in training, so these scores are too good. "
     "Quote the rows marked (personal), which hold out blocks of time.",
+}
+TIME_FROZEN_COLUMNS: Columns = {
+    "cohort": "Cohort",
+    **AGREEMENT,
+    "mae_points": ("Mean error, points", ".1f"),
+    "f1": ("F1 of frozen time", ".2f"),
+    "false_episodes_per_h": ("False episodes an hour", ".1f"),
 }
 WITHIN_COLUMNS = {
     "method": "Method",
@@ -54,18 +62,24 @@ Methods = Mapping[str, MethodScores]
 
 
 def headline(metrics: Metrics) -> list[str]:
-    """A line for each method, and the protocol's warning if it has one."""
-    return [
+    """A line for each cohort and each method, and the protocol's warning if it has one."""
+    measured = [
+        f"{cohort}: percent time frozen ICC {shown(own['icc'], '.2f')}, error {shown(own['mae_points'], '.1f')} "
+        f"points, F1 {shown(own['f1'], '.2f')}"
+        for cohort, own in metrics["percent_time_frozen"].items()
+    ]
+    cued = [
         f"{name}: detection AUROC {shown(own['detection_auroc_within'])} within person, "
         f"{shown(own['detection_auroc'])} pooled; {shown(own['episodes_cued'], '.0%')} of freezes cued, "
         f"{shown(own['false_cues_per_h'], '.0f')} false cues an hour, {shown(own['normal_time_cued'], '.1%')} of "
         f"normal time cued; macro-F1 {shown(own['windows']['macro_f1'])}"
         for name, own in metrics["methods"].items()
-    ] + ([WARNINGS[metrics["protocol"]]] if metrics["protocol"] in WARNINGS else [])
+    ]
+    return measured + cued + ([WARNINGS[metrics["protocol"]]] if metrics["protocol"] in WARNINGS else [])
 
 
 def evaluation_page(metrics: Metrics) -> list[Section]:
-    """The sections, with the figures that are hardest to flatter first."""
+    """The sections, with what is measured first, and then the cue."""
     methods, baselines = metrics["methods"], {f"No signal: {CLOCK}": metrics[CLOCK]} if CLOCK in metrics else {}
     warning = Caution(WARNINGS[metrics["protocol"]]) if metrics["protocol"] in WARNINGS else None
     people = [
@@ -73,9 +87,9 @@ def evaluation_page(metrics: Metrics) -> list[Section]:
         for name, own in methods.items()
     ]
     return [
-        _within_person(methods, baselines, warning),
+        _time_frozen(metrics["percent_time_frozen"], warning),
+        _within_person(methods, baselines),
         _cues(methods),
-        _time_frozen({name: own["percent_time_frozen"] for name, own in methods.items()}),
         horizon_section({name: own["horizon"] for name, own in methods.items()}),
         windows_section({name: own["windows"] for name, own in methods.items()}, metrics["overlap"]),
         _pooled(methods, baselines),
@@ -88,7 +102,7 @@ def _auroc_boxes(kind: str, aurocs: Mapping[str, list[float]]) -> Figure:
     return charts.chart(f"{kind}, person by person", [boxes], "", "AUROC", y={"range": [0.3, 1.02]})
 
 
-def _within_person(methods: Methods, baselines: Mapping[str, Ranking], warning: Caution | None) -> Section:
+def _within_person(methods: Methods, baselines: Mapping[str, Ranking]) -> Section:
     rows = [
         {
             "method": name,
@@ -101,14 +115,14 @@ def _within_person(methods: Methods, baselines: Mapping[str, Ranking], warning: 
     detection = {name: [person["detection_auroc"] for person in own["people"]] for name, own in methods.items()}
     forecast = {name: [person["forecast_auroc"] for person in own["people"]] for name, own in methods.items()}
     text = (
-        "These figures come first because they cannot be earned by telling people who freeze a lot from those "
+        "From here on, the figures are the cue's. These cannot be earned by telling people who freeze a lot from those "
         "who do not. A method must also beat the last row, which sees no signal and has only learned when in "
         "a recording other people froze. Chance is 0.5."
     )
     caption = "A person counts with at least 5 s of each class. Intervals resample people."
     means = table("Mean over people (95% interval)", rows, WITHIN_COLUMNS, caption)
     spreads = _auroc_boxes("Detection", detection), _auroc_boxes("Forecast", forecast)
-    return Section("Within each person", [warning, Text(text), means, *spreads])
+    return Section("Within each person", [Text(text), means, *spreads])
 
 
 def _trade_off(methods: Methods, cost: Literal["false_cues_per_h", "normal_time_cued"], label: str) -> Figure:
@@ -137,14 +151,17 @@ def _cues(methods: Methods) -> Section:
     return Section("Cues", [table("At the fitted policy", rows, CUE_COLUMNS, caption), by_count, by_time])
 
 
-def _time_frozen(methods: Mapping[str, TimeFrozen]) -> Section:
-    rows = [{**agreement_row(own), "level": name} for name, own in methods.items()]
-    dots = [charts.points(own["labelled"], own["reported"], own["people"], name) for name, own in methods.items()]
-    reach = [0, max(stats.finite(own["labelled"] + own["reported"]).max(initial=0) or 1 for own in methods.values())]
-    caption = "Per person, by the episodes that analyze would report, which look a little ahead."
-    agreement = table("Agreement with the labels", rows, {"level": "Method", **AGREEMENT}, caption)
+def _time_frozen(cohorts: Mapping[str, TimeFrozen], warning: Caution | None) -> Section:
+    rows = [{**agreement_row(own), "cohort": name} for name, own in cohorts.items()]
+    dots = [charts.points(own["labelled"], own["reported"], own["people"], name) for name, own in cohorts.items()]
+    reach = [0, max(stats.finite(own["labelled"] + own["reported"]).max(initial=0) or 1 for own in cohorts.values())]
+    caption = (
+        "Per person, over all labelled time, by the held-out episodes in episodes.csv. The ICC comes easily where "
+        "people differ widely, so read it with the error. A false episode touches no labelled freeze."
+    )
+    agreement = table("Agreement with the labels", rows, TIME_FROZEN_COLUMNS, caption)
     chart = charts.chart("Person by person", [*dots, charts.guide(reach, reach)], "Labelled, %", "Reported, %")
-    return Section("Percent time frozen", [agreement, chart])
+    return Section("Percent time frozen", [warning, agreement, chart])
 
 
 def _pooled(methods: Methods, baselines: Mapping[str, Ranking]) -> Section:

@@ -1,4 +1,4 @@
-"""Scores probabilities, cues and episodes against labels. What cannot be measured is NaN."""
+"""Scores probabilities and cues against labels. What cannot be measured is NaN."""
 
 from collections.abc import Mapping
 from typing import TypedDict
@@ -11,7 +11,7 @@ from ambulo.core.person import Person
 from ambulo.fog.data import STEP_S
 from ambulo.fog.labels import PRE_FOG_S
 from ambulo.fog.parameters import CueScores
-from ambulo.fog.ticks import Tested, Ticks
+from ambulo.fog.ticks import Ticks
 
 FORECAST_FROM_S = 2.0
 MIN_TICKS = 20
@@ -53,14 +53,6 @@ class PooledScores(CueScores):
     lead_time_s_quartiles: list[float]
     episodes_cued_before_onset: float
     calibration: stats.Calibration
-
-
-class TimeFrozen(stats.Agreement):
-    """Each person's percent time frozen, as `analyze` would report it and as labelled, and how the two agree."""
-
-    people: list[str]
-    reported: list[float]
-    labelled: list[float]
 
 
 def cue_scores(ticks: Ticks, cue: np.ndarray) -> CueScores:
@@ -137,14 +129,3 @@ def pooled_scores(ticks: Ticks) -> PooledScores:
         "episodes_cued_before_onset": np.sum(leads_s > 0) / episodes if episodes else np.nan,
         "calibration": stats.calibration(ticks.frozen[ticks.judged], ticks.p_fog[ticks.judged]),
     }
-
-
-def time_frozen(tested: Tested) -> TimeFrozen:
-    """Compare the two percentages over the decisions that have a label."""
-    found, truth = dict[str, list[np.ndarray]](), dict[str, list[np.ndarray]]()
-    for example, made in tested:
-        frozen = example.labels.at(made.time_s).frozen
-        found.setdefault(example.subject, []).append(made.in_episode[np.isfinite(frozen)])
-        truth.setdefault(example.subject, []).append(frozen)
-    reported, labelled = ([100 * stats.mean(np.concatenate(own)) for own in side.values()] for side in (found, truth))
-    return {**stats.agreement(reported, labelled), "people": list(found), "reported": reported, "labelled": labelled}

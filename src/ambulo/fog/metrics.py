@@ -1,4 +1,4 @@
-"""What `fog evaluate` writes: its table and its metrics. A new score is a key here and a line in `method_scores`."""
+"""What `fog evaluate` writes: decisions and metrics. A new score is a key here and a line in `method_scores`."""
 
 from collections.abc import Mapping
 from typing import Final, NotRequired, TypedDict
@@ -8,6 +8,7 @@ import polars as pl
 from ambulo.core.study import Study
 from ambulo.fog import measures, window_scores
 from ambulo.fog.cue import trade_off
+from ambulo.fog.held_out_episodes import TimeFrozen
 from ambulo.fog.horizon import HorizonCurve, horizon_curve
 from ambulo.fog.parameters import OperatingPoint
 from ambulo.fog.prediction import HELD_OUT
@@ -29,18 +30,27 @@ class MethodScores(measures.Ranking, measures.PooledScores):
     people: list[measures.PersonScores]
     windows: window_scores.WindowScores
     horizon: HorizonCurve
-    percent_time_frozen: measures.TimeFrozen
+    percent_time_frozen: TimeFrozen
+    """The measuring model's, and so the same for every method. A model without one measures by its own network."""
 
 
 class Metrics(Description, _Baseline):
     """The whole file. With more than one person, the key CLOCK holds the scores of `decide_by_clock`."""
 
+    percent_time_frozen: dict[str, TimeFrozen]
+    """By cohort: the scores of `episodes.csv`."""
     overlap: float
     methods: dict[str, MethodScores]
+    """With several cohorts, each key ends in " on " and a cohort's name."""
 
 
 def method_scores(
-    tested: Tested, settings: Mapping[str, Setting], channels: tuple[str, ...], study: Study, step: int
+    tested: Tested,
+    settings: Mapping[str, Setting],
+    channels: tuple[str, ...],
+    study: Study,
+    step: int,
+    time_frozen: TimeFrozen,
 ) -> MethodScores:
     """Score one method's held-out decisions, with windows `step` decisions apart."""
     people, windows = ticks_on_labels(tested), window_scores.windows_by_person(tested, step)
@@ -54,7 +64,7 @@ def method_scores(
         "people": each,
         "windows": window_scores.scores(windows),
         "horizon": horizon_curve(study, windows),
-        "percent_time_frozen": measures.time_frozen(tested),
+        "percent_time_frozen": time_frozen,
     }
 
 

@@ -1,4 +1,4 @@
-"""The three ways to hold data out: people, blocks of one patient's time, or one patient's shuffled windows."""
+"""The ways to hold data out: people, whole cohorts, blocks of one patient's time, or one patient's shuffled windows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,14 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.core.intervals import runs
+from ambulo.core.intervals import covered, runs
 from ambulo.core.person import Person
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Example, Stretch, frozen_s_by_person, split_like, stretches_of
 from ambulo.fog.labels import FREEZE, NORMAL, UNJUDGED
+from ambulo.fog.measuring.examples import Example as MeasuringExample
 from ambulo.workflow.loading import Ledger
-from ambulo.workflow.splits import TEST, TRAIN, UNUSED, Further, Split, person_folds, rows_of
+from ambulo.workflow.splits import TEST, TRAIN, UNUSED, Further, Split, cohort_folds, folds_by_id, person_folds, rows_of
 
-PROTOCOLS = ("subject", "personal", "paper")
+PROTOCOLS = ("subject", "cohort", "personal", "paper")
 GAP_DECISIONS = round(10 / STEP_S)
 """Between a tested block and the training data: more than a window and the pre-freeze span together."""
 
@@ -32,6 +33,22 @@ def training_stretches(examples: Sequence[Example], split: Split[int], lag_s: fl
             else:
                 kept += [stretch.cut(a, b) for a, b in runs(seen) if (b - a) * STEP_S >= MIN_STRETCH_S]
     return kept
+
+
+def measuring_examples(examples: Sequence[Example], split: Split[int]) -> list[MeasuringExample]:
+    """All that a fit of the measuring model may see. Of a recording that is divided in time, labels are hidden."""
+    kept = []
+    for number in split.train:
+        if own := examples[number].measuring:
+            roles = split.roles.get(number)
+            kept.append(own if roles is None else _labelled_only_in(own, examples[number].spans_s(roles == TRAIN)))
+    return kept
+
+
+def _labelled_only_in(example: MeasuringExample, spans_s: np.ndarray) -> MeasuringExample:
+    frozen = np.where(covered(example.features.time_s, spans_s), example.frozen, np.nan)
+    made = tuple(_labelled_only_in(own, spans_s) for own in example.made)
+    return replace(example, frozen=frozen, labels=None, made=made)
 
 
 def _undisputed(examples: Sequence[Example], numbers: Sequence[int]) -> tuple[int, ...]:
@@ -54,9 +71,34 @@ def by_person(
 
 
 def between_people(examples: Sequence[Example], folds: int, seed: int, further: Further) -> list[Split[int]]:
-    """Folds of the study's own people, which are alike in time frozen."""
-    strata = frozen_s_by_person([example for example in examples if not example.person.cohort])
-    return by_person(examples, person_folds(strata, folds, seed), further)
+    """Folds of the tested cohorts' people, which are alike in time frozen."""
+    strata = frozen_s_by_person([example for example in examples if example.person.cohort < further.first])
+    deal = folds_by_id if further.first > 1 and not further.different_people else person_folds
+    return _freezers_first(examples, by_person(examples, deal(strata, folds, seed), further))
+
+
+def between_cohorts(examples: Sequence[Example], further: Further, ledger: Ledger) -> list[Split[int]]:
+    """One fold for each tested cohort, which no fit of that fold sees."""
+    people = {example.person for example in examples if example.person.cohort < further.first}
+    folds = cohort_folds(people, further.different_people)
+    for fold in folds:
+        if not fold.train:
+            raise InputError(
+                f"Everyone in the other cohorts shares an id with someone in cohort {fold.fold + 1}, so nobody is left "
+                "to train on. If the ids merely coincide, give --different-people."
+            )
+        for person in sorted(people - {*fold.train, *fold.test}):
+            ledger.note(str(person), "not trained on in the fold that tests the same id in another cohort", True)
+    return _freezers_first(examples, by_person(examples, folds, further))
+
+
+def _freezers_first(examples: Sequence[Example], splits: Sequence[Split[int]]) -> list[Split[int]]:
+    """The first cohort of a fit sets the cue's thresholds, which one without freezes cannot."""
+    freezing = {example.person.cohort for example in examples if example.labels.freezes.height}
+    return [
+        split._replace(train=tuple(sorted(split.train, key=lambda n: examples[n].person.cohort not in freezing)))
+        for split in splits
+    ]
 
 
 def _block_roles(classes: np.ndarray, folds: int, reserve_last: bool) -> list[np.ndarray]:

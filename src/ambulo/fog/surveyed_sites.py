@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ambulo.core.errors import UnusableError
 from ambulo.core.recording import SITES, check_sites
-from ambulo.fog.sites import SHIPPED, not_shipped, site_of, stand_ins
+from ambulo.fog.sites import LEG, SHIPPED, not_shipped, site_of, stand_ins
 from ambulo.models.model import Model, ModelLike, load_model
 from ambulo.workflow.loading import Survey
 
@@ -22,6 +22,15 @@ def training_sites(found: Survey, sites: Sequence[str] | None) -> tuple[str, ...
     if sites:
         return check_sites(sites)
     return (_best_site(found, list(SHIPPED)) or _best_site(found, SITES) or "lower_back",)
+
+
+def cohort_sites(cohorts: Sequence[Survey]) -> list[str]:
+    """One site for each cohort: a kind that all have, if there is any, and else each one's own best."""
+    for kind in (LEG, ("lower_back",)):
+        sites = [site for found in cohorts if (site := _best_site(found, kind))]
+        if len(sites) == len(cohorts):
+            return sites
+    return [training_sites(found, None)[0] for found in cohorts]
 
 
 def channels_in(found: Survey, channels: Sequence[str], site: str | None = None) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
-"""Fits a freezing method and its cue policy."""
+"""Fits a freezing model: a method with its cue policy, and the part that measures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Unpack
@@ -9,12 +10,16 @@ from typing import Unpack
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.core.study import Study
 from ambulo.fog import adaptation, measures
 from ambulo.fog.cue import fit_policy
 from ambulo.fog.data import RATE_HZ, Example, Stretch, load_examples, stretches_of
 from ambulo.fog.detector import Graph
 from ambulo.fog.episodes import fit_threshold
 from ambulo.fog.labels import Truth
+from ambulo.fog.measuring import measurer
+from ambulo.fog.measuring.examples import Example as MeasuringExample
+from ambulo.fog.measuring.examples import example_of
 from ambulo.fog.methods import METHODS, ChoosesChannels, FogMethod, LooksBack
 from ambulo.fog.parameters import Parameters
 from ambulo.fog.protocols import training_stretches
@@ -27,7 +32,7 @@ from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, Method, settings_of
 from ambulo.models.model import Model, ModelLike
 from ambulo.workflow.experiment import Common, Experiment
-from ambulo.workflow.loading import Survey
+from ambulo.workflow.loading import Ledger, Survey
 
 STORED_SCORES = ("detection_auroc_within", "forecast_auroc_within", "detection_auroc", "detection_ap")
 
@@ -45,10 +50,35 @@ def label_lag_s(method: Method[FogMethod]) -> float:
     return module.label_lag_s(method.settings) if isinstance(module, LooksBack) else 0.0
 
 
-def load_all(run: Experiment[FogMethod], channels: Sequence[str], own_channels: Sequence[str] = ()) -> list[Example]:
-    """The examples of every cohort. Asked sites, and `own_channels` if given, hold for the study at hand alone."""
-    own = run.load_study(lambda study, ledger: load_examples(study, own_channels or channels, ledger, bool(run.sites)))
-    return list(chain(own, *run.load_further(lambda study, ledger: load_examples(study, channels, ledger))))
+def load_all(
+    run: Experiment[FogMethod], channels: Sequence[str], tested: Sequence[Sequence[str]] = (), measuring: bool = False
+) -> list[Example]:
+    """The examples of every cohort. Asked sites hold for the first study alone.
+
+    Parameters
+    ----------
+    tested : list of lists of str, optional
+        The channels of each tested cohort, in place of `channels`.
+    measuring : bool
+        Whether the measuring model will read them too.
+    """
+    describe = partial(example_of, tremor=not (run.model or run.start)) if measuring else None
+
+    def read(study: Study, ledger: Ledger) -> list[Example]:
+        own = tested[ledger.cohort] if ledger.cohort < len(tested) else channels
+        return load_examples(study, own, ledger, bool(run.sites) and not ledger.cohort, describe)
+
+    return list(chain(*run.load_tested(read), *run.load_further(read)))
+
+
+def measuring_files(model: Model) -> dict[str, bytes]:
+    """The files of a model's measuring part. Empty if it has none."""
+    return {name: data for name, data in model.files.items() if name in measurer.FILES}
+
+
+def fit_measuring(examples: Sequence[MeasuringExample], seed: int) -> dict[str, bytes]:
+    """The files of a new measuring part."""
+    return measurer.fit(examples, seed)
 
 
 def fit(method: Method[FogMethod], stretches: Sequence[Stretch], channels: Sequence[str], context: Context) -> Model:
@@ -104,10 +134,12 @@ def train(
 ) -> Model:
     """Train a freezing model on labelled recordings, or adapt one to a patient.
 
+    The model both cues, by the method, and measures. Adapting changes the cue, and keeps the part that measures.
+
     Parameters
     ----------
     paths : study or list of studies
-        Each is a cohort. The first sets the thresholds.
+        Each is a cohort. The first sets the cue's thresholds.
     out : path, optional
         The folder to save the model in.
     method : str, optional
@@ -139,12 +171,16 @@ def train(
         channels = channels_in(run.survey, run.start.channels, run.sites[0] if run.sites else None)
     else:
         channels = method_channels(run.methods[0], run.survey, run.sites)
-    examples = [example for example in load_all(run, channels) if not example.disputed]
+    examples = [example for example in load_all(run, channels, measuring=not run.start) if not example.disputed]
     lag_s = label_lag_s(run.methods[0])
     if not run.start:
-        return run.finish_training(fit(run.methods[0], stretches_of(examples, lag_s), channels, run.context))
+        model = fit(run.methods[0], stretches_of(examples, lag_s), channels, run.context)
+        measuring = fit_measuring([example.measuring for example in examples if example.measuring], run.seed)
+        return run.finish_training(replace(model, files={**model.files, **measuring}))
     # The model that is judged is the one that is kept: a refit on all the time would be an untested one.
     examples = adaptation.as_one_patient(examples)
     holdout = adaptation.hold_out(examples)
     adapted = fit(run.methods[0], training_stretches(examples, holdout, lag_s), channels, run.context)
+    # One patient's few minutes would teach the measuring part less than it knows.
+    adapted = replace(adapted, files={**adapted.files, **measuring_files(run.start)})
     return run.finish_training(adaptation.accepted(adapted, run.start, examples, holdout))

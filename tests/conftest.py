@@ -9,6 +9,7 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 
+import joblib
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, settings
@@ -27,6 +28,20 @@ settings.load_profile("seeded")
 def own_config_folder(tmp_path_factory):
     """Training keeps a secret key in the user's configuration, which a test must leave alone."""
     os.environ["XDG_CONFIG_HOME"] = str(tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def activity_found_once():
+    """Many tests train on the same recordings, and most of that time would go to finding their activity again."""
+    from ambulo.fog.measuring import features
+
+    find, found = features.find_activity, {}
+
+    def once(recording):
+        key = joblib.hash(recording)
+        return found[key] if key in found else found.setdefault(key, find(recording))
+
+    features.find_activity = once
 
 
 @pytest.fixture(scope="session")

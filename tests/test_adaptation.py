@@ -65,11 +65,12 @@ def test_a_model_that_cues_all_the_time_is_not_written(patient, general, tmp_pat
 
 
 def test_a_model_that_does_as_well_is_written_with_both_results(patient, general, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "fit", lambda *_: general)
+    monkeypatch.setattr(training, "fit", lambda *_: replace(general, files={"model.onnx": general.files["model.onnx"]}))
     start = replace(with_policy(general, 0.0, 0.0), name="Jane", training={"subjects": ["0123456789ab"]})
     ambulo.fog.train(patient, tmp_path / "model", start=start)
     (scores,) = load_model(tmp_path / "model").scores.values()
     assert scores["normal_time_asked"] < scores["not_adapted"]["normal_time_asked"] == 1
+    assert training.measuring_files(load_model(tmp_path / "model")) == training.measuring_files(general) != {}
     text = (tmp_path / "model" / "model.json").read_text()
     assert "Jane" not in text and "0123456789ab" not in text
 

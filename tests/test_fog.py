@@ -155,7 +155,7 @@ def test_scores_agree_with_the_independent_scorer(data, tmp_path, browse):
         subprocess.check_output([sys.executable, scorer, "fog", tmp_path / "predictions.csv", data / "stanford"])
     )
     assert {name: ours["freeze-index"][name] for name in theirs} == pytest.approx(theirs, abs=5e-4)
-    assert "time since start" in browse(tmp_path / "report.html").locator("table").first.inner_text()
+    assert "time since start" in browse(tmp_path / "report.html").locator("table").nth(1).inner_text()
 
 
 def test_a_minute_of_data_still_gives_a_policy_that_cues():

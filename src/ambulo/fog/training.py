@@ -17,9 +17,10 @@ from ambulo.fog.data import RATE_HZ, Example, Stretch, load_examples, stretches_
 from ambulo.fog.detector import Graph
 from ambulo.fog.episodes import fit_threshold
 from ambulo.fog.labels import Truth
-from ambulo.fog.measuring import measurer
+from ambulo.fog.measuring import intervals, measurer
 from ambulo.fog.measuring.examples import Example as MeasuringExample
 from ambulo.fog.measuring.examples import example_of
+from ambulo.fog.measuring.intervals_fitting import fit_doubt
 from ambulo.fog.methods import METHODS, ChoosesChannels, FogMethod, LooksBack
 from ambulo.fog.parameters import Parameters
 from ambulo.fog.protocols import training_stretches
@@ -73,12 +74,12 @@ def load_all(
 
 def measuring_files(model: Model) -> dict[str, bytes]:
     """The files of a model's measuring part. Empty if it has none."""
-    return {name: data for name, data in model.files.items() if name in measurer.FILES}
+    return {name: data for name, data in model.files.items() if name in (*measurer.FILES, intervals.FILE)}
 
 
 def fit_measuring(examples: Sequence[MeasuringExample], seed: int) -> dict[str, bytes]:
-    """The files of a new measuring part."""
-    return measurer.fit(examples, seed)
+    """The files of a new measuring part: the model, and what `analyze` needs to say how far to trust it."""
+    return measurer.fit(examples, seed) | fit_doubt(examples, seed)
 
 
 def fit(method: Method[FogMethod], stretches: Sequence[Stretch], channels: Sequence[str], context: Context) -> Model:

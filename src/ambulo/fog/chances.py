@@ -8,8 +8,8 @@ import numpy as np
 from ambulo.activity.record import Activity
 from ambulo.core.intervals import covered
 from ambulo.core.recording import Recording, sensor_of
+from ambulo.fog.column_log import ColumnLog
 from ambulo.fog.data import STEP_S
-from ambulo.fog.decision_log import DecisionLog, Steps
 from ambulo.fog.detector import Detector
 from ambulo.fog.episodes import between_ticks, chance_in_hindsight, long_stretches
 from ambulo.fog.intake import Intake
@@ -17,6 +17,7 @@ from ambulo.fog.measuring.features import FeatureCollector, Features
 from ambulo.fog.measuring.measurer import Measurer, measures
 from ambulo.fog.parameters import parameters_of
 from ambulo.fog.sites import Sensor
+from ambulo.fog.steps import Steps
 from ambulo.signal.resample import CausalResampler, Hops
 
 
@@ -92,7 +93,7 @@ class _Causal:
     def __init__(self, sensor: Sensor) -> None:
         self.channels: Sequence[str] = sensor.channels
         self._detector = Detector(sensor.model, channels=sensor.channels)
-        self._log = DecisionLog(p_fog=np.float32, p_hindsight=np.float32)
+        self._log = ColumnLog(p_fog=np.float32, p_hindsight=np.float32)
 
     def add(self, block: Recording) -> list[Hops]:
         found = self._detector.hops_in(block)
@@ -102,7 +103,8 @@ class _Causal:
 
     def result(self, steps: Steps, activity: Activity) -> Chances:
         self._detector.check_enough()
-        log, parameters = self._log.hand_over(), parameters_of(self._detector.model)
-        chance = chance_in_hindsight(long_stretches(steps.fresh), log["p_fog"], log["p_hindsight"], parameters)
+        p_fog, p_hindsight = self._log.take("p_fog"), self._log.take("p_hindsight")
+        parameters = parameters_of(self._detector.model)
+        chance = chance_in_hindsight(long_stretches(steps.fresh), p_fog, p_hindsight, parameters)
         chance[~steps.counted] = 0
         return Chances(chance, parameters["episode_threshold"])

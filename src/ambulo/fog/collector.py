@@ -11,8 +11,8 @@ from ambulo.core.intervals import bounds, inside
 from ambulo.core.recording import Recording, sensor_of
 from ambulo.fog.attempts import attempts_s
 from ambulo.fog.chances import Chances, chances_by
+from ambulo.fog.column_log import ColumnLog
 from ambulo.fog.data import STEP_S, TOO_SHORT
-from ambulo.fog.decision_log import DecisionLog, Steps, rows_in
 from ambulo.fog.episodes import EpisodeRules, long_stretches
 from ambulo.fog.judging import File, Judge, Judgement, Times, rows_of
 from ambulo.fog.measuring.familiarity import Assessment, assess
@@ -21,6 +21,7 @@ from ambulo.fog.measuring.worth_rating import Profile, profile_of
 from ambulo.fog.observation import Observation
 from ambulo.fog.rejudging import Kept
 from ambulo.fog.sites import Sensor, Sensors
+from ambulo.fog.steps import Steps, rows_in
 from ambulo.workflow.consecutive_files import SeriesBlock
 from ambulo.workflow.job import NoValue
 
@@ -110,7 +111,7 @@ class _SensorReader:
         self._source = chances_by(sensor, first.sites)
         self._places = [PlacementCheck(site) for site in dict.fromkeys(map(sensor_of, self._source.channels))]
         self._files: dict[int, File] = {}
-        self._log, self._refusal = DecisionLog(time_s=np.float64, fresh=np.bool_, label=np.float16), ""
+        self._log, self._refusal = ColumnLog(time_s=np.float64, fresh=np.bool_, label=np.float16), ""
 
     def add(self, part: SeriesBlock) -> None:
         block = part.block
@@ -162,14 +163,13 @@ class _SensorReader:
         return readings
 
     def _steps(self, activity: Activity) -> Steps:
-        log = self._log.hand_over()
-        time_s, fresh = log["time_s"], log["fresh"]
+        time_s, fresh, label = map(self._log.take, ("time_s", "fresh", "label"))
         not_worn = inside(rows_in(time_s, activity.off_body_s(self._source.channels)), len(time_s))
         fresh[1:] |= not_worn[1:] != not_worn[:-1]  # Taking the sensor off breaks the signal, as a gap does.
         counted = inside(long_stretches(fresh), len(time_s)) & ~not_worn
         active = inside(rows_in(time_s, attempts_s(activity)), len(time_s))
         in_bout = inside(rows_in(time_s, bounds(activity.bouts)), len(time_s))
-        return Steps(time_s, fresh, counted, not_worn, log["label"], active, in_bout)
+        return Steps(time_s, fresh, counted, not_worn, label, active, in_bout)
 
 
 def _observation(chances: Chances, own: Steps, file: File, times: Times) -> Observation | None:

@@ -6,7 +6,7 @@ import polars as pl
 from ambulo.core.intervals import overlap, runs
 from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Schema, headings
 from ambulo.fog.data import STEP_S
-from ambulo.fog.decision_log import Steps
+from ambulo.fog.steps import Steps
 from ambulo.io.standard.clock import EPOCH_S
 from ambulo.io.standard.clock_faults import DAY_S, HOUR_S
 from ambulo.report import charts

@@ -11,8 +11,8 @@ from ambulo import stats
 from ambulo.core.intervals import as_table, durations, inside, runs
 from ambulo.fog import daily, timeline
 from ambulo.fog.data import STEP_S
-from ambulo.fog.decision_log import Steps
 from ambulo.fog.episodes import EpisodeRules, episodes_within
+from ambulo.fog.steps import Steps
 from ambulo.report.timeline import Layer
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.fog.chances import at_steps
-from ambulo.fog.decision_log import Steps
 from ambulo.fog.judging import File, Judge, Judgement, rows_of
 from ambulo.fog.observation import Observation
+from ambulo.fog.steps import Steps
 
 
 class Kept(NamedTuple):

@@ -1,27 +1,10 @@
-"""Keeps a long recording's quarter seconds in little memory: a week has 2.4 million."""
+"""The quarter seconds in which `analyze` counts time."""
 
 from typing import NamedTuple
 
 import numpy as np
-import numpy.typing as npt
 
 from ambulo.fog.data import STEP_S
-
-
-class DecisionLog:
-    """Columns of the given types, in buffers that grow in place and are never copied."""
-
-    def __init__(self, **types: npt.DTypeLike) -> None:
-        self._types, self._columns = types, {name: bytearray() for name in types}
-
-    def add(self, **columns: np.ndarray) -> None:
-        """Take the next rows of every column."""
-        for name, dtype in self._types.items():
-            self._columns[name] += columns[name].astype(dtype).tobytes()
-
-    def hand_over(self) -> dict[str, np.ndarray]:
-        """All columns. The log keeps none of them."""
-        return {name: np.frombuffer(self._columns.pop(name), dtype) for name, dtype in self._types.items()}
 
 
 class Steps(NamedTuple):

@@ -63,7 +63,9 @@ def test_rest_tremor_and_missing_signal_are_no_reason_to_refuse(site):
     time_s, acc = at_rest(60)
     tremor = 5 * np.sin(2 * np.pi * 5 * time_s)[:, None] * [1, 0, 0]
     for values in (acc, acc + tremor, acc * np.nan, acc * 0):
-        assert not checked(Recording(time_s, {f"{site}_acc": values}, 100), 1000).wrong_place()
+        check = checked(Recording(time_s, {f"{site}_acc": values}, 100), 1000)
+        assert not check.judged
+        assert not check.wrong_place()
 
 
 def test_a_long_recording_is_judged_on_more_than_its_start(walk):
@@ -92,9 +94,12 @@ def test_real_patients_are_refused_only_under_a_wrong_name(data):
     assert min(refused("lower_back", "ankle_r"), refused("ankle_r", "lower_back")) >= 0.8
 
 
-def test_turning_in_place_is_still_a_shank(data):
+def test_turning_in_place_is_still_a_shank_with_tremor_or_without(data):
     for entry in ambulo.read_study(data / "ribeiro").entries:
-        assert not checked(ambulo.read_recording(entry)).wrong_place()
+        recording = ambulo.read_recording(entry)
+        name, tremor = f"{recording.sites[0]}_acc", np.sin(2 * np.pi * 3 * recording.time_s)[:, None] * [3, 4, 0]
+        assert not checked(recording).wrong_place()
+        assert not checked(replace(recording, channels={name: recording.channels[name] + tremor})).wrong_place()
 
 
 @pytest.fixture(scope="module")

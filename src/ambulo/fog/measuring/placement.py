@@ -84,6 +84,11 @@ class PlacementCheck:
         """That of the samples so far."""
         return Device(self._rate_hz, self._clipped / max(self._samples, 1))
 
+    @property
+    def judged(self) -> bool:
+        """Whether there was enough stepping to object to."""
+        return sum(map(len, self._signs)) >= LEAST_WINDOWS
+
     def wrong_place(self) -> str:
         """Why the signal cannot be from its site, as a clause, or "" if it may be."""
         if looks_like := _other_part(self._site, np.concatenate(self._signs)):

@@ -10,6 +10,8 @@ STRIDE_HZ, SWAY_HZ, SLOW_HZ, FAST_HZ = (0.6, 1.3), (0.55, 1.3), (0.4, 3.0), (3.0
 STRIDE_SAMPLES, ENVELOPE_SAMPLES = slice(24, 64), 8
 LEAST_SLOW_M_S2, LEAST_REGULARITY, MOST_LEAN_DEG = 0.5, 0.2, 25.0
 """Stepping moves the sensor, repeats itself, and leaves the posture as it was."""
+TREMOR_HZ, PEAK_BINS, MOST_TREMOR = (2.7, 9.0), 9, 0.4
+"""A window with more of its power than this in one such peak is not judged: tremor hides a leg's rests."""
 
 _FREQUENCY_HZ = np.fft.rfftfreq(2 * WINDOW, 1 / RATE_HZ)
 _RAMP = np.linspace(-1, 1, WINDOW, dtype=np.float32)
@@ -67,7 +69,9 @@ def signs_of(samples: np.ndarray) -> np.ndarray:
     before, after = (_unit(half.mean(axis=2)) for half in np.split(acc, 2, axis=2))
     same_posture = (before * after).sum(axis=1) > np.cos(np.radians(MOST_LEAN_DEG))
     moves = _size(upright + level, SLOW_HZ) > LEAST_SLOW_M_S2
-    return np.column_stack(signs)[moves & same_posture & (regularity > LEAST_REGULARITY)]
+    peak = PEAK_BINS * uniform_filter1d(upright + level, PEAK_BINS, axis=1)[:, _within(TREMOR_HZ)].max(axis=1)
+    trembles = peak > MOST_TREMOR * (upright + level).sum(axis=1)
+    return np.column_stack(signs)[moves & same_posture & ~trembles & (regularity > LEAST_REGULARITY)]
 
 
 def _powers_about(up: np.ndarray, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

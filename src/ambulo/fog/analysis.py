@@ -66,6 +66,8 @@ class _FogJob:
             further, calibration_note = [calibration_report.section(calibration)], f"; {calibration.note}"
         readings = [choice.reading if isinstance(choice, Choice) else choice for choice in choices]
         used: list[Choice] = with_value(choices)
+        if not used:
+            raise UnusableError(next(own.reason for own in choices if isinstance(own, NoReading)))
         models = [model for name, model in self._models.items() if any(own.reading.model == name for own in used)]
         caution = next(filter(None, (training_caution(study, roster, model) for model in models)), None)
         further.append(_worth_rating(study, readings))

@@ -35,6 +35,8 @@ class Reading(NamedTuple):
     model: str
     judgement: Judgement
     faults: list[str]
+    place_shown: bool
+    """Whether the person stepped enough for a sensor on another part of the body to have shown."""
     assessment: Assessment | None = None
     profile: Profile | None = None
     """These two are for its interval, and for choosing what to rate. Just a measuring model gives them."""
@@ -53,12 +55,24 @@ class NoReading(NoValue):
 
     site: str
     model: str
+    misplaced: bool = False
+    """Whether the reason is that it moves like another part of the body."""
+    of: tuple["NoReading", ...] = ()
+    """The sensors that it stands for, if it is a whole file's result."""
 
 
 class Readings(NamedTuple):
     """Those of one file's sensors, best first. At least one has a value."""
 
     sensors: list[Reading | NoReading]
+
+
+def of_sensors(readings: list[Reading | NoReading]) -> Readings | NoReading:
+    """One file's result. Where no sensor has a value, the first stands for them, with all their reasons."""
+    failed = [reading for reading in readings if isinstance(reading, NoReading)]
+    if len(failed) < len(readings):
+        return Readings(readings)
+    return replace(failed[0], reason="; ".join(dict.fromkeys(reading.reason for reading in failed)), of=tuple(failed))
 
 
 class Plan(NamedTuple):
@@ -95,14 +109,9 @@ class FogCollector:
         return self.results(SeriesActivity(activity, {0: activity}))[0]
 
     def results(self, activity: SeriesActivity) -> dict[int, Readings | NoReading]:
-        """One for each file. Where no sensor has a value, the first stands for them, with all their reasons."""
-        by_sensor, results = [reader.readings(activity) for reader in self._readers], dict[int, Readings | NoReading]()
-        for file in by_sensor[0]:
-            readings = [own[file] for own in by_sensor]
-            failed = [reading for reading in readings if isinstance(reading, NoReading)]
-            reason = "; ".join(dict.fromkeys(reading.reason for reading in failed))
-            results[file] = Readings(readings) if len(failed) < len(readings) else replace(failed[0], reason=reason)
-        return results
+        """One for each file."""
+        by_sensor = [reader.readings(activity) for reader in self._readers]
+        return {file: of_sensors([own[file] for own in by_sensor]) for file in by_sensor[0]}
 
 
 class _SensorReader:
@@ -133,12 +142,14 @@ class _SensorReader:
             self._refusal = str(error)
 
     def readings(self, activity: SeriesActivity) -> dict[int, Reading | NoReading]:
+        site, model = self._sensor.site, self._sensor.model.name
+        wrong_place = "; ".join(filter(None, (place.wrong_place() for place in self._places)))
+        if refusal := self._refusal or wrong_place:
+            return dict.fromkeys(self._files, NoReading(refusal, site, model, misplaced=not self._refusal))
         try:
-            if refusal := self._refusal or "; ".join(filter(None, (place.wrong_place() for place in self._places))):
-                raise UnusableError(refusal)
             return self._readings(activity)
         except UnusableError as error:
-            return dict.fromkeys(self._files, NoReading(str(error), self._sensor.site, self._sensor.model.name))
+            return dict.fromkeys(self._files, NoReading(str(error), site, model))
 
     def _readings(self, activity: SeriesActivity) -> dict[int, Reading | NoReading]:
         site, model, whole, files = self._sensor.site, self._sensor.model, activity.whole, list(self._files.values())
@@ -153,7 +164,7 @@ class _SensorReader:
                 reason = NOT_WORN if own.not_worn.any() else "; ".join(file.faults) or TOO_SHORT
                 readings[number] = NoReading(reason, site, model.name)
                 continue
-            readings[number] = reading = Reading(site, model.name, judgement, file.faults)
+            readings[number] = reading = Reading(site, model.name, judgement, file.faults, self._places[0].judged)
             if seen := _observation(chances, own, file, judgement.times):
                 readings[number] = reading._replace(
                     assessment=assess(seen.features, seen.chance, device=self._places[0].device()),

@@ -1,11 +1,13 @@
 """Which sensor's reading stands for a recording and for an occasion, and what the other sensors say."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ambulo.fog.collector import NOT_WORN, NoReading, Reading, Readings
+from ambulo.fog.collector import NOT_WORN, NoReading, Reading, Readings, of_sensors
 from ambulo.fog.sites import NEARLY_ALL, either_side, most_complete
 from ambulo.workflow.job import NoValue
 
@@ -42,6 +44,7 @@ def choose(results: Sequence[Readings | NoValue], order: Sequence[str], asked: s
     One site serves them all, since another site means another model or another error. A recording in which that site
     has no value keeps the value of its own best sensor, and stays out of the sums.
     """
+    results = _without_misplaced(results)
     best = [_best_of_each_site(result, asked) if isinstance(result, Readings) else {} for result in results]
     seconds = {site: _measured_s([own[site] for own in best if site in own]) for site in map(either_side, order)}
     shared, choices = most_complete(seconds), list[Choice | NoValue]()
@@ -53,6 +56,32 @@ def choose(results: Sequence[Readings | NoValue], order: Sequence[str], asked: s
         apart = "" if site == shared else f"it was measured at the {site}, and the rest at the {shared}"
         choices.append(Choice(own[site], [other for other in result.sensors if other is not own[site]], apart))
     return choices
+
+
+def _sensors(result: Readings | NoValue) -> Sequence[Reading | NoReading]:
+    return result.sensors if isinstance(result, Readings) else result.of if isinstance(result, NoReading) else ()
+
+
+def _without_misplaced(results: Sequence[Readings | NoValue]) -> list[Readings | NoValue]:
+    """Refuse a sensor in all of an occasion's recordings, if it was misplaced in half of those that could show it.
+
+    Otherwise a standing trial, which shows no place and has no freezes, would stand for the whole occasion.
+    """
+    sensors = [own for result in results for own in _sensors(result)]
+    refused = [own for own in sensors if isinstance(own, NoReading) and own.misplaced]
+    wrong = Counter(own.site for own in refused)
+    right = Counter(own.site for own in sensors if isinstance(own, Reading) and own.place_shown)
+    instead = {
+        own.site: replace(own, reason=f"in this person's other recordings, {own.reason}")
+        for own in refused
+        if wrong[own.site] >= right[own.site]
+    }
+    return [
+        of_sensors([instead.get(own.site, own) if isinstance(own, Reading) else own for own in result.sensors])
+        if isinstance(result, Readings)
+        else result
+        for result in results
+    ]
 
 
 def _best_of_each_site(result: Readings, asked: str | None) -> dict[str, Reading]:

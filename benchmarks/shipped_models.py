@@ -1,30 +1,39 @@
 """Rebuilds the shipped freezing models with their cards.
 
-python benchmarks/shipped_models.py DATA [--only fog-leg] [--out DIR]
+python benchmarks/shipped_models.py DATA [--only fog-leg] [--part measuring|cue] [--out DIR]
 """
 
 import argparse
+import shutil
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import fog_measuring
 import numpy as np
 
 import ambulo
 from ambulo import stats
 from ambulo.activity import find_activity
 from ambulo.core.intervals import bounds, covered, merged
-from ambulo.fog import daily
 from ambulo.fog.cue import MAX_CUE_S
+from ambulo.fog.held_out_episodes import time_frozen
+from ambulo.fog.training import fit_measuring, measuring_files
 from ambulo.models.model import SHIPPED
 from ambulo.report.page import shown
 
-FOLDS = 4
+FOLDS, NEAR_WALKING_S = 4, 10.0
 SOURCES = {
     "tdcsfog": "47 people, 932 freezes. Salomon et al. 2024, doi:10.1038/s41467-024-49027-0. Its Zenodo release is "
     "reported as CC BY 4.0; the files used here come from the Kaggle release.",
     "stanford": "7 people, 206 freezes. O'Day et al. 2022, doi:10.1186/s12984-022-00992-x, BSD-3-Clause.",
     "daphnet": "7 of the 17 files: 5 people, 43 freezes. Bächlin et al. 2010, reported as CC BY 4.0.",
+    "ribeiro": "23 people, 120 freezes. Ribeiro De Souza et al. 2022, doi:10.3389/fnins.2022.832463, reported as "
+    "CC BY 4.0.",
+    "hapt": "20 healthy adults. Reyes-Ortiz et al., doi:10.24432/C54G7M, reported as CC BY 4.0.",
+    "geotec": "16 healthy adults. Matey-Sanz et al. 2023, doi:10.1016/j.dib.2023.109809, reported as CC BY 4.0.",
 }
 
 
@@ -57,7 +66,7 @@ MODELS = {
         {"stanford": "ankle_r", "daphnet": "ankle_l"},
         ["stanford", "daphnet"],
         {"other_cohorts": 0.11, "variation": 2},
-        "\n- Just 12 people wore it on the leg, above the ankle; the upper shank is untested. "
+        "\n- The cue learned from just 12 people who wore the sensor above the ankle. "
         "They are too few alone, so\n  their foot sensors and the lower backs of `tdcsfog` were mixed in. "
         "That mix was chosen on these same people.",
     ),
@@ -70,10 +79,37 @@ FIGURES = {
     "false_cues_per_h": ("False cues an hour", ".0f"),
     "normal_time_cued": ("Normal time cued", ".1%"),
 }
+MEASURING_FIGURES = {
+    "n": ("People", "d"),
+    "icc": ("ICC", ".2f"),
+    "mae_points": ("Error, points", ".1f"),
+    "bias": ("Bias, points", "+.1f"),
+    "f1": ("F1", ".2f"),
+    "false_episodes_per_h": ("False episodes an hour", ".0f"),
+}
 CARD = """# Model card: {name}
 
-Detects and forecasts freezing of gait from one accelerometer on {place}, turned any way, with gravity, at 25 Hz or
-more. Method `gru`. Research software, not a medical device.
+Measures freezing of gait, and cues it, from a sensor on {place}, turned any way, with gravity, at 25 Hz or more.
+The part that measures sees both ways in time, and uses the gyroscope and a second sensor where they are there. The part
+that cues is causal (method `gru`), and reads one accelerometer. Research software, not a medical device.
+
+## Held-out figures
+
+No fit or scale saw the people scored in a row. The designs were chosen on these same cohorts, so expect somewhat less.
+
+### Percent time frozen
+
+Each person's figure against their labels, over all labelled time: ICC(2,1), the mean absolute error and the mean error.
+F1 is that of frozen time, and a false episode touches no labelled freeze. **For a new study, go by the rows with the
+cohort left out.** In folds by person, the model has seen the task, the device and the raters.
+
+{measuring}
+
+### The cue
+
+Each figure is a mean over people, but for the share of freezes cued.{uncapped}
+
+{cue}
 
 ## Training data
 
@@ -81,27 +117,25 @@ The recordings and their labels are the work of these authors.
 
 {sources}
 
-As examples of no freeze, training also used made-up rest (noise, sway and tremor), and the time outside Daphnet's
-experiment that lies over 10 s from any walking. That time is model-labelled, and is in no figure below.
+The measuring part is the same in both shipped models. It trained on all of these, with cohorts weighted alike and
+people alike within them, and on their real rest with made-up tremor added.
 
-## Held-out figures
-
-No fit, scale or threshold saw the people scored in a row. Each figure is a mean over people, but for the share of
-freezes cued.
-
-{table}
+The cue trained on {cued_on}. As examples of no freeze, it also used made-up rest (noise, sway and
+tremor), and the time outside Daphnet's experiment that lies over 10 s from any walking. That time is model-labelled,
+and is in no figure above.
 
 ## Limits
 
-- All recordings are laboratory tasks, designed to provoke freezing, by people with Parkinson's disease. Nothing here
-  measures false episodes in daily life, in vehicles, or in people without the disease.
-- Cohorts are labelled by different rules. Expect figures like those across cohorts until you have checked your own
-  with `ambulo fog evaluate PATH --model {name}`.
+- All freezes come from laboratory tasks, designed to provoke them. Nothing here measures patients in daily life.
+- Cohorts are labelled by different rules. Check your own with `ambulo fog evaluate PATH --model {name}`, or rate
+  a few people and use `ambulo analyze --calibrate`.
+- An ICC over 5 or 7 people is very uncertain.
 - A freeze with no trembling looks like standing, and is often missed.{more}
 
 ## Rebuild
 
 `python benchmarks/shipped_models.py DATA --only {name}`, where `DATA` holds the folders named above.
+`--part measuring` or `--part cue` rebuilds that part alone.
 """
 
 
@@ -111,7 +145,7 @@ def as_site(data, cohort, worn, site):
         recording = ambulo.read_recording(entry)
         label = recording.channels["fog"]
         if cohort == "daphnet":
-            near_s = merged(bounds(find_activity(recording).walking) + np.array([-daily.AROUND_S, daily.AROUND_S]))
+            near_s = merged(bounds(find_activity(recording).walking) + np.array([-NEAR_WALKING_S, NEAR_WALKING_S]))
             label = np.where(np.isnan(label) & ~covered(recording.time_s, near_s), 0, label)
         yield replace(
             entry, held=replace(recording, channels={f"{site}_acc": recording.channels[f"{worn}_acc"], "fog": label})
@@ -153,38 +187,102 @@ def held_out_scores(data, recipe, training):
     return {test: summary(own) for test, own in people.items()}
 
 
-def card(name, recipe, scores):
-    rows = [["Tested on", *(label for label, _ in FIGURES.values())], ["---"] * (len(FIGURES) + 1)]
-    rows += [[test, *(shown(row[key], style) for key, (_, style) in FIGURES.items())] for test, row in scores.items()]
+class Part(NamedTuple):
+    """One of the two halves of a model folder."""
+
+    files: dict
+    scores: dict
+    training: dict
+
+
+def parts_of(model):
+    """Its cue, as a model, and its measuring part."""
+    files, scores = measuring_files(model), {test: row for test, row in model.scores.items() if "icc" in row}
+    cue = replace(
+        model,
+        files={name: data for name, data in model.files.items() if name not in files},
+        scores={test: row for test, row in model.scores.items() if test not in scores},
+    )
+    return cue, Part(files, scores, model.training)
+
+
+def new_cue(data, recipe):
+    training = [
+        ambulo.Study(
+            Path("+".join(dict.fromkeys(cohort for cohort, _ in group))),
+            tuple(entry for sensor in group for entry in as_site(data, *sensor, recipe.site)),
+        )
+        for group in recipe.groups
+    ]
+    cue, _ = parts_of(ambulo.fog.train(training, sites=[recipe.site], settings=recipe.settings))
+    return replace(cue, scores=held_out_scores(data, recipe, training))
+
+
+@cache
+def new_measuring(data):
+    known = fog_measuring.training(data)
+    files = fit_measuring([example.measuring for example in known.examples if not example.disputed], fog_measuring.SEED)
+    scores = {test: fog_measuring.figures(time_frozen(tested)) for test, tested in known.held_out()}
+    people, recordings = len(known.roster.fingerprints), known.roster.signals
+    return Part(files, scores, {"cohorts": len(fog_measuring.TRAINING), "people": people, "recordings": recordings})
+
+
+def figures_table(scores, figures):
+    rows = [["Tested on", *(label for label, _ in figures.values())], ["---"] * (len(figures) + 1)]
+    rows += [[test, *(shown(row[key], style) for key, (_, style) in figures.items())] for test, row in scores.items()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def card(name, cue, measuring):
+    recipe, capped = MODELS[name], all("max_cue_s" in row for row in cue.scores.values())
     return CARD.format(
         name=name,
         place=recipe.place,
+        measuring=figures_table(measuring.scores, MEASURING_FIGURES),
+        uncapped="" if capped else " They are without the 30 s limit on a cue, which\nlowers that share.",
+        cue=figures_table(cue.scores, FIGURES),
         sources="\n".join(f"- `{cohort}`: {credit}" for cohort, credit in SOURCES.items()),
-        table="\n".join(f"| {' | '.join(row)} |" for row in rows),
+        cued_on=", ".join(dict.fromkeys(f"`{cohort}`" for group in recipe.groups for cohort, _ in group)),
         more=recipe.remark,
     )
+
+
+def whole(name, cue, measuring):
+    """Its record covers the recordings of both parts. The measuring part has all the people, and no id is kept."""
+    training = {
+        **{key: value for key, value in cue.training.items() if key != "keyed_ids"},
+        **{key: measuring.training[key] for key in ("cohorts", "people")},
+        "recordings": sorted({*cue.training["recordings"], *measuring.training["recordings"]}),
+    }
+    files = {**cue.files, **measuring.files, "CARD.md": card(name, cue, measuring).encode()}
+    return replace(cue, scores=measuring.scores | cue.scores, files=files, training=training)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=MODELS)
+    parser.add_argument("--part", choices=["measuring", "cue"], help="Keep the other part as it is shipped.")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     arguments = parser.parse_args()
     for name in [arguments.only] if arguments.only else MODELS:
-        recipe = MODELS[name]
-        training = [
-            ambulo.Study(
-                Path("+".join(dict.fromkeys(cohort for cohort, _ in group))),
-                tuple(entry for sensor in group for entry in as_site(arguments.data, *sensor, recipe.site)),
-            )
-            for group in recipe.groups
-        ]
-        model = ambulo.fog.train(training, sites=[recipe.site], settings=recipe.settings)
-        scores = held_out_scores(arguments.data, recipe, training)
-        files = {**model.files, "CARD.md": card(name, recipe, scores).encode()}
-        replace(model, scores=scores, files=files).save(arguments.out / name)
-        print(files["CARD.md"].decode(), flush=True)
+        cue, measuring = parts_of(ambulo.load_model(SHIPPED / name))
+        if arguments.part != "measuring":
+            cue = new_cue(arguments.data, MODELS[name])
+        if arguments.part != "cue":
+            measuring = new_measuring(arguments.data)
+        model = whole(name, cue, measuring)
+        save(model, arguments.out / name)
+        print(model.files["CARD.md"].decode(), flush=True)
+
+
+def save(model, folder):
+    """Just the model's own files: a shipped folder has no record of what ambulo wrote there."""
+    with TemporaryDirectory() as staged:
+        model.save(staged)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in ("model.json", *model.files):
+            shutil.copyfile(Path(staged, name), folder / name)
 
 
 if __name__ == "__main__":

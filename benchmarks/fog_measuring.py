@@ -128,8 +128,9 @@ def rests(data):
         if entry.task == "standing" and not np.nanmax((recording := ambulo.read_recording(entry)).channels["fog"]):
             yield "ribeiro", entry, recording, recording.time_s[[[0, -1]]]
     still = pl.read_csv(data / "hapt/reference_activities.csv").filter(activity="still")
-    for entry in {entry.subject: entry for entry in ambulo.read_study(data / "hapt").entries}.values():
-        yield "hapt", entry, ambulo.read_recording(entry), bounds(still.filter(recording=entry.name))
+    for entry in ambulo.read_study(data / "hapt").entries:
+        if len(rest_s := bounds(still.filter(recording=entry.name))):
+            yield "hapt", entry, ambulo.read_recording(entry), rest_s
 
 
 def tremor(data, _):
@@ -146,7 +147,7 @@ def tremor(data, _):
             found = covered(features.time_s, episodes_of(features.time_s, model.chance(features), model.threshold))
             frozen.setdefault((cohort, size_m_s2), []).append(100 * found[covered(features.time_s, rest_s)].mean())
     for (cohort, size_m_s2), own in frozen.items():
-        print(f"{cohort}, {len(own)} rests, {size_m_s2} m/s²: {np.mean(own):.2f}% frozen; at most {max(own):.1f}%")
+        print(f"{cohort}, {len(own)} recordings, {size_m_s2} m/s²: {np.mean(own):.2f}% frozen; at most {max(own):.1f}%")
 
 
 def main():

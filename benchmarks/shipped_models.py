@@ -248,7 +248,10 @@ def card(name, cue, measuring):
 
 
 def whole(name, cue, measuring):
-    """Its record covers the recordings of both parts. The measuring part has all the people, and no id is kept."""
+    """With its own site's figures. Its record covers the recordings of both parts. No id is kept."""
+    on_back = MODELS[name].site == "lower_back"
+    scores = {test: row for test, row in measuring.scores.items() if ("lower back" in test) == on_back}
+    measuring = measuring._replace(scores=scores)
     training = {
         **{key: value for key, value in cue.training.items() if key != "keyed_ids"},
         **{key: measuring.training[key] for key in ("cohorts", "people")},

@@ -14,9 +14,9 @@ def test_fog_finds_the_freezes_of_unseen_people(data):
     assert metrics["time since start"]["detection_auroc_within"] < 0.65
 
 
-def test_the_shipped_leg_model_ranks_the_freezes_of_a_cohort_that_it_never_saw(data):
-    metrics = ambulo.fog.evaluate(data / "ribeiro", model="fog-leg").metrics
-    assert metrics["methods"]["fog-leg"]["detection_auroc_within"] > 0.63
+def test_the_shipped_leg_model_finds_little_in_healthy_people_whom_it_never_saw(data):
+    metrics = ambulo.fog.evaluate(data / "hugadb", model="fog-leg").metrics
+    assert metrics["percent_time_frozen"]["hugadb"]["mae_points"] < 1
 
 
 def test_force_follows_the_plates_for_unseen_people(data):

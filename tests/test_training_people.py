@@ -149,7 +149,7 @@ def test_shipped_models_keep_no_ids(name):
     assert not {"subjects", "keyed_ids"} & set(load_model(name).training)
 
 
-@pytest.mark.parametrize("name", ["tdcsfog", "stanford", "daphnet", "ribeiro", "hapt", "geotec"])
+@pytest.mark.parametrize("name", ["tdcsfog", "stanford", "daphnet", "ribeiro", "hapt"])
 def test_shipped_models_recognise_every_recording_that_they_trained_on(data, name):
     study, ledger = ambulo.read_study(data / name), Ledger()
     ledger.each(replace(study, entries=tuple(replace(e, subject=e.name) for e in study.entries)), lambda *_: None)

@@ -115,11 +115,12 @@ def _calibrate_site(
     site: str, people: Mapping[str, Mapping[int, Observation]], rules: EpisodeRules, result: Calibration
 ) -> None:
     """Fill in the `result` for these people's observations, each by its place among the study's entries."""
-    from ambulo.fog.measuring.calibration_fit import THRESHOLD, Fit, lesson_of
+    from ambulo.fog.measuring.calibration_fit import THRESHOLD, Fit, Scale, lesson_of
 
     labels = {subject: np.concatenate([own.label for own in people[subject].values()]) for subject in people}
     rated = sorted((subject for subject in people if np.isfinite(labels[subject]).any()), key=natural_order)
-    lessons = {subject: lesson_of(list(people[subject].values())) for subject in rated}
+    scale = Scale(list(own.values()) for own in people.values())
+    lessons = {subject: lesson_of(list(people[subject].values()), scale) for subject in rated}
     folds = [rated[first::MOST_FOLDS] for first in range(min(len(rated), MOST_FOLDS))]
     for measured in [*folds, [subject for subject in people if subject not in lessons]]:
         teachers, fits = [subject for subject in rated if subject not in measured], dict[tuple[str, ...], Fit]()
@@ -129,7 +130,7 @@ def _calibrate_site(
             result.notes[number] = f"not calibrated: {lack}" if lack else _calibrated_on(teachers, is_rated)
             if not lack:
                 if (absent := _absent(own)) not in fits:
-                    fits[absent] = Fit([lessons[subject] for subject in teachers], absent)
+                    fits[absent] = Fit([lessons[subject] for subject in teachers], scale, absent)
                 result.chances[number], result.thresholds[number] = fits[absent].chance(own), THRESHOLD
     result.people.extend(_rated(subject, site, people[subject], rules, result) for subject in rated)
 

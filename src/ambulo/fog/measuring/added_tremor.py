@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ambulo.core.intervals import covered
-from ambulo.core.recording import Recording, kind_of, sensor_of
+from ambulo.core.recording import GRAVITY_M_S2, Recording, kind_of, sensor_of
 
 FREQUENCY_HZ, AMPLITUDE_M_S2 = (2.8, 8.5), (0.2, 7.0)
 
@@ -32,6 +32,14 @@ def with_tremor(recording: Recording, spans_s: np.ndarray, rng: np.random.Genera
                 size = sizes[sensor_of(name)] * (1 if kind_of(name) == "acc" else np.exp(rng.uniform(-7, -1)))
                 values[rows] += size * envelope[:, None] * _wave(phase, rng)
     return replace(recording, channels=channels)
+
+
+def made_up_rest(site: str, duration_s: float, rng: np.random.Generator) -> Recording:
+    """A sensor that sways a little, labelled as not frozen."""
+    time_s = np.arange(0, duration_s, 1 / 50)
+    sway = np.column_stack([_wandering(time_s, rng) for _ in range(3)]) * np.exp(rng.uniform(-4, -1))
+    acc = sway + rng.normal([0, 0, GRAVITY_M_S2], rng.uniform(0.02, 0.1), sway.shape)
+    return Recording(time_s, {f"{site}_acc": acc, "fog": np.zeros(len(time_s))}, 50)
 
 
 def _wandering(time_s: np.ndarray, rng: np.random.Generator) -> np.ndarray:

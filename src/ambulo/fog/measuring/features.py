@@ -11,15 +11,17 @@ from ambulo.activity.record import Activity
 from ambulo.core.errors import UnusableError
 from ambulo.core.intervals import bounds, covered, merged, stretches
 from ambulo.core.recording import Recording, measured_rows, unmeasured
+from ambulo.fog.attempts import attempts_s
+from ambulo.fog.column_log import ColumnLog
 from ambulo.fog.data import MIN_RATE_HZ, MIN_STRETCH_S, TOO_SHORT
 from ambulo.fog.measuring.features_window import (
     ACC_NAMES,
     FURTHER_NAMES,
     GYR_NAMES,
     HOP,
+    LONG_WINDOW,
     MARGIN,
     RATE_HZ,
-    WINDOW,
     window_features,
 )
 from ambulo.fog.sites import LEG
@@ -28,15 +30,13 @@ from ambulo.signal.resample import CausalResampler, check_rate
 TICK_S = HOP / RATE_HZ
 ACTIVITY_NAMES = ("walking", "tremor")
 NAMES = (*ACC_NAMES, *GYR_NAMES, *FURTHER_NAMES, *ACTIVITY_NAMES)
-ATTEMPT_S = 3.0
-"""So near to walking or turning, a person counts as attempting to walk."""
 BATCH = 2048
 """Ticks that are described at once."""
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """One sensor's recording, as the measuring model reads it. Every measured tick has a row.
+    """One sensor's recording, as the measuring model reads it. Every tick measured on the body has a row.
 
     Attributes
     ----------
@@ -47,7 +47,7 @@ class Features:
     site : str
         Where the main sensor was worn.
     active : ndarray of bool, shape (ticks,)
-        Walking or turning, or within ATTEMPT_S of that. A long freeze is an attempt to walk too, and may lie outside.
+        Walking or turning, or near to that. A long freeze is an attempt to walk too, and may lie outside.
     up : ndarray of float16, shape (ticks, 3)
         The direction of gravity in the sensor's axes. Only its changes are used.
     """
@@ -101,7 +101,7 @@ class FeatureCollector:
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._waiting: np.ndarray | None = None
         self._start_s, self._done, self._rate_checked = 0.0, 0, False
-        self._parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
+        self._log = ColumnLog(time_s=np.float64, values=(np.float16, len(NAMES)), up=(np.float16, 3))
 
     def add(self, block: Recording) -> None:
         """Take the next block. Raises UnusableError if the main sensor's samples are too sparse."""
@@ -119,20 +119,16 @@ class FeatureCollector:
             self._describe()
 
     def result(self, activity: Activity) -> Features:
-        """All ticks so far, which the collector then forgets. Raises UnusableError if there are none."""
+        """The ticks at which the sensor was worn. Call it once. Raises UnusableError if the signal was too short."""
         self._end_stretch()
-        if not self._parts:
+        if not self._log.rows:
             raise UnusableError(TOO_SHORT)
-        time_s, up = (np.concatenate([part[column] for part in self._parts]) for column in (0, 2))
-        values, end = np.empty((len(time_s), len(NAMES)), np.float16), len(time_s)
-        while self._parts:
-            part = self._parts.pop()[1]
-            values[end - len(part) : end, : part.shape[1]], end = part, end - len(part)
+        time_s = self._log.take("time_s")
+        worn = ~covered(time_s, activity.off_body_s([f"{self._site}_acc"]))
+        time_s, values, up = time_s[worn], self._log.take("values", worn), self._log.take("up", worn)
         values[:, NAMES.index("walking")] = covered(time_s, merged(bounds(activity.walking)))
         values[:, NAMES.index("tremor")] = covered(time_s, activity.tremor.filter(pl.col("site") == self._site))
-        moving_s = np.concatenate([bounds(activity.walking), bounds(activity.turns)])
-        near_s = merged(moving_s[np.argsort(moving_s[:, 0])] + np.array([-ATTEMPT_S, ATTEMPT_S]))
-        return Features(time_s, values, self._site, covered(time_s, near_s), up)
+        return Features(time_s, values, self._site, covered(time_s, attempts_s(activity)), up)
 
     def _columns(self, block: Recording, acc: np.ndarray) -> np.ndarray:
         """An optional channel's gaps must not break the signal, so it gets zeros there, and a column that says so."""
@@ -154,7 +150,7 @@ class FeatureCollector:
     def _describe(self, to_the_end: bool = False) -> None:
         """Describe each tick whose window is whole. A stretch's ends are mirrored."""
         samples = self._waiting
-        if samples is None or (len(samples) < WINDOW and not to_the_end):
+        if samples is None or (len(samples) < LONG_WINDOW and not to_the_end):
             return
         samples = np.pad(samples, ((0 if self._done else MARGIN, MARGIN if to_the_end else 0), (0, 0)), "reflect")
         ticks = (len(samples) - 2 * MARGIN) // HOP
@@ -166,7 +162,7 @@ class FeatureCollector:
             }
             values, up = window_features(own[:, :3], optional.get("gyr"), optional.get("further"))
             time_s = self._start_s + (self._done + first + np.arange(len(values)) + 0.5) * TICK_S
-            self._parts.append((time_s, values.astype(np.float16), up.astype(np.float16)))
+            self._log.add(time_s=time_s, values=np.pad(values, ((0, 0), (0, len(ACTIVITY_NAMES)))), up=up)
         self._waiting, self._done = samples[ticks * HOP :].copy(), self._done + ticks
 
 

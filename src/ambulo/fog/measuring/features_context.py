@@ -7,8 +7,8 @@ import numpy as np
 from ambulo.fog.measuring.features import NAMES, TICK_S, Features
 
 KEY = (
-    *("vertical_step", "level_sway", "acc_slow", "acc_fast", "acc_now", "freeze_index", "purity"),
-    *("pitch_slow", "yaw_rate", "gyr_now", "gyr_index", "further_slow", "further_index", "walking"),
+    *("vertical_step", "level_sway", "acc_slow", "acc_fast", "acc_now", "freeze_index", "purity", "regularity", "pace"),
+    *("pitch_slow", "yaw_rate", "gyr_swing", "gyr_index", "further_slow", "further_index", "walking"),
 )
 """The features that are followed more closely through time."""
 SPANS_S = {"before": (-2, -0.5), "after": (0.5, 2), "earlier": (-8, -1), "later": (1, 8)}

@@ -1,11 +1,10 @@
-"""What one short window of signal holds, whichever way the sensor is turned."""
+"""What the signal around one tick holds, whichever way the sensor is turned."""
 
 import numpy as np
 
-RATE_HZ, HOP, WINDOW = 32, 16, 64
-"""A tick is one hop. Its window is centred on it."""
-MARGIN = (WINDOW - HOP) // 2
-FREQUENCIES_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ).astype(np.float32)
+RATE_HZ, HOP, WINDOW, LONG_WINDOW = 32, 16, 64, 160
+"""A tick is one hop. Both windows are centred on it: the short one for sizes, and the long one for rhythm."""
+MARGIN = (LONG_WINDOW - HOP) // 2
 BANDS_HZ = {
     "sway": (0.5, 1),
     "step": (1.5, 2),
@@ -15,28 +14,43 @@ BANDS_HZ = {
     "jolt": (8.5, 12),
 }
 BROAD_HZ = {"slow": (0.5, 1), "mid": (1.5, 2.5), "fast": (3, 8)}
+STEPPING_HZ, TREMBLING_HZ, HEARD_HZ, STRIDE_S = (0.5, 2.5), (3, 8), (0.5, 12), (0.7, 2.0)
 ACC_FLOOR_M_S2, GYR_FLOOR_RAD_S = 0.03, 0.01
 """Above the noise of any usual sensor, so that a device cannot be told by its silence."""
 
 ACC_NAMES = (
     *(f"{direction}_{band}" for direction in ("vertical", "level") for band in BANDS_HZ),
-    *("acc_slow", "acc_fast", "acc_now", "jerk_now", "tilting"),
-    *("freeze_index", "centroid_hz", "peak_hz", "purity"),
+    *("acc_slow", "acc_fast", "acc_now", "jerk_now", "tilting", "rise"),
+    *("freeze_index", "vertical_index", "centroid_hz", "peak_hz", "purity", "impacts"),
+    *("coupling_slow", "coupling_fast", "line_slow", "line_fast"),
+    *("regularity", "step_regularity", "pace", "entropy"),
 )
-GYR_NAMES = (*(f"{turn}_{band}" for turn in ("yaw", "pitch") for band in BROAD_HZ), "yaw_rate", "gyr_now", "gyr_index")
+GYR_NAMES = (
+    *(f"{turn}_{band}" for turn in ("yaw", "pitch") for band in BROAD_HZ),
+    *("yaw_rate", "gyr_now", "gyr_swing", "gyr_index"),
+    *("gyr_regularity", "gyr_step_regularity", "gyr_pace", "gyr_entropy"),
+)
 FURTHER_NAMES = ("further_slow", "further_fast", "further_now", "further_index")
 
-_TAPER = np.hanning(WINDOW + 2)[1:-1].astype(np.float32)
-_TO_RMS = np.float32(np.sqrt(2 / (WINDOW * (_TAPER**2).sum())))
+_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ).astype(np.float32)
+_TAPER, _LONG_TAPER = (np.hanning(length + 2)[1:-1].astype(np.float32) for length in (WINDOW, LONG_WINDOW))
+_PADDED = 256
+_FINE_HZ = np.fft.rfftfreq(_PADDED, 1 / RATE_HZ).astype(np.float32)[4:65]
+_LAGS = np.arange(round(STRIDE_S[0] * RATE_HZ), round(STRIDE_S[1] * RATE_HZ) + 1)
+_OVERLAP = np.array([_LONG_TAPER[lag:] @ _LONG_TAPER[:-lag] for lag in _LAGS]) / (_LONG_TAPER @ _LONG_TAPER)
+_TO_CORRELATION = (np.cos(2 * np.pi * _FINE_HZ[:, None] * _LAGS / RATE_HZ) / np.sqrt(_OVERLAP)).astype(np.float32)
 
 
 def _summing(*bands_hz: tuple[float, float]) -> np.ndarray:
-    return np.array([(low <= FREQUENCIES_HZ) & (high >= FREQUENCIES_HZ) for low, high in bands_hz], np.float32).T
+    return np.array([(low <= _HZ) & (high >= _HZ) for low, high in bands_hz], np.float32).T
 
 
-_BANDS, _BROAD, _SLOW_FAST = _summing(*BANDS_HZ.values()), _summing(*BROAD_HZ.values()), _summing((0.5, 2.5), (3, 8))
-_HEARD = _summing((0.5, 12))[:, 0]
-_AROUND_EACH = _summing(*((hz - 0.5, hz + 0.5) for hz in FREQUENCIES_HZ)) * _HEARD[:, None]
+_BANDS, _BROAD = _summing(*BANDS_HZ.values()), _summing(*BROAD_HZ.values())
+_SLOW_FAST, _HEARD = _summing(STEPPING_HZ, TREMBLING_HZ), _summing(HEARD_HZ)[:, 0]
+_AROUND_EACH = _summing(*((hz - 0.5, hz + 0.5) for hz in _HZ)) * _HEARD[:, None]
+_INTEGRATING = _HEARD / np.maximum(_HZ, 0.75) ** 2
+_STEADY = np.float32((2 * np.pi * WINDOW / RATE_HZ) ** 2 / 12)
+"""Puts the angle that a steady turn sweeps in a window on the scale of `_INTEGRATING`, as one measure of progress."""
 
 
 def _size(power: np.ndarray, floor: float) -> np.ndarray:
@@ -48,18 +62,33 @@ def _power(spectrum: np.ndarray) -> np.ndarray:
     return spectrum.real**2 + spectrum.imag**2
 
 
+def _spectrum(windows: np.ndarray, taper: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each window's mean, and a spectrum of the rest whose powers add up to its variance."""
+    mean = windows @ (taper / taper.sum())
+    scaled = taper * np.float32(np.sqrt(2 / (length * (taper @ taper))))
+    return mean, np.fft.rfft((windows - mean[..., None]) * scaled, length)
+
+
 class _Windows:
     """Three axes, as arrays of shape (3, ticks, ...)."""
 
     def __init__(self, samples: np.ndarray) -> None:
-        self.samples = np.lib.stride_tricks.sliding_window_view(np.ascontiguousarray(samples.T), WINDOW, 1)[:, ::HOP]
-        self.mean = self.samples @ (_TAPER / _TAPER.sum())
-        self.spectrum = np.fft.rfft((self.samples - self.mean[..., None]) * (_TAPER * _TO_RMS))
+        self._long = np.lib.stride_tricks.sliding_window_view(np.ascontiguousarray(samples.T), LONG_WINDOW, 1)[:, ::HOP]
+        self.samples = self._long[..., (LONG_WINDOW - WINDOW) // 2 : (LONG_WINDOW + WINDOW) // 2]
+        self.now = self._long[..., MARGIN:-MARGIN]
+        self.mean, self.spectrum = _spectrum(self.samples, _TAPER, WINDOW)
         self.power = _power(self.spectrum).sum(0)
-        self.now = self.samples[..., MARGIN:-MARGIN]
 
     def along(self, up: np.ndarray) -> np.ndarray:
-        return _power((self.spectrum * up[..., None]).sum(0))
+        return (self.spectrum * up[..., None]).sum(0)
+
+    def rhythm(self, floor: float) -> list[np.ndarray]:
+        """How well the signal repeats after a stride, whole and below 3 Hz; its pace; and its spectrum's entropy."""
+        power = _power(_spectrum(self._long, _LONG_TAPER, _PADDED)[1][..., 4:65]).sum(0)
+        power += np.float32(floor**2 / len(_FINE_HZ))
+        whole, slow = (own / own.sum(1, keepdims=True) for own in (power, power * (_FINE_HZ <= 3)))
+        regularities = [(own @ _TO_CORRELATION).max(1) for own in (whole, slow)]
+        return [*regularities, slow @ np.log(_FINE_HZ), -(whole * np.log(whole)).sum(1)]
 
 
 def window_features(
@@ -89,27 +118,48 @@ def window_features(
 
 
 def _of_acceleration(acc: _Windows, up: np.ndarray) -> np.ndarray:
-    vertical, heard = acc.along(up), acc.power * _HEARD + np.float32(ACC_FLOOR_M_S2**2 / _HEARD.sum()) * _HEARD
+    floor, along = ACC_FLOOR_M_S2, acc.along(up)
+    vertical, heard = _power(along), (acc.power + np.float32(floor**2 / _HEARD.sum())) * _HEARD
     before, after = acc.samples[..., : WINDOW // 2].mean(2), acc.samples[..., WINDOW // 2 :].mean(2)
+    jerks = (np.diff(acc.samples) ** 2).sum(0)
     powers = [
         vertical @ _BANDS,
         (acc.power - vertical) @ _BANDS,
-        slow_fast := acc.power @ _SLOW_FAST,
+        acc.power @ _SLOW_FAST,
         acc.now.var(2).sum(0),
-        (np.diff(acc.now) ** 2).mean(2).sum(0),
+        jerks[:, (WINDOW - HOP) // 2 : (WINDOW + HOP) // 2 - 1].mean(1),
         ((after - before) ** 2).sum(0),
+        vertical @ _INTEGRATING,
     ]
-    (slow, fast), total = _size(slow_fast, ACC_FLOOR_M_S2).T, heard.sum(1)
-    peaks = heard @ _AROUND_EACH
-    shape = [fast - slow, heard @ FREQUENCIES_HZ / total, FREQUENCIES_HZ[peaks.argmax(1)], peaks.max(1) / total]
-    return np.column_stack([_size(np.column_stack(powers), ACC_FLOOR_M_S2), *shape])
+    indices = [np.diff(_size(own @ _SLOW_FAST, floor)) for own in (acc.power, vertical)]
+    peaks, total = heard @ _AROUND_EACH, heard.sum(1)
+    shape = [heard @ _HZ / total, _HZ[peaks.argmax(1)], peaks.max(1) / total]
+    impacts = _size(jerks.max(1), floor) - _size(jerks.mean(1), floor)
+    directions = _directions(along, acc.spectrum - along * up[..., None])
+    sizes = _size(np.column_stack(powers), floor)
+    return np.column_stack([sizes, *indices, *shape, impacts, *directions, *acc.rhythm(floor)])
+
+
+def _directions(vertical: np.ndarray, level: np.ndarray) -> list[np.ndarray]:
+    """For stepping and trembling: how far level movement keeps time with the vertical, and keeps to one line."""
+    floor = np.float32(ACC_FLOOR_M_S2**2)
+    vertical_power, level_power = _power(vertical) @ _SLOW_FAST + floor, _power(level).sum(0) @ _SLOW_FAST + floor
+    coupling = _power((level * vertical.conj()) @ _SLOW_FAST).sum(0) / (vertical_power * level_power)
+    covariances = (level.real[:, None] * level.real + level.imag[:, None] * level.imag) @ _SLOW_FAST
+    return [coupling, (covariances**2).sum((0, 1)) / level_power**2]
 
 
 def _of_rotation(gyr: _Windows, up: np.ndarray) -> np.ndarray:
-    yaw = gyr.along(up)
-    powers = [yaw @ _BROAD, (gyr.power - yaw) @ _BROAD, (gyr.mean * up).sum(0) ** 2, (gyr.now**2).mean(2).sum(0)]
-    slow, fast = _size(gyr.power @ _SLOW_FAST, GYR_FLOOR_RAD_S).T
-    return np.column_stack([_size(np.column_stack(powers), GYR_FLOOR_RAD_S), fast - slow])
+    yaw, turning, floor = _power(gyr.along(up)), (gyr.mean * up).sum(0) ** 2, GYR_FLOOR_RAD_S
+    powers = [
+        yaw @ _BROAD,
+        (gyr.power - yaw) @ _BROAD,
+        turning,
+        (gyr.now**2).mean(2).sum(0),
+        gyr.power @ _INTEGRATING + _STEADY * turning,
+    ]
+    index = np.diff(_size(gyr.power @ _SLOW_FAST, floor))
+    return np.column_stack([_size(np.column_stack(powers), floor), index, *gyr.rhythm(floor)])
 
 
 def _of_further(acc: _Windows) -> np.ndarray:

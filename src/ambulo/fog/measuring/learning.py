@@ -1,103 +1,94 @@
 """Trains the measuring model, with scikit-learn alone."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 
 import numpy as np
-from onnx import TensorProto, helper
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from ambulo.core.errors import InputError
-from ambulo.core.person import Person
+from ambulo.fog.measuring import graphs
 from ambulo.fog.measuring.examples import Example
-from ambulo.fog.measuring.features_context import INPUT_NAMES, inputs_of
-from ambulo.fog.measuring.features_window import FURTHER_NAMES, GYR_NAMES
-from ambulo.models.graph import IR_VERSION, OPSET
+from ambulo.fog.measuring.features_context import INPUT_NAMES
+from ambulo.fog.measuring.judges import Judges, column, for_linear
+from ambulo.fog.measuring.training_rows import Ticks, ticks_of
 
-ROWS = 30_000
-MADE_WEIGHT = 0.5
-DROPPED = {GYR_NAMES: 0.25, FURTHER_NAMES: 0.5}
-"""The share of training rows from which each optional channel is hidden."""
-THRESHOLD = 0.45
+ROWS = 16_000
+PENALTY = 0.05
+HEALTHY_WEIGHT = 0.1
+"""Of a cohort without freezes, beside one with them, in learning how steps fail."""
+THRESHOLDS = (0.25, 0.6)
 
 
-def training_rows(
-    examples: Sequence[Example], rng: np.random.Generator, rows: int = ROWS
-) -> tuple[np.ndarray, np.ndarray]:
-    """Draw ticks so that cohorts count alike, and so do the people of each, and hide optional channels from some.
+def view(pattern: str) -> np.ndarray:
+    """Which inputs have a name that matches in full, shape (len(INPUT_NAMES),)."""
+    return np.array([bool(re.fullmatch(pattern, name)) for name in INPUT_NAMES])
 
-    Returns
-    -------
-    inputs : ndarray, shape (rows, len(INPUT_NAMES))
-    frozen : ndarray of bool, shape (rows,)
+
+PROGRESS = view(r"(gyr_swing|.*regularity)(|_near|_before|_after|_to_own|_near_to_own)|on_trunk")
+"""How far, and how evenly, the person moves. Of all inputs, these mean most nearly the same in every cohort."""
+SIZES = view(
+    r"((vertical|level)_(?!index)|acc_|jerk|tilting|rise|yaw_|pitch_|gyr_now|further_(?!index))(?!.*(to_own|spread)).*"
+)
+"""Absolute sizes, which tell as much of the task and the device as of freezing."""
+OWN_GAIT = view(r".*(?<!_to)_own")
+ACCELERATION = ~view(r"(yaw|pitch|gyr|further)_.*|on_trunk")
+
+
+def learn(examples: Sequence[Example], seed: int) -> tuple[Judges, float]:
+    """Fit the judges and their threshold. Raises InputError without time both frozen and not.
+
+    Notes
+    -----
+    1. Weigh cohorts alike, and the people of each. Hide the gyroscope and the further sensor from some rows.
+    2. Teach small networks to tell freezes and patients' walking from rest, tremor and healthy people's activities.
+    3. Give all cohorts the same share of frozen time, so that telling them apart gains nothing.
+    4. On the attempts to walk, fit ridge logistic regressions, which avoid absolute sizes, and boosted trees.
+    5. Set the threshold at which as much of the training time is found frozen as was labelled so.
+
+    References
+    ----------
+    ambulo's own design. `benchmarks/fog_designs.py` compares it with others, on cohorts that each left out.
     """
-    real = [(example, 1.0) for example in examples if not example.disputed and example.judged.any()]
-    weighted = real + [(made, MADE_WEIGHT) for example, _ in real for made in example.made]
-    ticks = Counter[Person]()
-    for example, _ in real:
-        ticks[example.person] += int(example.judged.sum())
-    people = Counter(person.cohort for person in ticks)
-    shares = np.array([w * e.judged.sum() / ticks[e.person] / people[e.person.cohort] for e, w in weighted])
-    inputs, frozen = [np.empty((0, len(INPUT_NAMES)), np.float32)], [np.empty(0, bool)]
-    for (example, _), share in zip(weighted, shares / shares.sum()):
-        if count := int(share * rows + rng.random()):
-            drawn = np.resize(rng.permutation(np.flatnonzero(example.judged)), count)
-            inputs.append(inputs_of(example.features)[drawn])
-            frozen.append(example.frozen[drawn] > 0)
-    table = np.concatenate(inputs)
-    for names, share in DROPPED.items():
-        table[np.ix_(rng.random(len(table)) < share, [name.startswith(names) for name in INPUT_NAMES])] = np.nan
-    return table, np.concatenate(frozen)
-
-
-def learn(examples: Sequence[Example], seed: int) -> tuple[bytes, float]:
-    """The model as an ONNX graph, and its threshold."""
-    inputs, frozen = training_rows(examples, np.random.default_rng(seed))
-    if frozen.all() or not frozen.any():
+    rng = np.random.default_rng(seed)
+    ticks = ticks_of(examples, rng)
+    if not ticks.frozen.any() or ticks.frozen[ticks.patient].all():
         raise InputError("A model needs labelled time both with and without freezing to learn from.")
-    inputs[:, np.isnan(inputs).all(0)] = 0
-    trees = HistGradientBoostingClassifier(
-        max_iter=100,
-        max_leaf_nodes=16,
-        min_samples_leaf=60,
-        max_features=0.2,
-        max_bins=32,
-        early_stopping=False,
-        random_state=seed,
-    )
-    return _graph(trees.fit(inputs, frozen)), THRESHOLD
+    attempt = attempt_judge(ticks, rng)
+    inputs, rows = ticks.drawn(stepping_weights(ticks), ROWS, rng)
+    linear = graphs.linear(for_linear(inputs), ticks.frozen[rows], [PROGRESS, ~SIZES], PENALTY)
+    judges = Judges(attempt, linear, graphs.trees(inputs, ticks.frozen[rows], ~OWN_GAIT, seed))
+    return judges, matching_threshold(judges.chance(ticks.inputs[rows]), ticks.frozen[rows])
 
 
-def _graph(trees: HistGradientBoostingClassifier) -> bytes:
-    # scikit-learn has no public view of these trees. A test holds the graph to its predictions.
-    each = [tree.nodes for (tree,) in trees._predictors]
-    nodes, tree = np.concatenate(each), np.repeat(np.arange(len(each)), [len(own) for own in each])
-    number, leaf = np.concatenate([np.arange(len(own)) for own in each]), nodes["is_leaf"] > 0
-    ensemble = helper.make_node(
-        "TreeEnsembleRegressor",
-        ["inputs"],
-        ["log_odds"],
-        domain="ai.onnx.ml",
-        n_targets=1,
-        base_values=[float(trees._baseline_prediction.item())],
-        nodes_treeids=tree.tolist(),
-        nodes_nodeids=number.tolist(),
-        nodes_modes=np.where(leaf, "LEAF", "BRANCH_LEQ").tolist(),
-        nodes_featureids=nodes["feature_idx"].tolist(),
-        nodes_values=nodes["num_threshold"].clip(-1e30, 1e30).tolist(),
-        nodes_truenodeids=nodes["left"].tolist(),
-        nodes_falsenodeids=nodes["right"].tolist(),
-        nodes_missing_value_tracks_true=nodes["missing_go_to_left"].tolist(),
-        target_treeids=tree[leaf].tolist(),
-        target_nodeids=number[leaf].tolist(),
-        target_ids=[0] * leaf.sum(),
-        target_weights=nodes["value"][leaf].tolist(),
+def attempt_judge(ticks: Ticks, rng: np.random.Generator) -> bytes:
+    """It reads acceleration alone, and not the site: daily life was recorded at few sites, with other devices."""
+    walking = column(ticks.inputs, "walking_near") > 0.99
+    # A patient's pause beside walking may well be an attempt that nobody labelled, so it counts for little.
+    cases = [ticks.frozen, ticks.made, ticks.patient & walking, ticks.patient & ticks.active, ticks.patient, walking]
+    inputs, rows = ticks.drawn(ticks.weight * np.select(cases, [3, 2, 0.15, 0.3, 1, 0.2], 1.5), ROWS, rng)
+    return graphs.network(
+        inputs, (ticks.frozen | ticks.patient & walking)[rows], ACCELERATION, int(rng.integers(2**31))
     )
-    graph = helper.make_graph(
-        [ensemble, helper.make_node("Sigmoid", ["log_odds"], ["chance"])],
-        "measuring",
-        [helper.make_tensor_value_info("inputs", TensorProto.FLOAT, [None, len(INPUT_NAMES)])],
-        [helper.make_tensor_value_info("chance", TensorProto.FLOAT, [None, 1])],
-    )
-    opsets = [helper.make_opsetid("", OPSET), helper.make_opsetid("ai.onnx.ml", 3)]
-    return helper.make_model(graph, ir_version=IR_VERSION, opset_imports=opsets).SerializeToString()
+
+
+def stepping_weights(ticks: Ticks) -> np.ndarray:
+    """The weights of the attempts to walk, with the same share frozen in each cohort that froze: shape (ticks,)."""
+    weights = ticks.weight * (ticks.frozen | ticks.active) * ~ticks.made
+    if not weights[ticks.patient & ~ticks.frozen].any():  # No walking was found, so all time has to serve.
+        weights = ticks.weight * ~ticks.made
+    cohorts = [ticks.patient & (ticks.cohort == cohort) for cohort in np.unique(ticks.cohort[ticks.patient])]
+    share = np.mean([np.average(ticks.frozen[own], weights=weights[own]) for own in cohorts])
+    for own in cohorts:
+        for rows, total in ((own & ticks.frozen, share), (own & ~ticks.frozen, 1 - share)):
+            weights[rows] *= total / (weights[rows].sum() or 1)
+    return np.where(ticks.patient, weights, weights * HEALTHY_WEIGHT)
+
+
+def matching_threshold(chance: np.ndarray, frozen: np.ndarray) -> float:
+    """That which as many chances reach as there are frozen ticks, within THRESHOLDS.
+
+    Parameters
+    ----------
+    chance, frozen : ndarray, shape (ticks,)
+    """
+    return round(float(np.clip(np.quantile(chance, 1 - frozen.mean()), *THRESHOLDS)), 3)

@@ -9,11 +9,12 @@ from ambulo.core.errors import InputError
 from ambulo.fog.measuring.examples import Example
 from ambulo.fog.measuring.features import Features
 from ambulo.fog.measuring.features_context import INPUT_NAMES, input_blocks
-from ambulo.models.graph import checking_model, session
+from ambulo.fog.measuring.judges import Judges
+from ambulo.models.graph import checking_model
 from ambulo.models.model import Model
 
-GRAPH_FILE, FACTS_FILE = "measuring.onnx", "measuring.json"
-FILES = (GRAPH_FILE, FACTS_FILE)
+GRAPH_FILES, FACTS_FILE = tuple(f"measuring-{judge}.onnx" for judge in Judges._fields), "measuring.json"
+FILES = (*GRAPH_FILES, FACTS_FILE)
 SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
 
 
@@ -26,8 +27,8 @@ def fit(examples: Sequence[Example], seed: int = 0) -> dict[str, bytes]:
     """Train the measuring part, and give its files for a model's folder. `learning.learn` says how."""
     from ambulo.fog.measuring.learning import learn
 
-    graph, threshold = learn(examples, seed)
-    return {GRAPH_FILE: graph, FACTS_FILE: json.dumps({"threshold": threshold, "inputs": INPUT_NAMES}).encode()}
+    judges, threshold = learn(examples, seed)
+    return dict(zip(FILES, [*judges, json.dumps({"threshold": threshold, "inputs": INPUT_NAMES}).encode()]))
 
 
 class Measurer:
@@ -42,16 +43,17 @@ class Measurer:
     def __init__(self, model: Model | Mapping[str, bytes]) -> None:
         name, files = (model.name, model.files) if isinstance(model, Model) else ("unsaved", model)
         with checking_model(name):
-            facts, self._graph = json.loads(files[FACTS_FILE]), files[GRAPH_FILE]
+            facts = json.loads(files[FACTS_FILE])
             self.threshold = float(facts["threshold"])
             if tuple(facts["inputs"]) != INPUT_NAMES:
                 raise InputError(f"Model {name} measures with other features than this ambulo has. Train it again.")
+            self._judges = Judges(*(files[name] for name in GRAPH_FILES))
 
     def chance(self, features: Features) -> np.ndarray:
         """The chance of being frozen, smoothed within each unbroken stretch: shape (ticks,)."""
         chance = np.zeros(len(features.time_s), np.float32)
         for rows, inputs in input_blocks(features):
-            chance[rows] = session(self._graph).run(None, {"inputs": np.ascontiguousarray(inputs)})[0].ravel()
+            chance[rows] = self._judges.chance(inputs)
         return smoothed(chance, features)
 
 

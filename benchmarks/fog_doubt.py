@@ -9,23 +9,22 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from fog_calibration import SITES, TESTED
+from fog_measuring import TRAINING, Training
 from scipy.spatial.transform import Rotation
 
 import ambulo
 from ambulo.core.recording import Recording
 from ambulo.fog.measuring import measurer
 from ambulo.fog.measuring.calibration import calibrate
-from ambulo.fog.measuring.examples import load_examples
 from ambulo.fog.measuring.intervals import Widths, doubt_of
 from ambulo.fog.measuring.intervals_fitting import familiar_ranges, fit_widths, measured_by, outcomes, widths_from
 from ambulo.fog.measuring.placement import PlacementCheck
 from ambulo.fog.observation import Observation
 from ambulo.fog.sites import either_side
-from ambulo.workflow.loading import Ledger
 from ambulo.workflow.splits import folds_by_id
 
 PATIENTS = range(4)
+"""The places in TRAINING of the cohorts with freezes. The last is too small to calibrate."""
 PLACED = (
     "tdcsfog",
     "stanford",
@@ -70,12 +69,7 @@ def placement(data):
 
 @cache
 def examples_of(data):
-    return [
-        example
-        for cohort, (name, sites) in enumerate(SITES.items())
-        for site in sites
-        for example in load_examples(ambulo.read_study(data / name), site, Ledger(cohort=cohort))
-    ]
+    return Training(data).examples
 
 
 @cache
@@ -89,7 +83,7 @@ def show(protocol, judged):
     for outcome, widths, *errors in judged:
         low, high, unfamiliar, _ = doubt_of(widths, outcome.assessments, outcome.percent, *errors)
         row = (low <= outcome.labelled_percent <= high, high - low, bool(unfamiliar), outcome.error)
-        for name in (f"{list(SITES)[outcome.person.cohort]}, {outcome.assessments[0].part}", "~all"):
+        for name in (f"{list(TRAINING)[outcome.person.cohort]}, {outcome.assessments[0].part}", "~all"):
             groups.setdefault(name, []).append(row)
     for name, rows in sorted(groups.items()):
         (held, _, unfamiliar, _), (_, width, _, error) = np.sum(rows, axis=0), np.mean(rows, axis=0)
@@ -135,7 +129,7 @@ def coverage(data):
 def calibrated(data, rated=5, draws=12):
     """A cohort is left out of training, and some of its people are rated. The rows are all the others, in each draw."""
     judged = []
-    for cohort in (list(SITES).index(name) for name in TESTED):
+    for cohort in PATIENTS[:3]:
         examples = [own for own in examples_of(data) if own.person.cohort == cohort]
         examples = [own for own in examples if either_side(own.features.site) == either_side(examples[0].features.site)]
         people = sorted({own.person for own in examples})

@@ -21,6 +21,8 @@ ABOUT = (
 ADVICE = "Rate freezing in the recordings of about five people, add those labels, and run again with --calibrate."
 NOISE = 0.035
 """What a minute of signal adds to the spread. It shrinks with the root of the time."""
+HIDDEN_UNSURENESS = 0.05
+"""Added to each open tick's own, because raters differ even where the model is sure."""
 LEAST_WIDENING, UNTESTED_WIDENING = 1.25, 2.0
 """How much wider the unfamiliar makes an interval: at least, and where training had no other cohort to try."""
 LEAST_RATED = 4
@@ -60,7 +62,8 @@ def _open_share(assessments: Sequence[Assessment]) -> float:
 def spread(assessments: Sequence[Assessment]) -> float:
     """How far off the figure may be by the model's own chances and the amount of signal. It has no unit."""
     unsureness = sum(own.unsureness for own in assessments) / sum(own.ticks for own in assessments)
-    return float(np.sqrt(_open_share(assessments) * unsureness) + _noise(assessments))
+    share = _open_share(assessments)
+    return float(np.sqrt(share * (unsureness + HIDDEN_UNSURENESS * share)) + _noise(assessments))
 
 
 def reach(assessments: Sequence[Assessment]) -> float:

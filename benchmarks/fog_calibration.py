@@ -8,27 +8,16 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+from fog_measuring import LEFT_OUT, TRAINING, Training
 
-import ambulo
 from ambulo import stats
 from ambulo.core.intervals import covered
 from ambulo.fog.episodes import episodes_of
-from ambulo.fog.measuring import measurer, worth_rating
+from ambulo.fog.measuring import worth_rating
 from ambulo.fog.measuring.calibration import calibrate
-from ambulo.fog.measuring.examples import load_examples
 from ambulo.fog.measuring.features import TICK_S
 from ambulo.fog.observation import Observation
-from ambulo.workflow.loading import Ledger
 
-SITES = {
-    "tdcsfog": ["lower_back"],
-    "stanford": ["ankle_r", "lower_back"],
-    "ribeiro": ["shank_r"],
-    "daphnet": ["ankle_l", "lower_back"],
-    "hapt": ["lower_back"],
-    "geotec": ["thigh_l"],
-}
-"""What the model trains on. A cohort is calibrated at its first site."""
 TESTED = ("ribeiro", "tdcsfog", "stanford")
 
 
@@ -99,13 +88,12 @@ def main():
     parser.add_argument("--draws", type=int, default=30)
     parser.add_argument("--rated", nargs="+", type=int, default=[5])
     given = parser.parse_args()
-    examples = {
-        name: [load_examples(ambulo.read_study(given.data / name), site, Ledger(cohort=number)) for site in sites]
-        for number, (name, sites) in enumerate(SITES.items())
-    }
-    for name in given.only:
-        others = [own for other in SITES if other != name for at_site in examples[other] for own in at_site]
-        report(name, Cohort(examples[name][0], measurer.Measurer(measurer.fit(others))), given.draws, given.rated)
+    training = Training(given.data)
+    for name, split in zip(TRAINING, training.splits(LEFT_OUT)):
+        if name in given.only:
+            examples = [training.examples[row] for row in training.rows[name, TRAINING[name][0]]]
+            assert not {own.person for own in examples} & set(split.train)
+            report(name, Cohort(examples, training.fitted(split)), given.draws, given.rated)
 
 
 if __name__ == "__main__":

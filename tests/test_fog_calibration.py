@@ -30,7 +30,7 @@ def observed(seed, label=None, site="shank_l", frozen=FROZEN):
     time_s, up = (np.arange(TICKS) + 0.5) * TICK_S, np.tile(np.float16([0, 0, 1]), (TICKS, 1))
     features = Features(time_s, values.astype(np.float16), site, np.ones(TICKS, bool), up)
     label = np.full(TICKS, np.nan if label is None else label, float)
-    return Observation(features, np.full(TICKS, 0.2, np.float32), label, 0.5, TICKS * TICK_S, 0.0)
+    return Observation(features, np.full(TICKS, 0.3, np.float32), label, 0.5, TICKS * TICK_S, 0.0)
 
 
 def calibrated(*recordings):
@@ -108,6 +108,12 @@ def test_a_recording_without_a_gyroscope_gets_a_fit_without_one():
     assert share_right(calibrated(*((f"P{n}", observed(n, FROZEN)) for n in range(3)), ("P9", bare)), 3) > 0.95
 
 
+def test_what_the_model_is_sure_of_stands():
+    sure = observed(9)._replace(chance=np.full(TICKS, 0.005, np.float32))
+    result = calibrated(*((f"P{n}", observed(n, FROZEN)) for n in range(8)), ("P9", sure))
+    assert result.chances[8].max() < result.thresholds[8]
+
+
 def test_the_page_warns_where_calibrating_made_it_worse():
     right = [observed(n, FROZEN)._replace(chance=np.where(FROZEN, 0.6, 0.4)) for n in range(2)]
     misleading = replace(right[1].features, values=observed(1, frozen=~FROZEN).features.values)
@@ -119,7 +125,7 @@ def test_those_worth_rating_are_other_people_who_seem_to_freeze():
     chances = [np.where(FROZEN & (number % 2 == 1) & (number > 6), 0.6, 0.01) for number in range(20)]
     profiles = [worth_rating.profile_of(observed(n).features, own, 0.5) for n, own in enumerate(chances)]
     chosen = worth_rating.choose(subjects, profiles, [False] * 20)
-    assert len({subjects[number] for number in chosen}) == 5 and all(chances[number].max() > 0.5 for number in chosen)
+    assert len({subjects[number] for number in chosen}) == 5 and sum(chances[number].max() > 0.5 for number in chosen) >= 3
     further = worth_rating.choose(subjects, profiles, [subject in ("P8", "P9") for subject in subjects])
     assert len(further) == 3 and max(further) < 16
     assert not worth_rating.choose(subjects, profiles, [True] * 20)

@@ -15,7 +15,10 @@ TICKS_EACH, TICKS = 2000, 20_000
 """The most ticks that one person gives, and that one fit takes."""
 SCALE_TICKS_EACH = 200
 THRESHOLD = 0.45
-SLOPE_PENALTY, INTERCEPT_PENALTY = 0.15, 0.03
+SLOPE_PENALTY, INTERCEPT_PENALTY = 2.0, 0.15
+"""Against a loss in which each person has a weight of 1, so the fewer are rated, the less the model is changed."""
+FULL_TICKS = 120
+"""A person with less rated time than this minute has less weight."""
 MOST_LOG_ODDS = 4.0
 """No correction is larger, so what the model is sure of, such as rest, stands even if nothing like it was rated."""
 
@@ -81,7 +84,7 @@ class Fit:
         each = max(TICKS // len(lessons), 1)
         scaled, offset, frozen = (np.concatenate([own[:each] for own in field]) for field in zip(*lessons))
         ticks = np.array([len(own.frozen[:each]) for own in lessons])
-        weights = np.repeat(1 / ticks / len(ticks), ticks)
+        weights = np.repeat(1 / np.maximum(ticks, min(FULL_TICKS, each)), ticks)
         design = scaled * np.array([*(not name.startswith(absent) for name in INPUT_NAMES), True], float)
         penalty = np.r_[[SLOPE_PENALTY] * len(INPUT_NAMES), INTERCEPT_PENALTY]
 

@@ -13,8 +13,9 @@ from ambulo.report.page import Columns, Section, Text, table
 ENOUGH_PEOPLE = 5
 STYLE = ("acc_slow", "acc_fast", "freeze_index", "centroid_hz", "purity")
 """The features by which two recordings count as alike."""
-ENOUGH_S = 60.0
-"""More doubtful time than this makes a recording no better to rate, only longer."""
+LIKELY_S = 3.0
+"""With so much time frozen by the model, a recording is likely to hold a freeze."""
+MOST_COMPARED = 500
 _COLUMNS: Columns = {
     "recording": "Recording",
     "subject": "Person",
@@ -55,29 +56,45 @@ def choose(subjects: Sequence[str], profiles: Sequence[Profile | None], rated: S
 
     Notes
     -----
-    1. A recording's worth grows with the time that the model calls frozen, and the time that it is unsure of.
-    2. Multiply that by its distance in style from the nearest recording that is rated or already chosen.
-    3. Take the best, drop that person's other recordings, and go on.
+    1. Two recordings are alike by their style and by their share of time frozen, which counts double.
+    2. Give each person a weight of 1, shared among their recordings by the time that the model is unsure of.
+    3. Take the recording that adds most to the weighted likeness of all recordings to their nearest rated one. One
+       with no likely freeze adds half. Drop that person's other recordings, and go on.
+
+    Taking just the most doubtful recordings did worse than chance: they hold more freezing than is usual in the study,
+    and a fit to them finds too much.
 
     References
     ----------
-    Uncertainty sampling with diversity, as in Settles (2009), Active Learning Literature Survey.
+    Greedy facility location, as in Wei, Iyer and Bilmes (2015), Submodularity in data subset selection and active
+    learning, PMLR 37.
     """
     chosen = list[int]()
     for site in dict.fromkeys(own.site for own in profiles if own):
         here = {number: own for number, own in enumerate(profiles) if own and own.site == site}
-        people, taken = np.array([subjects[number] for number in here]), np.array([rated[number] for number in here])
-        if len(set(people)) <= ENOUGH_PEOPLE:
+        people = np.unique([subjects[number] for number in here], return_inverse=True)[1]
+        taken = np.array([rated[number] for number in here])
+        if not len(set(people[taken])) < ENOUGH_PEOPLE < len(set(people)):
             continue
-        worth = np.array([min(own.frozen_s, ENOUGH_S) + min(own.doubtful_s, ENOUGH_S) for own in here.values()])
-        style = np.array([own.style for own in here.values()])
-        style /= style.std(axis=0) + 1e-6
+        compared = slice(None, None, len(here) // MOST_COMPARED + 1)
+        doubtful_s = np.array([own.doubtful_s for own in here.values()]) + 1e-6
+        weights = (doubtful_s / np.bincount(people, doubtful_s)[people])[compared]
+        likeness = _likeness(list(here.values()), compared)
         while len(set(people[taken])) < ENOUGH_PEOPLE:
-            apart = np.linalg.norm(style[:, None] - style[taken], axis=2).min(axis=1, initial=np.sqrt(len(STYLE)))
-            best = int(np.argmax(np.where(np.isin(people, people[taken]), -1, worth * apart)))
+            gain = np.maximum(likeness - likeness[taken].max(axis=0, initial=0), 0) @ weights
+            best = int(np.argmax(np.where(np.isin(people, people[taken]), -1, gain)))
             taken[best] = True
             chosen.append(list(here)[best])
     return chosen
+
+
+def _likeness(profiles: Sequence[Profile], compared: slice) -> np.ndarray:
+    """How well each recording can stand for each of those `compared`, from 0 to 1."""
+    style = np.array([[*own.style, own.frozen_s / max(own.measured_s, TICK_S)] for own in profiles])
+    style = style / (style.std(axis=0) + 1e-6) * np.r_[np.ones(len(STYLE)), 2]
+    apart = sum(np.subtract.outer(column, column[compared]) ** 2 for column in style.T)
+    likely = np.array([(1 + min(own.frozen_s / LIKELY_S, 1)) / 2 for own in profiles])
+    return likely[:, None] * np.exp(-apart / (style.var(axis=0).sum() + 1e-6))
 
 
 def section(study: Study, profiles: Sequence[Profile | None], rated: Sequence[bool]) -> Section:
@@ -88,8 +105,8 @@ def section(study: Study, profiles: Sequence[Profile | None], rated: Sequence[bo
         if (own := profiles[number])
     ]
     advice = (
-        "A few ratings fit the model to this study's task and device. These recordings would teach it most: they are "
-        "of different people, unlike each other, and likely to hold freezes that the model is unsure of. Mark their "
-        "freezes against video, starting from their files in `elan/`, and run again with `--labels` and `--calibrate`."
+        "A few ratings fit the model to this study's task and device. These recordings are of different people, and "
+        "between them stand best for the time that the model is unsure of. Mark their freezes against video, starting "
+        "from their files in `elan/`, and run again with `--labels` and `--calibrate`."
     )
     return Section("Recordings worth rating", [Text(advice), table("Best first", rows, _COLUMNS)] if rows else [])

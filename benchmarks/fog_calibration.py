@@ -1,6 +1,8 @@
 """The figures of docs/calibrate.md: a cohort is left out of the model's training, and then a few people are rated.
 
 python benchmarks/fog_calibration.py DATA [--only ribeiro] [--draws 30] [--rated 5]
+
+Of stanford's seven people, five rated leave too few for an ICC of the unrated.
 """
 
 import argparse
@@ -91,8 +93,9 @@ def main():
     training = Training(given.data)
     for name, split in zip(TRAINING, training.splits(LEFT_OUT)):
         if name in given.only:
-            examples = [training.examples[row] for row in training.rows[name, TRAINING[name][0]]]
-            assert not {own.person for own in examples} & set(split.train)
+            rows = training.rows[name, TRAINING[name][0]]
+            assert set(rows) <= set(split.test)
+            examples = [training.examples[row].measuring for row in rows]
             report(name, Cohort(examples, training.fitted(split)), given.draws, given.rated)
 
 

@@ -125,7 +125,9 @@ def test_those_worth_rating_are_other_people_who_seem_to_freeze():
     chances = [np.where(FROZEN & (number % 2 == 1) & (number > 6), 0.6, 0.01) for number in range(20)]
     profiles = [worth_rating.profile_of(observed(n).features, own, 0.5) for n, own in enumerate(chances)]
     chosen = worth_rating.choose(subjects, profiles, [False] * 20)
-    assert len({subjects[number] for number in chosen}) == 5 and sum(chances[number].max() > 0.5 for number in chosen) >= 3
+    assert (
+        len({subjects[number] for number in chosen}) == 5 and sum(chances[number].max() > 0.5 for number in chosen) >= 3
+    )
     further = worth_rating.choose(subjects, profiles, [subject in ("P8", "P9") for subject in subjects])
     assert len(further) == 3 and max(further) < 16
     assert not worth_rating.choose(subjects, profiles, [True] * 20)

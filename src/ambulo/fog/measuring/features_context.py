@@ -22,7 +22,7 @@ INPUT_NAMES = (
     *(f"{name}_{kind}" for kind in ("near_to_own", "spread", "own", *SPANS_S) for name in KEY),
     *("lean", "on_trunk"),
 )
-BLOCK = 4096
+BLOCK = 1024
 _KEY = [NAMES.index(name) for name in KEY]
 
 
@@ -64,8 +64,13 @@ def _in_context(features: Features) -> np.ndarray:
     return np.vstack([values, near, values - own, (near - own)[_KEY], spread, own[_KEY], *around, lean, on_trunk]).T
 
 
-def input_blocks(features: Features) -> Iterator[tuple[slice, np.ndarray]]:
-    """The model's inputs, a few thousand ticks at a time.
+def input_blocks(features: Features, wanted: np.ndarray | None = None) -> Iterator[tuple[slice, np.ndarray]]:
+    """The model's inputs, a thousand ticks at a time.
+
+    Parameters
+    ----------
+    wanted : ndarray of bool, shape (ticks,), optional
+        A block without any such tick is left out.
 
     Yields
     ------
@@ -75,10 +80,12 @@ def input_blocks(features: Features) -> Iterator[tuple[slice, np.ndarray]]:
     for start, end in features.stretches:
         for first in range(start, end, BLOCK):
             last, wide = min(first + BLOCK, end), max(first - REACH, start)
+            if wanted is not None and not wanted[first:last].any():
+                continue
             inputs = _in_context(features.take(slice(wide, min(last + REACH, end))))
             yield slice(first, last), inputs[first - wide : last - wide]
 
 
 def inputs_of(features: Features) -> np.ndarray:
-    """All of `input_blocks` at once, shape (ticks, len(INPUT_NAMES)). An hour takes about 6 MB."""
+    """All of `input_blocks` at once, shape (ticks, len(INPUT_NAMES)). An hour takes about 8 MB."""
     return np.concatenate([np.empty((0, len(INPUT_NAMES)), np.float32), *(own for _, own in input_blocks(features))])

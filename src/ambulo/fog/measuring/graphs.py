@@ -39,7 +39,9 @@ class _Standardiser:
         return from_text(_DENSE.format(layers=layers), constants).SerializeToString()
 
 
-def linear(inputs: np.ndarray, truth: np.ndarray, views: Sequence[np.ndarray], penalty: float) -> bytes:
+def linear(
+    inputs: np.ndarray, truth: np.ndarray, views: Sequence[np.ndarray], penalty: float, cut: float | None = None
+) -> bytes:
     """The mean of ridge logistic regressions, one for each view.
 
     Parameters
@@ -50,6 +52,8 @@ def linear(inputs: np.ndarray, truth: np.ndarray, views: Sequence[np.ndarray], p
         The columns that each reads.
     penalty : float
         On half the sum of squared weights, beside the mean loss.
+    cut : float, optional
+        Move the log odds so that as many rows lie above this as are true.
     """
     scale, weights, bias = _Standardiser(inputs), np.zeros((inputs.shape[1], 1)), np.zeros(1)
     for view in views:
@@ -57,6 +61,8 @@ def linear(inputs: np.ndarray, truth: np.ndarray, views: Sequence[np.ndarray], p
         fitted.fit(scale.standard[:, view], truth)
         weights[view] += fitted.coef_.T / len(views)
         bias += fitted.intercept_ / len(views)
+    if cut is not None:
+        bias = cut - np.quantile(scale.standard @ weights, [1 - truth.mean()])
     return scale.graph("log_odds = Gemm(standard, weights, bias)", weights=weights, bias=bias)
 
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.fog.measuring.features_context import INPUT_NAMES
-from ambulo.fog.measuring.features_window import GYR_NAMES
 from ambulo.models.graph import session
 
 TREES_SHARE = 0.6
-"""Of the log odds that steps fail. Beside a gyroscope on a leg they have none: there, they carry over worse."""
-ATTEMPT_MARGIN = 0.8
-"""In log odds. Thresholds lie near 0.3, and an attempt to walk has to be at least as likely as not."""
-_GYROSCOPE = np.array([name.startswith(GYR_NAMES) for name in INPUT_NAMES])
+"""Of the log odds that steps fail, beside those of the linear judge."""
+ATTEMPT_MARGIN, LEG_ATTEMPT_MARGIN = 1.6, 0.4
+"""Taken off the log odds of an attempt. Acceleration alone more easily takes other movement for failing steps."""
+LEAST_SWING = -1.6
+"""Of `gyr_swing`: a leg that still swings by about 2 degrees."""
 
 
 def column(inputs: np.ndarray, name: str) -> np.ndarray:
@@ -25,15 +25,20 @@ def column(inputs: np.ndarray, name: str) -> np.ndarray:
     return inputs[:, INPUT_NAMES.index(name)]
 
 
-def for_linear(inputs: np.ndarray) -> np.ndarray:
-    """The inputs, in the same shape, without the trunk's gyroscope: its sizes do not mean what a leg's do.
+def has_leg_gyroscope(inputs: np.ndarray) -> np.ndarray:
+    """Where a gyroscope measured off the trunk, shape (ticks,).
 
     Parameters
     ----------
     inputs : ndarray, shape (ticks, len(INPUT_NAMES))
     """
-    hidden = (column(inputs, "on_trunk") > 0) & np.isfinite(column(inputs, "gyr_swing_own"))
-    return np.where(hidden[:, None] & _GYROSCOPE, np.float32(np.nan), inputs) if hidden.any() else inputs
+    return (column(inputs, "on_trunk") == 0) & np.isfinite(column(inputs, "gyr_swing"))
+
+
+def _stepping_on(inputs: np.ndarray) -> np.ndarray:
+    """A leg that swings in the midst of a long walk is attempting to walk, however unfamiliar it looks."""
+    around = column(inputs, "walking_earlier") + column(inputs, "walking_later") > 1
+    return around & (column(inputs, "walking_own") > 0.9) & (column(inputs, "gyr_swing_near") > LEAST_SWING)
 
 
 def log_odds(graph: bytes, inputs: np.ndarray) -> np.ndarray:
@@ -54,6 +59,8 @@ class Judges(NamedTuple):
     linear: bytes
     trees: bytes
     """These two: whether the steps fail, given such an attempt."""
+    leg: bytes = b""
+    """The same, in their place, from a gyroscope on a leg. It is empty if training had none."""
 
     def chance(self, inputs: np.ndarray) -> np.ndarray:
         """The lesser of the two chances, shape (ticks,).
@@ -63,8 +70,11 @@ class Judges(NamedTuple):
         inputs : ndarray of float32, shape (ticks, len(INPUT_NAMES))
         """
         inputs = np.ascontiguousarray(inputs)
-        failing = log_odds(self.linear, for_linear(inputs))
-        leg_gyroscope = (column(inputs, "on_trunk") == 0) & np.isfinite(column(inputs, "gyr_swing"))
-        if not leg_gyroscope.all():
-            failing = failing + ~leg_gyroscope * TREES_SHARE * (log_odds(self.trees, inputs) - failing)
-        return 0.5 + 0.5 * np.tanh(np.minimum(failing, log_odds(self.attempt, inputs) - ATTEMPT_MARGIN) / 2)
+        by_leg, failing = has_leg_gyroscope(inputs) & bool(self.leg), np.zeros(len(inputs), np.float32)
+        attempting = log_odds(self.attempt, inputs) - np.where(by_leg, LEG_ATTEMPT_MARGIN, ATTEMPT_MARGIN)
+        if not by_leg.all():
+            failing = TREES_SHARE * log_odds(self.trees, inputs) + (1 - TREES_SHARE) * log_odds(self.linear, inputs)
+        if by_leg.any():
+            failing = np.where(by_leg, log_odds(self.leg, inputs), failing)
+            attempting[by_leg & _stepping_on(inputs)] = np.inf
+        return 0.5 + 0.5 * np.tanh(np.minimum(failing, attempting) / 2)

@@ -9,7 +9,7 @@ from ambulo.core.errors import InputError
 from ambulo.fog.measuring import graphs
 from ambulo.fog.measuring.examples import Example
 from ambulo.fog.measuring.features_context import INPUT_NAMES
-from ambulo.fog.measuring.judges import Judges, column, for_linear
+from ambulo.fog.measuring.judges import Judges, column, has_leg_gyroscope
 from ambulo.fog.measuring.training_rows import Ticks, ticks_of
 
 ROWS = 16_000
@@ -31,7 +31,9 @@ SIZES = view(
 )
 """Absolute sizes, which tell as much of the task and the device as of freezing."""
 OWN_GAIT = view(r".*(?<!_to)_own")
-ACCELERATION = ~view(r"(yaw|pitch|gyr|further)_.*|on_trunk")
+RELATIVE = view(r".*(to_own|spread)")
+GYROSCOPE = view(r"(yaw|pitch|gyr)_.*")
+ACCELERATION = ~GYROSCOPE & ~view(r"further_.*|on_trunk")
 
 
 def learn(examples: Sequence[Example], seed: int) -> tuple[Judges, float]:
@@ -44,6 +46,7 @@ def learn(examples: Sequence[Example], seed: int) -> tuple[Judges, float]:
     3. Give all cohorts the same share of frozen time, so that telling them apart gains nothing.
     4. On the attempts to walk, fit ridge logistic regressions, which avoid absolute sizes, and boosted trees.
     5. Set the threshold at which as much of the training time is found frozen as was labelled so.
+    6. For a gyroscope on a leg, fit one more regression, on progress and on what is relative to the own gait.
 
     References
     ----------
@@ -54,10 +57,29 @@ def learn(examples: Sequence[Example], seed: int) -> tuple[Judges, float]:
     if not ticks.frozen.any() or ticks.frozen[ticks.patient].all():
         raise InputError("A model needs labelled time both with and without freezing to learn from.")
     attempt = attempt_judge(ticks, rng)
-    inputs, rows = ticks.drawn(stepping_weights(ticks), ROWS, rng)
-    linear = graphs.linear(for_linear(inputs), ticks.frozen[rows], [PROGRESS, ~SIZES], PENALTY)
+    weights = stepping_weights(ticks)
+    inputs, rows = ticks.drawn(weights, ROWS, rng)
+    linear = graphs.linear(inputs, ticks.frozen[rows], [PROGRESS & ~GYROSCOPE, ~SIZES & ~GYROSCOPE], PENALTY)
     judges = Judges(attempt, linear, graphs.trees(inputs, ticks.frozen[rows], ~OWN_GAIT, seed))
-    return judges, matching_threshold(judges.chance(ticks.inputs[rows]), ticks.frozen[rows])
+    threshold = matching_threshold(judges.chance(inputs), ticks.frozen[rows])
+    return judges._replace(leg=leg_judge(ticks, weights, threshold, rng)), threshold
+
+
+def leg_judge(ticks: Ticks, weights: np.ndarray, threshold: float, rng: np.random.Generator) -> bytes:
+    """It is moved to share the others' threshold. Without such a gyroscope in and out of freezes, there is none.
+
+    Parameters
+    ----------
+    weights : ndarray, shape (ticks,)
+    """
+    weights = weights * ticks.patient * has_leg_gyroscope(ticks.inputs)
+    if not weights.any():
+        return b""
+    inputs, rows = ticks.drawn(weights, ROWS, rng)
+    kept = has_leg_gyroscope(inputs)
+    if len(np.unique(frozen := ticks.frozen[rows][kept])) < 2:
+        return b""
+    return graphs.linear(inputs[kept], frozen, [PROGRESS | RELATIVE], PENALTY, np.log(threshold / (1 - threshold)))
 
 
 def attempt_judge(ticks: Ticks, rng: np.random.Generator) -> bytes:

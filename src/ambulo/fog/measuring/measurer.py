@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.core.intervals import covered, merged, runs
 from ambulo.fog.measuring.examples import Example
 from ambulo.fog.measuring.features import Features
 from ambulo.fog.measuring.features_context import INPUT_NAMES, input_blocks
@@ -16,6 +17,8 @@ from ambulo.models.model import Model
 GRAPH_FILES, FACTS_FILE = tuple(f"measuring-{judge}.onnx" for judge in Judges._fields), "measuring.json"
 FILES = (*GRAPH_FILES, FACTS_FILE)
 SMOOTHING = np.array([1, 2, 3, 2, 1]) / 9
+STIRRING_M_S2, STIRRED_S = 0.12, 60.0
+"""Farther than this from any such movement at the pace of steps, nobody is attempting to walk."""
 
 
 def measures(model: Model) -> bool:
@@ -28,7 +31,8 @@ def fit(examples: Sequence[Example], seed: int = 0) -> dict[str, bytes]:
     from ambulo.fog.measuring.learning import learn
 
     judges, threshold = learn(examples, seed)
-    return dict(zip(FILES, [*judges, json.dumps({"threshold": threshold, "inputs": INPUT_NAMES}).encode()]))
+    facts = json.dumps({"threshold": threshold, "inputs": INPUT_NAMES}).encode()
+    return {name: data for name, data in zip(FILES, [*judges, facts]) if data}
 
 
 class Measurer:
@@ -47,13 +51,15 @@ class Measurer:
             self.threshold = float(facts["threshold"])
             if tuple(facts["inputs"]) != INPUT_NAMES:
                 raise InputError(f"Model {name} measures with other features than this ambulo has. Train it again.")
-            self._judges = Judges(*(files[name] for name in GRAPH_FILES))
+            self._judges = Judges(*(files[name] for name in GRAPH_FILES[:-1]), files.get(GRAPH_FILES[-1], b""))
 
     def chance(self, features: Features) -> np.ndarray:
         """The chance of being frozen, smoothed within each unbroken stretch: shape (ticks,)."""
         chance = np.zeros(len(features.time_s), np.float32)
-        for rows, inputs in input_blocks(features):
-            chance[rows] = self._judges.chance(inputs)
+        moves_s = features.time_s[runs(features.column("acc_slow") > np.log(STIRRING_M_S2)) - [0, 1]]
+        stirred = covered(features.time_s, merged(moves_s + np.array([-STIRRED_S, STIRRED_S])))
+        for rows, inputs in input_blocks(features, stirred):
+            chance[rows] = self._judges.chance(inputs) * stirred[rows]
         return smoothed(chance, features)
 
 

@@ -69,7 +69,7 @@ _LOWER_LEG = ("shank", "ankle", "foot")
 
 @dataclass(frozen=True)
 class Movement:
-    """What the whole body does. Each array has shape (samples,), but `trembling_m_s2`, which has (3, samples)."""
+    """What the whole body does. Each array has shape (samples,), but the last two, which have (3, samples)."""
 
     phase: np.ndarray
     """In strides. The left foot lands at each whole one."""
@@ -82,6 +82,8 @@ class Movement:
     sway_rad: np.ndarray
     tremor_rad: np.ndarray
     trembling_m_s2: np.ndarray
+    rocking_rad: np.ndarray
+    """Shape (3, samples): the roll, pitch and yaw of a freeze's attempts to step."""
 
     def travel_m(self, side: str) -> np.ndarray:
         """How far one foot has gone, with shape (samples,)."""
@@ -151,6 +153,8 @@ def sense(movement: Movement) -> dict[str, Sensed]:
                 yaw_rad_s = yaw_rad_s + _rate(outward * _at(_TWIST, cycle))
             elif side == "r":
                 pitch += movement.tremor_rad
+            rocking_rad = segment.shaken * movement.rocking_rad
+            roll, pitch, yaw_rad_s = roll + rocking_rad[0], pitch + rocking_rad[1], yaw_rad_s + _rate(rocking_rad[2])
             about_joint_m = segment.above_m * np.array([np.sin(pitch), zero, np.cos(pitch)])
             free = (foot_m_s2 if name in _LOWER_LEG else trunk_m_s2) + _rate(_rate(about_joint_m))
             free += 1.6 * segment.shaken * movement.trembling_m_s2

@@ -67,7 +67,7 @@ class Walker:
 
         Notes
         -----
-        1. Draw the freezes. Strides shorten and quicken before each, and give way to trembling at about 5 Hz.
+        1. Draw the freezes. Strides shorten and quicken before each, and give way to rocking and trembling.
         2. Advance the gait phase at a wandering rate. Each foot's force is two humps of that phase.
         3. Each foot rests flat and then travels one stride, the trunk vaults over it, and each segment pitches.
         4. Turn each sensor's acceleration, with gravity and noise, into its own frame.
@@ -75,6 +75,7 @@ class Walker:
         References
         ----------
         ambulo's own design: just enough of walking to take every job through its paces. It is fitted to no real person.
+        Its freezes were made plain enough for the shipped models to find, so they say nothing of accuracy.
         """
         time_s, pace = np.arange(round(duration_s * RATE_HZ)) / RATE_HZ, 0.0 if task in RESTS else PACES[task]
         under_way = (time_s > 2) & (time_s < duration_s - 1.5)
@@ -85,7 +86,10 @@ class Walker:
         stride = _smooth(walking & ~frozen, 0.6) * (1 - 0.5 * failing)
         wander = _smooth(rng.normal(size=len(time_s)), 1.5)
         phase = np.cumsum(self.stride_hz * pace**0.5 * (1 + 0.3 * failing + 0.3 * wander)) / RATE_HZ
-        trembling = _smooth(frozen, 0.4) * _irregular(time_s, 5.0, rng)
+        # Unlike tremor, a freeze is an attempt to walk: the body rocks, and the feet scuff the floor.
+        struggle, freezing = rng.spawn(1)[0], _smooth(frozen, 0.4)
+        trembling = 1.8 * _irregular(time_s, 6.0, rng) + 0.8 * _noise(len(time_s), (6, 14), struggle)
+        rocking = 0.055 * _noise(len(time_s), (1.5, 7), struggle)
         # In a longer rest tremor comes and goes, and a milder one stays away for longer.
         shaking = _smooth(time_s % 20 < 18 * self.tremor_rad / WORST_TREMOR_RAD, 1.0) if task in RESTS else 1
         movement = Movement(
@@ -96,7 +100,8 @@ class Walker:
             lying=_smooth(under_way & (task == "Lying"), 2.5),
             sway_rad=0.006 * np.sin(2 * np.pi * 0.25 * time_s) + 0.02 * np.sin(2 * np.pi * time_s / duration_s),
             tremor_rad=self.tremor_rad * shaking * np.sin(2 * np.pi * 4.8 * time_s),
-            trembling_m_s2=trembling,
+            trembling_m_s2=freezing * trembling,
+            rocking_rad=freezing * rocking,
         )
         channels = {"fog": frozen}
         for side in "lr":
@@ -125,6 +130,13 @@ def _irregular(time_s: np.ndarray, hz: float, rng: np.random.Generator) -> np.nd
     drift = np.array([_smooth(rng.normal(size=len(time_s)), 0.5) for _ in range(6)])
     angle = 2 * np.pi * np.cumsum(hz * (1 + drift[:3]), axis=1) / RATE_HZ
     return (1 + 2 * drift[3:]) * (np.sin(angle) + 0.6 * np.sin(angle / 2)) * np.array([[0.7], [1.0], [0.6]])
+
+
+def _noise(samples: int, band_hz: tuple[float, float], rng: np.random.Generator) -> np.ndarray:
+    """Three axes of noise within a band, each with a root mean square of about 1."""
+    hz = np.fft.rfftfreq(samples, 1 / RATE_HZ)
+    spectrum = np.fft.rfft(rng.normal(size=(3, samples))) * ((band_hz[0] <= hz) & (hz <= band_hz[1]))
+    return np.fft.irfft(spectrum, samples) * np.sqrt(RATE_HZ / 2 / (band_hz[1] - band_hz[0]))
 
 
 def _freezes(time_s: np.ndarray, per_min: float, rng: np.random.Generator) -> np.ndarray:

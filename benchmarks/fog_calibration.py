@@ -2,7 +2,7 @@
 
 python benchmarks/fog_calibration.py DATA [--only ribeiro] [--draws 30] [--rated 5]
 
-Of stanford's seven people, five rated leave too few for an ICC of the unrated.
+Four people always stay unrated in a random draw, so three of stanford's seven are rated.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def show(name, draws):
 def report(name, cohort, draws, sizes):
     print(f"\n| {name} | Unrated: ICC | Error, points | F1 | All: ICC | Error, points | F1 |")
     show("nobody rated", [cohort.figures(np.zeros(len(cohort.subjects), bool))])
-    for size in sizes:
+    for size in sorted({min(size, len(cohort.people) - 4) for size in sizes}):
         people = [np.random.default_rng(seed).choice(cohort.people, size, replace=False) for seed in range(draws)]
         show(f"{size} people at random", [cohort.figures(np.isin(cohort.subjects, own)) for own in people])
     suggested = cohort.suggested()

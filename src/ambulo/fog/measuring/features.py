@@ -30,7 +30,7 @@ from ambulo.signal.resample import CausalResampler, check_rate
 TICK_S = HOP / RATE_HZ
 ACTIVITY_NAMES = ("walking", "tremor")
 NAMES = (*ACC_NAMES, *GYR_NAMES, *FURTHER_NAMES, *ACTIVITY_NAMES)
-BATCH = 2048
+BATCH = 512
 """Ticks that are described at once."""
 
 

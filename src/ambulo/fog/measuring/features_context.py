@@ -31,21 +31,26 @@ class _Means:
 
     def __init__(self, values: np.ndarray, weights: np.ndarray | float = 1.0) -> None:
         known = np.isfinite(values)
-        self._ticks = values.shape[1]
+        self._shape, self._present = values.shape, known.any(1)
+        values, known = values[self._present], known[self._present]
         self._sums = self._running(np.where(known, values, 0) * weights)
-        self._weights = self._running(known * weights)
+        self._weights = self._running((known[:1] if known.all() else known) * weights)
 
     @staticmethod
     def _running(values: np.ndarray) -> np.ndarray:
-        return np.pad(values, ((0, 0), (REACH + 1, REACH))).cumsum(1, dtype=float)
+        sums = np.zeros((len(values), values.shape[1] + 2 * REACH + 1))
+        np.cumsum(values, 1, float, out=sums[:, REACH + 1 : -REACH])
+        sums[:, -REACH:] = sums[:, -REACH - 1, None]
+        return sums
 
     def over(self, start_s: float, end_s: float) -> np.ndarray:
-        first, last = REACH + round(start_s / TICK_S), REACH + round(end_s / TICK_S) + 1
+        first, last, ticks = REACH + round(start_s / TICK_S), REACH + round(end_s / TICK_S) + 1, self._shape[1]
         sums, weights = (
-            (own[:, last : last + self._ticks] - own[:, first : first + self._ticks]).astype(np.float32)
-            for own in (self._sums, self._weights)
+            own[:, last : last + ticks] - own[:, first : first + ticks] for own in (self._sums, self._weights)
         )
-        return np.divide(sums, weights, out=np.full_like(sums, np.nan), where=weights > 0)
+        means = np.full(self._shape, np.nan, np.float32)
+        means[self._present] = sums / np.where(weights > 0, weights, np.nan)
+        return means
 
 
 def _in_context(features: Features) -> np.ndarray:

@@ -14,7 +14,7 @@ BANDS_HZ = {
     "jolt": (8.5, 12),
 }
 BROAD_HZ = {"slow": (0.5, 1), "mid": (1.5, 2.5), "fast": (3, 8)}
-STEPPING_HZ, TREMBLING_HZ, HEARD_HZ, STRIDE_S = (0.5, 2.5), (3, 8), (0.5, 12), (0.7, 2.0)
+STEPPING_HZ, TREMBLING_HZ, STRIDE_S = (0.5, 2.5), (3, 8), (0.7, 2.0)
 ACC_FLOOR_M_S2, GYR_FLOOR_RAD_S = 0.03, 0.01
 """Above the noise of any usual sensor, so that a device cannot be told by its silence."""
 
@@ -32,10 +32,8 @@ GYR_NAMES = (
 )
 FURTHER_NAMES = ("further_slow", "further_fast", "further_now", "further_index")
 
-_HZ = np.fft.rfftfreq(WINDOW, 1 / RATE_HZ).astype(np.float32)
+_HZ, _FINE_HZ = np.arange(0.5, 12.1, 0.5, dtype=np.float32), np.arange(0.5, 8.1, 0.125, dtype=np.float32)
 _TAPER, _LONG_TAPER = (np.hanning(length + 2)[1:-1].astype(np.float32) for length in (WINDOW, LONG_WINDOW))
-_PADDED = 256
-_FINE_HZ = np.fft.rfftfreq(_PADDED, 1 / RATE_HZ).astype(np.float32)[4:65]
 _LAGS = np.arange(round(STRIDE_S[0] * RATE_HZ), round(STRIDE_S[1] * RATE_HZ) + 1)
 _OVERLAP = np.array([_LONG_TAPER[lag:] @ _LONG_TAPER[:-lag] for lag in _LAGS]) / (_LONG_TAPER @ _LONG_TAPER)
 _TO_CORRELATION = (np.cos(2 * np.pi * _FINE_HZ[:, None] * _LAGS / RATE_HZ) / np.sqrt(_OVERLAP)).astype(np.float32)
@@ -46,9 +44,9 @@ def _summing(*bands_hz: tuple[float, float]) -> np.ndarray:
 
 
 _BANDS, _BROAD = _summing(*BANDS_HZ.values()), _summing(*BROAD_HZ.values())
-_SLOW_FAST, _HEARD = _summing(STEPPING_HZ, TREMBLING_HZ), _summing(HEARD_HZ)[:, 0]
-_AROUND_EACH = _summing(*((hz - 0.5, hz + 0.5) for hz in _HZ)) * _HEARD[:, None]
-_INTEGRATING = _HEARD / np.maximum(_HZ, 0.75) ** 2
+_SLOW_FAST = _summing(STEPPING_HZ, TREMBLING_HZ)
+_AROUND_EACH = _summing(*((hz - 0.5, hz + 0.5) for hz in _HZ))
+_INTEGRATING = 1 / np.maximum(_HZ, 0.75) ** 2
 _STEADY = np.float32((2 * np.pi * WINDOW / RATE_HZ) ** 2 / 12)
 """Puts the angle that a steady turn sweeps in a window on the scale of `_INTEGRATING`, as one measure of progress."""
 
@@ -62,11 +60,18 @@ def _power(spectrum: np.ndarray) -> np.ndarray:
     return spectrum.real**2 + spectrum.imag**2
 
 
-def _spectrum(windows: np.ndarray, taper: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each window's mean, and a spectrum of the rest whose powers add up to its variance."""
-    mean = windows @ (taper / taper.sum())
-    scaled = taper * np.float32(np.sqrt(2 / (length * (taper @ taper))))
-    return mean, np.fft.rfft((windows - mean[..., None]) * scaled, length)
+def _transform(taper: np.ndarray, frequencies_hz: np.ndarray) -> np.ndarray:
+    """The matrix from a window to the spectrum of all but its mean, as pairs of floats. Powers add up to a variance.
+
+    So few frequencies are wanted that one product is several times quicker than an FFT.
+    """
+    waves = taper[:, None] * np.exp(-2j * np.pi * np.outer(np.arange(len(taper)), frequencies_hz) / RATE_HZ)
+    waves -= np.outer(taper / taper.sum(dtype=float), waves.sum(0))
+    scale = np.sqrt(2 * (frequencies_hz[1] - frequencies_hz[0]) / (RATE_HZ * (taper @ taper)))
+    return (waves * scale).astype(np.complex64).view(np.float32)
+
+
+_TO_SPECTRUM, _TO_FINE_SPECTRUM = _transform(_TAPER, _HZ), _transform(_LONG_TAPER, _FINE_HZ)
 
 
 class _Windows:
@@ -74,9 +79,10 @@ class _Windows:
 
     def __init__(self, samples: np.ndarray) -> None:
         self._long = np.lib.stride_tricks.sliding_window_view(np.ascontiguousarray(samples.T), LONG_WINDOW, 1)[:, ::HOP]
-        self.samples = self._long[..., (LONG_WINDOW - WINDOW) // 2 : (LONG_WINDOW + WINDOW) // 2]
+        self.samples = self._long[..., (LONG_WINDOW - WINDOW) // 2 : (LONG_WINDOW + WINDOW) // 2].copy()
         self.now = self._long[..., MARGIN:-MARGIN]
-        self.mean, self.spectrum = _spectrum(self.samples, _TAPER, WINDOW)
+        self.mean = self.samples @ (_TAPER / _TAPER.sum())
+        self.spectrum = (self.samples @ _TO_SPECTRUM).view(np.complex64)
         self.power = _power(self.spectrum).sum(0)
 
     def along(self, up: np.ndarray) -> np.ndarray:
@@ -84,7 +90,7 @@ class _Windows:
 
     def rhythm(self, floor: float) -> list[np.ndarray]:
         """How well the signal repeats after a stride, whole and below 3 Hz; its pace; and its spectrum's entropy."""
-        power = _power(_spectrum(self._long, _LONG_TAPER, _PADDED)[1][..., 4:65]).sum(0)
+        power = _power((self._long.copy() @ _TO_FINE_SPECTRUM).view(np.complex64)).sum(0)
         power += np.float32(floor**2 / len(_FINE_HZ))
         whole, slow = (own / own.sum(1, keepdims=True) for own in (power, power * (_FINE_HZ <= 3)))
         regularities = [(own @ _TO_CORRELATION).max(1) for own in (whole, slow)]
@@ -119,7 +125,7 @@ def window_features(
 
 def _of_acceleration(acc: _Windows, up: np.ndarray) -> np.ndarray:
     floor, along = ACC_FLOOR_M_S2, acc.along(up)
-    vertical, heard = _power(along), (acc.power + np.float32(floor**2 / _HEARD.sum())) * _HEARD
+    vertical, heard = _power(along), acc.power + np.float32(floor**2 / len(_HZ))
     before, after = acc.samples[..., : WINDOW // 2].mean(2), acc.samples[..., WINDOW // 2 :].mean(2)
     jerks = (np.diff(acc.samples) ** 2).sum(0)
     powers = [

@@ -130,7 +130,10 @@ def test_time_on_a_table_is_not_measured_time_even_if_a_stage_fails(walk, tmp_pa
 
     monkeypatch.setattr("ambulo.activity.finder.find_turns", lambda motions: 1 / 0)
     assert "ZeroDivisionError" in find_activity(worn).lacking["activity"]
-    assert ambulo.analyze(on_a_table(worn, 3600)).summary["percent_time_frozen"][0] == row["percent_time_frozen"]
+    with pytest.raises(ambulo.InputError, match="ZeroDivisionError"):  # Without walking, 0% would be found.
+        ambulo.analyze(worn)
+    found = find_activity(on_a_table(worn, 3600))
+    assert found.off_body_s(["lower_back_acc"]).ravel() == pytest.approx([row["measured_s"], 3660], abs=1)
 
 
 def test_force_has_no_steps_while_one_of_its_sensors_is_not_worn(cohort, tmp_path):

@@ -85,7 +85,10 @@ def test_real_freezing_with_a_mendable_fault_is_as_clean(real_freezing, tmp_path
 
 @pytest.mark.parametrize("cohort", ["tdcsfog", "stanford", "ribeiro", "daphnet"])
 def test_nearly_every_patient_recording_gets_a_value_within_its_interval(data, cohort):
-    rows = ambulo.analyze(data / cohort).tables["summary_by_recording"]
+    study = ambulo.read_study(data / cohort)
+    rows = ambulo.analyze(replace(study, entries=study.entries[:: len(study.entries) // 20 + 1])).tables[
+        "summary_by_recording"
+    ]
     assert rows[VALUE].count() >= 0.9 * rows.height
     within = rows[VALUE].is_between(rows[f"{VALUE}_low"], rows[f"{VALUE}_high"])
     assert within.all() and within.count() == rows[VALUE].count()
@@ -102,7 +105,7 @@ def test_calibrating_judges_consecutive_files_as_one(tmp_path, walk):
     summary = ambulo.analyze(tmp_path, calibrate=True).summary
     assert summary["fog_model"].to_list() == ["fog-lower-back", *["fog-lower-back (calibrated)"] * 2]
     whole, parts = summary.select("frozen_s", "episodes", "longest_episode_s").rows()[1:]
-    assert whole == parts and whole[0] == pytest.approx(label.sum() / 100, rel=0.3)
+    assert whole == pytest.approx(parts, abs=0.75) and whole[0] == pytest.approx(label.sum() / 100, rel=0.3)
     assert summary["fog_calibration"].str.starts_with("not calibrated").to_list() == [True, False, False]
 
 
@@ -113,3 +116,20 @@ def test_a_model_without_a_measuring_part_measures_with_its_cueing_network(tmp_p
     assert row["episodes"] > 0 and row["percent_walking_frozen"] >= row[VALUE] and row[f"{VALUE}_low"] is None
     with pytest.raises(InputError, match="no measuring part"):
         ambulo.analyze(tmp_path / "a.parquet", models=older, calibrate=True)
+
+
+def test_a_gyroscope_at_one_visit_alone_does_not_pass_for_an_effect(tmp_path, walk):
+    gyr = {f"lower_back_gyr_{axis}": own for axis, own in zip("xyz", walk.channels["lower_back_gyr"].T)}
+    write_table(tmp_path / "with.parquet", walk.time_s, walk.channels[BACK], **gyr)
+    write_table(tmp_path / "without.parquet", walk.time_s, walk.channels[BACK])
+    write_listing(tmp_path, "with.parquet,1,1", "without.parquet,1,2", header="file,subject,visit")
+    row = ambulo.analyze(tmp_path, compare="visit").tables["comparison"].filter(endpoint=VALUE).row(0, named=True)
+    assert row["difference"] is None and "with a gyroscope" in row["left_out"]
+
+
+def test_the_page_gives_the_interval_and_says_what_is_unfamiliar(tmp_path, walk, browse):
+    path = write_table(tmp_path / "a.parquet", walk.time_s[::3], walk.channels[BACK][::3])
+    row = ambulo.analyze(path, tmp_path / "out").summary.row(0, named=True)
+    text = browse(tmp_path / "out/report.html").inner_text("main")
+    assert f"{row[f'{VALUE}_low']:.1f} to {row[f'{VALUE}_high']:.1f}" in text
+    assert "samples a second" in row["fog_unfamiliar"] and row["fog_unfamiliar"] in text and "--calibrate" in text

@@ -81,7 +81,12 @@ def test_other_rates_are_resampled_by_their_timestamps(analyzed, walk, acc, rate
     ) / rate_hz
     resampled = np.column_stack([np.interp(time_s, walk.time_s, axis) for axis in acc.T])
     assert spans(analyzed(time_s, resampled))[:2] == pytest.approx(spans(analyzed(walk.time_s, acc))[:2], abs=1)
-    pytest.raises(InputError, analyzed, time_s[::5], resampled[::5]).match("at least 25")
+
+
+def test_too_low_a_rate_gives_no_freezing_value(analyzed, walk, acc):
+    analysis = analyzed(walk.time_s[::5], acc[::5])
+    assert "percent_time_frozen" not in analysis.summary and "at least 25" in " ".join(analysis.headline)
+    pytest.raises(InputError, analyzed, walk.time_s[::10], acc[::10])
 
 
 @pytest.mark.parametrize("gap_s", [5, 7 * 86400])
@@ -102,9 +107,8 @@ def test_a_sensor_that_drops_half_its_packets_is_reported(analyzed, walk, acc, l
     assert spans(analysis) == pytest.approx(whole, abs=1)
 
 
-def test_an_hour_on_a_table_has_no_freezes(analyzed):
-    summary = analyzed(*at_rest(3600, 50, noise=0.005)).summary
-    assert summary["episodes"][0] == 0 and summary["measured_s"][0] == pytest.approx(3600, abs=1)
+def test_an_hour_on_a_table_is_not_measured(analyzed):
+    pytest.raises(InputError, analyzed, *at_rest(3600, 50, noise=0.005)).match("not worn")
 
 
 @pytest.mark.parametrize(("rows", "message"), [(600, None), (100, "2 s"), (1, "few seconds"), (0, "few seconds")])

@@ -87,7 +87,9 @@ def test_a_pair_from_different_sites_is_refused_and_named(tmp_path, wear, browse
     write_listing(tmp_path, *rows, header="file,subject,visit")
     analysis = ambulo.analyze(tmp_path, tmp_path / "out", compare="visit")
     row = analysis.tables["comparison"].row(0, named=True)
-    assert analysis.summary[VALUE].null_count() == 0 and (row["n"], row["difference"]) == (2, 0)
+    assert analysis.summary[VALUE].null_count() == 0 and row["n"] == 2
+    same, mirror = (analysis.summary.filter(subject=name)[VALUE].diff()[1] for name in ("same", "mirror"))
+    assert same == mirror == pytest.approx(row["difference"])  # The lower back helped at the first visit alone.
     assert "died (the site differs" in row["left_out"] and "moved (the site differs" in row["left_out"]
     assert "lower_back (fog-lower-back) at 2" in browse(tmp_path / "out/report.html").inner_text("main")
     row = (

@@ -141,7 +141,9 @@ def _measured(choice: Choice) -> Measured:
     }
     if judgement.hours is not None:
         tables[daily.HOURS.name] = judgement.hours
-    return Measured(tables, f"{either_side(choice.site)} ({choice.model})", choice.apart)
+    # A gyroscope on one side of a comparison alone could pass for an effect.
+    gyroscope = ", with a gyroscope" if choice.reading.assessment and choice.reading.assessment.gyroscope else ""
+    return Measured(tables, f"{either_side(choice.site)} ({choice.model}{gyroscope})", choice.apart)
 
 
 def _stamp(sources: Sequence[Choice | NoReading]) -> Row:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ambulo.activity.record import Activity
-from ambulo.core.intervals import covered
+from ambulo.core.errors import UnusableError
 from ambulo.core.recording import Recording, sensor_of
 from ambulo.fog.column_log import ColumnLog
 from ambulo.fog.data import STEP_S
@@ -82,9 +82,9 @@ class _Measuring:
 
     def result(self, steps: Steps, activity: Activity) -> Chances:
         self._intake.check_enough()
+        if reason := activity.lacking.get("walking"):  # The model would take the person for resting, and find nothing.
+            raise UnusableError(f"a freeze is told from tremor by the walking around it, but {reason}")
         features = self._features.result(activity)
-        if (off_body := covered(features.time_s, activity.off_body_s(self.channels))).any():
-            features = features.take(~off_body)
         ticks = Ticks(features, self._measurer.chance(features))
         return Chances(at_steps(steps, features.time_s, ticks.chance), self._measurer.threshold, ticks)
 

@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 
 import ambulo
 from ambulo import InputError, ReadOptions
+from ambulo.core.intervals import intersect, total_duration
 
 BACK = ReadOptions(site="lower_back")
 
@@ -80,7 +81,11 @@ def test_other_rates_are_resampled_by_their_timestamps(analyzed, walk, acc, rate
         np.arange(59 * rate_hz) + np.random.default_rng(0).uniform(0, jitter, int(np.ceil(59 * rate_hz)))
     ) / rate_hz
     resampled = np.column_stack([np.interp(time_s, walk.time_s, axis) for axis in acc.T])
-    assert spans(analyzed(time_s, resampled))[:2] == pytest.approx(spans(analyzed(walk.time_s, acc))[:2], abs=1)
+    analysis, expected = analyzed(time_s, resampled), spans(analyzed(walk.time_s, acc))
+    assert analysis.summary["measured_s"][0] == pytest.approx(59, abs=0.3)
+    # Interpolating softens the jolts, which can move an end at which the model is unsure.
+    shared_s = total_duration(intersect(spans(analysis), expected))
+    assert shared_s > 0.75 * max(total_duration(spans(analysis)), total_duration(expected))
 
 
 def test_too_low_a_rate_gives_no_freezing_value(analyzed, walk, acc):

@@ -4,23 +4,25 @@ python benchmarks/fog_doubt.py DATA {placement,coverage,calibrated}...
 """
 
 import argparse
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
-from fog_measuring import TRAINING, Training
+from fog_measuring import TRAINING
 from scipy.spatial.transform import Rotation
 
 import ambulo
 from ambulo.core.recording import Recording
 from ambulo.fog.measuring import measurer
 from ambulo.fog.measuring.calibration import calibrate
+from ambulo.fog.measuring.examples import load_examples
 from ambulo.fog.measuring.intervals import Widths, doubt_of
-from ambulo.fog.measuring.intervals_fitting import familiar_ranges, fit_widths, measured_by, outcomes, widths_from
+from ambulo.fog.measuring.intervals_fitting import familiar_ranges, measured_by, outcomes, widths_from
 from ambulo.fog.measuring.placement import PlacementCheck
 from ambulo.fog.observation import Observation
 from ambulo.fog.sites import either_side
+from ambulo.workflow.loading import Ledger
 from ambulo.workflow.splits import folds_by_id
 
 PATIENTS = range(4)
@@ -69,7 +71,12 @@ def placement(data):
 
 @cache
 def examples_of(data):
-    return Training(data).examples
+    return [
+        example
+        for cohort, (name, sites) in enumerate(TRAINING.items())
+        for site in sites
+        for example in load_examples(ambulo.read_study(data / name), site, Ledger(cohort=cohort))
+    ]
 
 
 @cache
@@ -96,37 +103,33 @@ def show(protocol, judged):
 def coverage(data):
     """A row is one person at one site. Nobody's own error has a part in the width of their interval.
 
-    A cohort left out is measured by a model and widths that never saw it. In folds by person, the widths come from the
-    other folds' people, but the models that measured those did train on this fold.
+    A fold's or a cohort's widths come from the other people's errors, and what is familiar from their recordings. The
+    models that made those errors did train on it.
     """
     examples = examples_of(data)
     people = {example.person: float(example.person.cohort) for example in examples}
+    cohorts = [frozenset(person for person in people if person.cohort == number) for number in PATIENTS]
+    folds = [frozenset(split.test) for split in folds_by_id(people, 5, 0)]
+    ranges = {out: familiar_ranges([own for own in examples if own.person not in out]) for out in (*cohorts, *folds)}
 
-    def held_out(tested, also=frozenset()):
-        return measured_by(
-            files_without(data, also | frozenset(tested)), [own for own in examples if own.person in tested]
-        )
+    def held_out(tested):
+        patients = [own for own in examples if own.person in tested and own.person.cohort in PATIENTS]
+        return measured_by(files_without(data, tested), patients)
 
-    cohorts, by_cohort, judged = [frozenset(p for p in people if p.cohort == n) for n in PATIENTS], [], []
-    for cohort in cohorts:
-        others = [example for example in examples if example.person not in cohort]
-        widths = fit_widths(others, partial(held_out, also=cohort))
-        by_cohort += [(outcome, widths.ranges) for outcome in held_out(cohort)]
-        judged += [(outcome, widths) for outcome in held_out(cohort)]
-    show("cohort left out", judged)
-    folds, judged = [set(split.test) for split in folds_by_id(people, 5, 0)], []
-    by_person = [outcome for fold in folds for outcome in held_out(fold) if outcome.person.cohort in PATIENTS]
-    for fold in folds:
-        widths = widths_from(
-            [outcome for outcome in by_person if outcome.person not in fold],
-            [(outcome, ranges) for outcome, ranges in by_cohort if outcome.person not in fold],
-            familiar_ranges([example for example in examples if example.person not in fold]),
-        )
-        judged += [(outcome, widths) for outcome in by_person if outcome.person in fold]
-    show("folds by person", judged)
+    by_cohort, by_person = ([outcome for out in groups for outcome in held_out(out)] for groups in (cohorts, folds))
+    for protocol, groups, tested in (("folds by person", folds, by_person), ("cohort left out", cohorts, by_cohort)):
+        judged = []
+        for out in groups:
+            widths = widths_from(
+                [own for own in by_person if own.person not in out],
+                [(own, ranges[cohorts[own.person.cohort]]) for own in by_cohort if own.person not in out],
+                ranges[out],
+            )
+            judged += [(own, widths) for own in tested if own.person in out]
+        show(protocol, judged)
 
 
-def calibrated(data, rated=5, draws=12):
+def calibrated(data, rated=5, draws=10):
     """A cohort is left out of training, and some of its people are rated. The rows are all the others, in each draw."""
     judged = []
     for cohort in PATIENTS[:3]:

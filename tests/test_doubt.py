@@ -112,8 +112,8 @@ def assessed(features, chance=0.2, device=None):
 
 
 def test_what_is_unfamiliar_is_named(walk, features):
-    scaled = [replace(features, values=features.values + np.float16(shift)) for shift in (-0.2, 0.2)]
-    ranges = ranges_of([assessed(own) for own in scaled])
+    usual = assessed(features)
+    ranges = ranges_of([usual._replace(trait_sums=np.multiply(usual.trait_sums, scale)) for scale in (0.8, 1.2)])
     assert unfamiliar(ranges, [assessed(features, device=Device(100, 0))]) == []
     turning = dict(walk.channels) | {
         "shank_l_gyr": walk.channels["shank_l_gyr"] + walk.channels["shank_l_acc"].mean(0) / 4

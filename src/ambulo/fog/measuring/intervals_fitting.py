@@ -1,6 +1,6 @@
 """Sets the widths of a model's intervals, from its errors on people whom it did not train on."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -34,12 +34,7 @@ class Outcome(NamedTuple):
 
 
 def fit_doubt(examples: Sequence[Example], seed: int = 0) -> dict[str, bytes]:
-    """The file that gives intervals to the measuring model which `measurer.fit` makes of these examples."""
-    return fit_widths(examples, lambda people: _without(people, examples, seed), seed).files()
-
-
-def fit_widths(examples: Sequence[Example], held_out: Callable[[set[Person]], list[Outcome]], seed: int = 0) -> Widths:
-    """`held_out` gives some people's outcomes by a model that trained on all the others.
+    """The file that gives intervals to the measuring model which `measurer.fit` makes of these examples.
 
     Notes
     -----
@@ -61,12 +56,12 @@ def fit_widths(examples: Sequence[Example], held_out: Callable[[set[Person]], li
     by_person, by_cohort = list[Outcome](), list[tuple[Outcome, Ranges]]()
     if sum(person.cohort in cohorts for person in people) >= _fewest_people():
         for split in folds_by_id(people, FOLDS, seed):
-            by_person += (own for own in held_out(set(split.test)) if own.person.cohort in cohorts)
+            by_person += (own for own in _without(set(split.test), examples, seed) if own.person.cohort in cohorts)
         for cohort in sorted(cohorts) if len(cohorts) > 1 else ():
             ranges = familiar_ranges([example for example in examples if example.person.cohort != cohort])
             left_out = {person for person in people if person.cohort == cohort}
-            by_cohort += ((own, ranges) for own in held_out(left_out))
-    return widths_from(by_person, by_cohort, familiar_ranges(examples))
+            by_cohort += ((own, ranges) for own in _without(left_out, examples, seed))
+    return widths_from(by_person, by_cohort, familiar_ranges(examples)).files()
 
 
 def familiar_ranges(examples: Sequence[Example]) -> Ranges:

@@ -15,6 +15,8 @@ LEAST_MOVING_S = 10.0
 OPEN_CHANCE = 0.1
 USUAL_PERCENTILES, MARGIN = (1, 99), 0.05
 """The familiar range of a trait: that of the training recordings, and this share of it more at each end."""
+USUAL_GYROSCOPE = 0.75
+"""Where a larger share of the training recordings had one, a model leans on it."""
 LEAST_RATE_HZ, MOST_CLIPPED = 40.0, 0.01
 
 TRAITS = {
@@ -96,7 +98,7 @@ def ranges_of(training: Sequence[Assessment]) -> Ranges:
     ranges: Ranges = {}
     for part, recordings in _by_part(training).items():
         each, gyroscope = [_traits([own]) for own in recordings], [float(own.gyroscope) for own in recordings]
-        ranges[part] = {"gyroscope": [min(gyroscope), max(gyroscope)]}
+        ranges[part] = {"gyroscope": [float(np.mean(gyroscope) > USUAL_GYROSCOPE), max(gyroscope)]}
         for name in TRAITS:
             if values := [own[name] for own in each if name in own]:
                 low, high = np.percentile(values, USUAL_PERCENTILES)
@@ -112,7 +114,7 @@ def unfamiliar(ranges: Ranges, assessments: Sequence[Assessment]) -> list[str]:
             found.append(f"nobody in training wore a sensor on the {part.replace('_', ' ')}")
             continue
         if known["gyroscope"][0] and not all(own.gyroscope for own in recordings):
-            found.append("there is no gyroscope, which everybody in training had")
+            found.append("there is no gyroscope, which most recordings in training had")
         for name, value in _traits(recordings).items():
             low, high = known.get(name, (-np.inf, np.inf))
             if words := TRAITS[name][0] if value < low else TRAITS[name][1] if value > high else "":

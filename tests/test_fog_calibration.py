@@ -100,7 +100,7 @@ def test_labels_serve_their_own_site_alone():
     rated = [(f"P{n}", observed(n, FROZEN)) for n in range(2)]
     result = calibrated(*rated, ("C", observed(2, site="shank_r")), ("D", observed(3, site="lower_back")))
     assert result.chances[2] is not None and result.chances[3] is None
-    assert result.notes[3] == "not calibrated: nobody is rated at the lower_back"
+    assert result.notes[3] == "not calibrated: nobody is rated at the lower back"
 
 
 def test_a_recording_without_a_gyroscope_gets_a_fit_without_one():

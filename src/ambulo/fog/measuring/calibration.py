@@ -125,7 +125,7 @@ def _calibrate_site(
     for measured in [*folds, [subject for subject in people if subject not in lessons]]:
         teachers, fits = [subject for subject in rated if subject not in measured], dict[tuple[str, ...], Fit]()
         is_rated = len(teachers) < len(rated)
-        lack = _lack([labels[subject] for subject in teachers], site, is_rated)
+        lack = _lack([labels[subject] for subject in teachers], site.replace("_", " "), is_rated)
         for number, own in (item for subject in measured for item in people[subject].items()):
             result.notes[number] = f"not calibrated: {lack}" if lack else _calibrated_on(teachers, is_rated)
             if not lack:

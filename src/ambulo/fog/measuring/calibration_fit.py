@@ -100,7 +100,7 @@ class Fit:
     def chance(self, observation: Observation) -> np.ndarray:
         """The chance of being frozen, to be held against THRESHOLD: shape (ticks,)."""
         correction = np.zeros(len(observation.chance), np.float32)
-        for rows, inputs in input_blocks(observation.features):
+        for rows, inputs in input_blocks(observation.features, observation.chance > 0):
             correction[rows] = self._scale(inputs) @ self._slopes
         correction = smoothed(correction, observation.features).clip(-MOST_LOG_ODDS, MOST_LOG_ODDS)
         return expit(_log_odds(observation) + correction).astype(np.float32)
@@ -119,9 +119,8 @@ def _inputs_at(recordings: Sequence[Observation], ticks: np.ndarray) -> np.ndarr
     """The ticks are counted through all the recordings."""
     inputs, first = np.empty((len(ticks), len(INPUT_NAMES)), np.float32), 0
     for own in recordings:
-        if ((ticks >= first) & (ticks < first + len(own.chance))).any():
-            for rows, block in input_blocks(own.features):
-                here = (ticks >= first + rows.start) & (ticks < first + rows.stop)
-                inputs[here] = block[ticks[here] - first - rows.start]
+        for rows, block in input_blocks(own.features, np.isin(first + np.arange(len(own.chance)), ticks)):
+            here = (ticks >= first + rows.start) & (ticks < first + rows.stop)
+            inputs[here] = block[ticks[here] - first - rows.start]
         first += len(own.chance)
     return inputs

@@ -17,7 +17,7 @@ from ambulo.core.recording import Recording
 from ambulo.fog.measuring import measurer
 from ambulo.fog.measuring.calibration import calibrate
 from ambulo.fog.measuring.examples import load_examples
-from ambulo.fog.measuring.intervals import Widths, doubt_of
+from ambulo.fog.measuring.intervals import doubt_of
 from ambulo.fog.measuring.intervals_fitting import familiar_ranges, measured_by, outcomes, widths_from
 from ambulo.fog.measuring.placement import PlacementCheck
 from ambulo.fog.observation import Observation
@@ -100,7 +100,8 @@ def show(protocol, judged):
         )
 
 
-def coverage(data):
+@cache
+def with_widths(data):
     """A row is one person at one site. Nobody's own error has a part in the width of their interval.
 
     A fold's or a cohort's widths come from the other people's errors, and what is familiar from their recordings. The
@@ -117,8 +118,9 @@ def coverage(data):
         return measured_by(files_without(data, tested), patients)
 
     by_cohort, by_person = ([outcome for out in groups for outcome in held_out(out)] for groups in (cohorts, folds))
+    found = {}
     for protocol, groups, tested in (("folds by person", folds, by_person), ("cohort left out", cohorts, by_cohort)):
-        judged = []
+        judged = found[protocol] = []
         for out in groups:
             widths = widths_from(
                 [own for own in by_person if own.person not in out],
@@ -126,12 +128,17 @@ def coverage(data):
                 ranges[out],
             )
             judged += [(own, widths) for own in tested if own.person in out]
+    return found
+
+
+def coverage(data):
+    for protocol, judged in with_widths(data).items():
         show(protocol, judged)
 
 
 def calibrated(data, rated=5, draws=10):
     """A cohort is left out of training, and some of its people are rated. The rows are all the others, in each draw."""
-    judged = []
+    judged, widths = [], {own.person.cohort: width for own, width in with_widths(data)["cohort left out"]}
     for cohort in PATIENTS[:3]:
         examples = [own for own in examples_of(data) if own.person.cohort == cohort]
         examples = [own for own in examples if either_side(own.features.site) == either_side(examples[0].features.site)]
@@ -151,7 +158,7 @@ def calibrated(data, rated=5, draws=10):
             rows = [row for row, own in enumerate(examples) if own.person not in chosen]
             chances = [seen[row].chance if result.chances[row] is None else result.chances[row] for row in rows]
             for outcome in outcomes([examples[row] for row in rows], chances, result.thresholds[rows[0]]):
-                judged.append((outcome, Widths(None, None, {}), result.errors_points))
+                judged.append((outcome, widths[cohort], result.errors_points))
     show(f"{rated} people rated", judged)
 
 

@@ -158,11 +158,12 @@ def test_the_width_covers_nine_in_ten_further_people(features):
 
 def test_a_calibrated_interval_is_students(features):
     errors, hours = np.array([3.0, -4, 1, 6, -2]), [assessed(features)] * 6000
-    doubt = doubt_of(Widths(99.0, None, {}), hours, 40, errors)
+    doubt = doubt_of(Widths(None, None, {}), hours, 40, errors)
     assert (doubt.low, doubt.high) == pytest.approx(
         stats.t.interval(LEVEL, 5, 40, np.sqrt(np.mean(errors**2))), abs=0.01
     )
     assert not doubt.unfamiliar
+    assert doubt_of(Widths(99.0, None, {}), hours, 40, errors).high > doubt.high
     assert doubt_of(Widths(99.0, None, {}), hours, 40, errors[:2]).unfamiliar
 
 

@@ -25,7 +25,8 @@ HIDDEN_UNSURENESS = 0.05
 """Added to each open tick's own, because raters differ even where the model is sure."""
 LEAST_WIDENING, UNTESTED_WIDENING = 1.25, 2.0
 """How much wider the unfamiliar makes an interval: at least, and where training had no other cohort to try."""
-LEAST_RATED = 4
+LEAST_RATED, TRAINING_AS_RATED = 4, 4
+"""So many rated people make a task familiar. Beside them, the errors in training count as so many more."""
 
 
 class Widths(NamedTuple):
@@ -91,27 +92,29 @@ def doubt_of(
     ----------
     calibrated_errors : ndarray, shape (rated people,), optional
         Of a calibrated analysis: each rated person's error, in points, by a fit without them. Enough of these set the
-        width instead, and then nothing counts as unfamiliar.
+        width, and then nothing counts as unfamiliar.
     """
     widths = model if isinstance(model, Widths) else widths_of(model)
     if not (assessments := [own for own in assessments if own.ticks]):
         return Doubt(None, None, [], "")
+    half = None if widths is None or widths.familiar is None else widths.familiar * spread(assessments)
     if calibrated_errors is not None and len(calibrated_errors) >= LEAST_RATED:
-        return _around(percent, _calibrated_half(calibrated_errors, assessments), [])
+        return _around(percent, _calibrated_half(calibrated_errors, half, assessments), [])
     if widths is None:
         return Doubt(None, None, [], "")
     new = unfamiliar(widths.ranges, assessments)
-    half = None if widths.familiar is None else widths.familiar * spread(assessments)
     if new and half is not None:
         tested = widths.unfamiliar
         half = UNTESTED_WIDENING * half if tested is None else max(LEAST_WIDENING * half, tested * reach(assessments))
     return _around(percent, half, new)
 
 
-def _calibrated_half(errors: np.ndarray, assessments: Sequence[Assessment]) -> float:
-    """A few errors are too few to rank, so this is Student's prediction interval around no error."""
-    from scipy.special import stdtrit
+def _calibrated_half(errors: np.ndarray, familiar_half: float | None, assessments: Sequence[Assessment]) -> float:
+    """Student's prediction interval around no error. A few errors may all be small by luck, so training has a say."""
+    from scipy.special import ndtri, stdtrit
 
+    if familiar_half is not None:
+        errors = np.r_[errors, np.full(TRAINING_AS_RATED, familiar_half / ndtri((1 + LEVEL) / 2))]
     typical = np.hypot(np.sqrt(np.mean(errors**2)), 100 * _noise(assessments))
     return float(stdtrit(len(errors), (1 + LEVEL) / 2) * typical)
 

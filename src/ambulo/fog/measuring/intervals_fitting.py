@@ -74,9 +74,8 @@ def widths_from(by_person: Sequence[Outcome], by_cohort: Sequence[tuple[Outcome,
     flagged = [(own, bool(unfamiliar(known, own.assessments))) for own, known in by_cohort]
     alike = [own.error / spread(own.assessments) for own, new in flagged if not new]
     in_folds = [own.error / spread(own.assessments) for own in by_person]
-    familiar = [width for width in (_quantile(in_folds), _quantile(alike) or _quantile(in_folds + alike)) if width]
     other = _quantile([own.error / reach(own.assessments) for own, new in flagged if new])
-    return Widths(max(familiar, default=None), other, ranges)
+    return Widths(_quantile(in_folds + alike), other, ranges)
 
 
 def outcomes(examples: Sequence[Example], chances: Sequence[np.ndarray], threshold: float) -> Iterator[Outcome]:

@@ -45,7 +45,7 @@ def _summing(*bands_hz: tuple[float, float]) -> np.ndarray:
 
 _BANDS, _BROAD = _summing(*BANDS_HZ.values()), _summing(*BROAD_HZ.values())
 _SLOW_FAST = _summing(STEPPING_HZ, TREMBLING_HZ)
-_AROUND_EACH = _summing(*((hz - 0.5, hz + 0.5) for hz in _HZ))
+_AROUND_EACH = _summing(*((hz - 0.5, hz + 0.5) for hz in _HZ.tolist()))
 _INTEGRATING = 1 / np.maximum(_HZ, 0.75) ** 2
 _STEADY = np.float32((2 * np.pi * WINDOW / RATE_HZ) ** 2 / 12)
 """Puts the angle that a steady turn sweeps in a window on the scale of `_INTEGRATING`, as one measure of progress."""

@@ -51,7 +51,8 @@ class Measurer:
             self.threshold = float(facts["threshold"])
             if tuple(facts["inputs"]) != INPUT_NAMES:
                 raise InputError(f"Model {name} measures with other features than this ambulo has. Train it again.")
-            self._judges = Judges(*(files[name] for name in GRAPH_FILES[:-1]), files.get(GRAPH_FILES[-1], b""))
+            attempt, linear, trees, leg = GRAPH_FILES
+            self._judges = Judges(files[attempt], files[linear], files[trees], files.get(leg, b""))
 
     def chance(self, features: Features) -> np.ndarray:
         """The chance of being frozen, smoothed within each unbroken stretch: shape (ticks,)."""

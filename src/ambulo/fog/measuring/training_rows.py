@@ -52,7 +52,8 @@ class Ticks(NamedTuple):
         chosen = np.searchsorted(running, (np.arange(rows) + rng.uniform(0.01, 0.99)) / rows * running[-1])
         inputs = self.inputs[chosen]
         for names, share in DROPPED.items():
-            inputs[np.ix_(rng.random(rows) < share, [name.startswith(names) for name in INPUT_NAMES])] = np.nan
+            columns = np.array([name.startswith(names) for name in INPUT_NAMES])
+            inputs[np.ix_(rng.random(rows) < share, columns)] = np.nan
         return inputs, chosen
 
 

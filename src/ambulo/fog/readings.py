@@ -143,6 +143,6 @@ def remarks(choices: Sequence[Choice], second: Second | None) -> list[str]:
                 notes.append(f"{other.site} measured only part of the time")
     if second and second.points_apart >= DISAGREEMENT_POINTS:
         part = f" of its {second.measured_s:.0f} s" if second.measured_s < NEARLY_ALL * _measured_s(used) else ""
-        other = f"{second.percent:.1f}%{part} at {second.site}"
-        notes.append(f"the sensors disagree: {percent_frozen(used):.1f}% frozen, but {other}")
+        theirs = f"{second.percent:.1f}%{part} at {second.site}"
+        notes.append(f"the sensors disagree: {percent_frozen(used):.1f}% frozen, but {theirs}")
     return list(dict.fromkeys(notes))

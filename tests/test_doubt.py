@@ -113,7 +113,8 @@ def assessed(features, chance=0.2, device=None):
 
 def test_what_is_unfamiliar_is_named(walk, features):
     usual = assessed(features)
-    ranges = ranges_of([usual._replace(trait_sums=np.multiply(usual.trait_sums, scale)) for scale in (0.8, 1.2)])
+    margin = 0.2 * np.abs(usual.trait_sums) + 0.01 * np.array(usual.trait_ticks)
+    ranges = ranges_of([usual._replace(trait_sums=usual.trait_sums + side * margin) for side in (-1, 1)])
     assert unfamiliar(ranges, [assessed(features, device=Device(100, 0))]) == []
     turning = dict(walk.channels) | {
         "shank_l_gyr": walk.channels["shank_l_gyr"] + walk.channels["shank_l_acc"].mean(0) / 4

@@ -52,7 +52,8 @@ def _by_position(file: TextFile, layout: Layout, options: ReadOptions) -> Iterat
     if (first := next(raws, None)) is None:
         return
     acc, names = np.nan_to_num(first.channels.get(ACC, np.zeros((1, 3)))), layout.names
-    other = len(names) == 7 and not _may_be_gyroscope(np.nan_to_num(first.channels[GYR]), acc)
+    both = len(names) == 7 and {ACC, GYR} <= first.channels.keys()  # In a damaged file, one may hold no number.
+    other = both and not _may_be_gyroscope(np.nan_to_num(first.channels[GYR]), acc)
     layout.notes.append(f"It has no header, so its columns were read as {', '.join(names[:4] if other else names)}.")
     if other:
         layout.notes.append("Its last three columns do not move as a gyroscope does, and were left out.")

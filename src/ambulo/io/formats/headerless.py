@@ -52,8 +52,7 @@ def _by_position(file: TextFile, layout: Layout, options: ReadOptions) -> Iterat
     if (first := next(raws, None)) is None:
         return
     acc, names = np.nan_to_num(first.channels.get(ACC, np.zeros((1, 3)))), layout.names
-    both = len(names) == 7 and {ACC, GYR} <= first.channels.keys()  # In a damaged file, one may hold no number.
-    other = both and not _may_be_gyroscope(np.nan_to_num(first.channels[GYR]), acc)
+    other = len(names) == 7 and not _may_be_gyroscope(np.nan_to_num(first.channels[GYR]), acc)
     layout.notes.append(f"It has no header, so its columns were read as {', '.join(names[:4] if other else names)}.")
     if other:
         layout.notes.append("Its last three columns do not move as a gyroscope does, and were left out.")
@@ -79,7 +78,7 @@ def _may_be_gyroscope(values: np.ndarray, acc: np.ndarray) -> bool:
     spans = [np.percentile(part, [2, 98], axis=0) for part in ([values] if still else [values, values[moving]])]
     swings = np.any([(low < 0) & (high > 0) for low, high in spans], axis=0)
     rests = still & (abs(np.median(values, axis=0)) < MAX_BIAS_DEG_S) & (np.ptp(values, axis=0) > 0)
-    if not (swings | rests).all():
+    if len(values) < 3 or not (swings | rests).all():
         return False
     likeness = np.corrcoef(np.diff(values, axis=0), np.diff(acc, axis=0), rowvar=False).diagonal(3)
     return not (abs(likeness) > 0.95).all()

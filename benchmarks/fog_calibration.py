@@ -57,6 +57,8 @@ class Cohort:
 
 
 def scores(counts):
+    if not len(counts):
+        return [np.nan] * 3
     judged, labelled, found, both = counts.T
     estimate, reference = 100 * found / judged, 100 * labelled / judged
     icc = stats.agreement(estimate, reference)["icc"]
@@ -95,7 +97,7 @@ def main():
         if name in given.only:
             rows = training.rows[name, TRAINING[name][0]]
             assert set(rows) <= set(split.test)
-            examples = [training.examples[row].measuring for row in rows]
+            examples = [training.examples[row].measuring for row in rows if training.examples[row].measuring]
             report(name, Cohort(examples, training.fitted(split)), given.draws, given.rated)
 
 

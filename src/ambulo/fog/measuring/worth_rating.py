@@ -61,8 +61,8 @@ def choose(subjects: Sequence[str], profiles: Sequence[Profile | None], rated: S
     3. Take the recording that adds most to the weighted likeness of all recordings to their nearest rated one. One
        with no likely freeze adds half. Drop that person's other recordings, and go on.
 
-    Taking just the most doubtful recordings did worse than chance: they hold more freezing than is usual in the study,
-    and a fit to them finds too much.
+    Taking just the most doubtful recordings can do worse than chance: they hold more freezing than is usual in the
+    study, and a fit to them finds too much.
 
     References
     ----------

@@ -88,6 +88,12 @@ def test_what_cannot_be_seen_is_empty_and_what_did_not_happen_is_zero():
     assert row["gait_note"] == "turns need a gyroscope; no walking was found"
 
 
+def test_a_few_seconds_beside_a_walk_give_no_time_with_tremor():
+    judged = SITE_SPANS.from_rows([{"start_s": 0, "end_s": 4, "site": "lower_back"}])
+    row, _ = summary_of(replace(activity([(0, 4, "still"), (4, 100, "walking")]), tremor_judged=judged))
+    assert row["percent_time_tremor"] is None and "more time without walking" in row["gait_note"]
+
+
 def test_tremor_counts_once_over_sensors_and_over_worn_time_alone():
     tremor = [
         {"start_s": 10, "end_s": 30, "site": "wrist_l", "rms_m_s2": 1.0, "at_rest": True},

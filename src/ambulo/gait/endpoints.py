@@ -11,7 +11,7 @@ from ambulo.activity.record import TIMELINE
 from ambulo.activity.strides import STRIDES
 from ambulo.activity.tremor import TREMOR
 from ambulo.activity.turns import TURNS
-from ambulo.core.measure import Measure, Pooling, ratio
+from ambulo.core.measure import Measure, Pooling
 from ambulo.core.tables import IDENTITY, Column, Schema
 from ambulo.gait.days import DAYS
 
@@ -21,6 +21,8 @@ LEAST_STRIDES, LEAST_STEPS_PER_FOOT = 6, 3
 """For a variability and for an asymmetry."""
 LEAST_TURN_DEG = 90.0
 """Smaller turns are listed and counted, but are too unlike each other for a mean duration or speed."""
+LEAST_TREMOR_JUDGED = 0.1
+"""Of worn time. The few seconds around a walk say nothing of how much a person trembles."""
 
 _TURN_STEPS = Column("steps", int, "", "The steps taken in the turn. Empty where no contact could be timed.")
 SCHEMAS = (
@@ -52,6 +54,12 @@ def _over_steady_strides(value: pl.Expr) -> Pooling:
 def _over_turns(column: str) -> Pooling:
     value = pl.col(column).filter(pl.col("angle_deg").abs() >= LEAST_TURN_DEG).mean()
     return Pooling(TURNS.name, value, f"mean over all turns of {LEAST_TURN_DEG:g}° or more")
+
+
+def _tremor_share(column: str) -> Pooling:
+    judged_s = pl.sum("tremor_judged_s")
+    value = pl.when(judged_s > LEAST_TREMOR_JUDGED * pl.sum("worn_s")).then(100 * pl.sum(column) / judged_s)
+    return Pooling(TIMES, value, "ratio of totals")
 
 
 def _per_valid_day(column: str, scale: float = 1) -> Pooling:
@@ -129,8 +137,9 @@ ARM_SWING = _measure(
 TREMOR_TIME = _measure(
     "percent_time_tremor",
     "%",
-    "Time with tremor at any sensor, over worn time. Without a wrist sensor, walking is left out.",
-    ratio(TIMES, "tremor_s", "tremor_judged_s", 100),
+    "Time with tremor at any sensor, over worn time. Without a wrist sensor, walking is left out, and "
+    f"there is no value if that leaves under {LEAST_TREMOR_JUDGED:.0%} of the time.",
+    _tremor_share("tremor_s"),
     "Time with tremor, %",
     ".1f",
 )
@@ -185,7 +194,7 @@ COLUMNS = (
         "percent_time_rest_tremor",
         "%",
         "The part of percent_time_tremor in which that part of the body was at rest.",
-        ratio(TIMES, "rest_tremor_s", "tremor_judged_s", 100),
+        _tremor_share("rest_tremor_s"),
     ),
     _measure(
         "tremor_rms_m_s2",

@@ -22,6 +22,7 @@ from ambulo.fog.held_out_episodes import episodes_table, gathered, measure, time
 from ambulo.fog.measuring import measurer
 from ambulo.fog.measuring.examples import example_of
 from ambulo.fog.measuring.features import features_of
+from ambulo.fog.measuring.features_window import FURTHER_NAMES, GYR_NAMES
 from ambulo.fog.sites import either_side
 from ambulo.models.roster import Roster
 from ambulo.workflow.loading import Ledger
@@ -37,6 +38,7 @@ TRAINING = {
 }
 """Each cohort that the shipped measuring model trains on, with the sites that serve as its main sensor in turn."""
 PATIENTS, HEALTHY = ("tdcsfog", "stanford", "ribeiro", "daphnet"), ("sisfall", "hugadb", "voisard2023")
+WITH_GYROSCOPES = ("stanford", "ribeiro")
 FOLDS, SEED = 5, 0
 LEFT_OUT, IN_FOLDS = "cohort left out", f"{FOLDS} folds by person"
 FIGURES = ("n", "icc", "icc_low", "icc_high", "mae_points", "bias", "f1", "false_episodes_per_h")
@@ -76,15 +78,23 @@ class Training:
 
     def held_out(self):
         """For each patient cohort, site and protocol: its name, and its examples with their episodes."""
-        for protocol in (LEFT_OUT, IN_FOLDS):
-            found = gathered(measure(self.fitted(split), self.examples, split) for split in self.splits(protocol))
+        for protocol, alone in ((LEFT_OUT, False), (LEFT_OUT, True), (IN_FOLDS, False)):
+            examples = [accelerometer_alone(own) for own in self.examples] if alone else self.examples
+            found = gathered(measure(self.fitted(split), examples, split) for split in self.splits(protocol))
             for (cohort, site), rows in self.rows.items():
-                if cohort in PATIENTS:
-                    name = f"{cohort}, {either_side(site).replace('_', ' ')}, {protocol}"
+                if cohort in (WITH_GYROSCOPES if alone else PATIENTS):
+                    sensor = either_side(site).replace("_", " ") + " accelerometer alone" * alone
+                    name = f"{cohort}, {sensor}, {protocol}"
                     yield name, [(self.examples[row], found[row]) for row in rows]
 
 
 training = cache(Training)
+
+
+def accelerometer_alone(example):
+    """The walking that was found with all sensors is kept."""
+    features = example.measuring.features.without((*GYR_NAMES, *FURTHER_NAMES))
+    return replace(example, measuring=replace(example.measuring, features=features))
 
 
 def figures(scores):

@@ -129,7 +129,8 @@ and is in no figure above.
 - All freezes come from laboratory tasks, designed to provoke them. Nothing here measures patients in daily life.
 - Cohorts are labelled by different rules. Check your own with `ambulo fog evaluate PATH --model {name}`, or rate
   a few people and use `ambulo analyze --calibrate`.
-- An ICC over 5 or 7 people is very uncertain.
+- Where a cohort left out has an ICC near 0, the model failed there outright. One over 5 or 7 people is very uncertain.
+- Daily activities were trained on at the waist and the thigh alone, and the tremor in training is made up.
 - A freeze with no trembling looks like standing, and is often missed.{more}
 
 ## Rebuild

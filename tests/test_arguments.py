@@ -2,12 +2,14 @@
 
 import inspect
 import re
+from dataclasses import replace
 from typing import Unpack
 
 import pytest
 from helpers import first_seconds
 
 import ambulo
+from ambulo.activity.record import SITE_SPANS
 from ambulo.workflow.experiment import Common
 
 LIST = r"(Sequence|Iterable|Collection|list)\["
@@ -38,7 +40,12 @@ CASES = {
     for argument, annotation in annotations_of(function).items()
     if re.search(LIST, str(annotation)) and "numpy" not in str(annotation)
 }
-TESTED_BELOW = {"Study.only(subjects)", "fog.Detector(channels)", "Recording.stack(channels)"}
+TESTED_BELOW = {
+    "Study.only(subjects)",
+    "fog.Detector(channels)",
+    "Recording.stack(channels)",
+    "Activity.off_body_s(channels)",
+}
 
 
 @pytest.mark.parametrize("case", sorted(set(CASES) - TESTED_BELOW))
@@ -70,3 +77,6 @@ def test_one_subject_is_not_its_letters(cohort):
 def test_one_channel_is_not_its_letters(walk):
     assert walk.stack("lower_back_acc").shape == (len(walk), 3)
     assert ambulo.fog.Detector(channels="lower_back_acc").channels == ("lower_back_acc",)
+    off = SITE_SPANS.from_rows([{"start_s": 1, "end_s": 2, "site": "lower_back"}])
+    activity = replace(ambulo.activity.find_activity(walk), not_worn=off)
+    assert activity.off_body_s("lower_back_acc").tolist() == [[1, 2]]

@@ -194,7 +194,7 @@ def test_the_search_finds_the_one_sensor_that_is_not_noise(walking, tmp_path, br
         frame.with_columns(**noise).write_parquet(tmp_path / f"{len(rows)}.parquet")
         rows.append(f"{len(rows)}.parquet,{entry.subject},{walking.fact(entry.subject, 'mass_kg')}")
     study = write_listing(tmp_path, *rows, header="file,subject,mass_kg")
-    settings = QUICK_DILATED | {"steps": 150}
+    settings = QUICK_DILATED | {"steps": 300 if search == "exhaustive" else 150}
     found = ambulo.force.sensors(
         study, tmp_path / "out", search=search, settings=settings, folds=2, margin_pct_bw=3
     ).metrics

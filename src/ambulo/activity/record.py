@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 import polars as pl
 
+from ambulo.core.arguments import as_list
 from ambulo.core.intervals import bounds, intersect, merged
 from ambulo.core.recording import sensor_of
 from ambulo.core.tables import Column, Schema
@@ -91,7 +92,8 @@ class Activity:
         """
         if self.not_worn.is_empty():
             return np.empty((0, 2))
-        return merged(bounds(self.not_worn.filter(pl.col("site").is_in(list(map(sensor_of, channels))))))
+        sites = [sensor_of(channel) for channel in as_list(channels)]
+        return merged(bounds(self.not_worn.filter(pl.col("site").is_in(sites))))
 
     def of_file(self, start_s: float, end_s: float, shift_s: float) -> "Activity":
         """The part that lies in one of consecutive files, on that file's own clock.

@@ -12,13 +12,15 @@ from torch.nn import functional
 
 from ambulo.core.progress import track
 from ambulo.fog.data import STEP_S, Probabilities, Stretch
-from ambulo.fog.methods import Fitted, body_frame, crops
+from ambulo.fog.methods import Fitted, body_frame, crops, overview
 from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
 from ambulo.fog.methods.crops import Targets
+from ambulo.fog.methods.overview import Overview
 from ambulo.fog.methods.streaming import Streaming, with_history
 from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
 from ambulo.models.loop import Plan, seeded, shuffled_batches, train_network
 from ambulo.models.methods import Context, setting
+from ambulo.models.model import Model
 from ambulo.models.weights import restore, to_safetensors, weights_of
 from ambulo.stats import platt
 
@@ -33,6 +35,8 @@ SOON_SHARE, RISE_WEIGHT, RECENT_WEIGHT = 0.3, 0.4, 1.4
 RECENT_S, RECENT_HOPS = 15.0, 127
 AT_REST = -3.0
 """The log odds that a state of zeros stands for."""
+OVERVIEW_SHARE = 0.4
+"""Of a member's log odds."""
 CONTINUES = True
 
 
@@ -56,6 +60,8 @@ class Settings:
     """0 weighs every second the same, and 1 every person."""
     other_cohorts: float = setting(0.3, 0.001)
     """The weight of data from the second study on."""
+    controls: float = setting(0.5, 0.001)
+    """The weight of such a study if nobody freezes in it."""
     adapt_steps: int = setting(60, 1)
     adapt_learning_rate: float = 1e-3
 
@@ -142,18 +148,25 @@ def _evidence(log_odds: torch.Tensor, past: torch.Tensor) -> tuple[torch.Tensor,
 
 
 class Ensemble(nn.Module):
-    """The whole model: features, the members, and the slope and intercept that calibrate their mean log odds."""
+    """The whole model: features, the members with their overviews and gates, and the calibration of their mean log odds."""
 
     slope: torch.Tensor
     intercept: torch.Tensor
 
-    def __init__(self, sensors: int, settings: Settings) -> None:
+    def __init__(self, sensors: int, settings: Settings, overviews: bool = True, gates: bool = False) -> None:
         super().__init__()
         self.sensors, self.frame = sensors, BodyFrame()
         self.members = nn.ModuleList(Member(sensors, settings) for _ in range(settings.members))
+        self.overviews = nn.ModuleList(
+            Overview(sensors, settings.width // 2, len(crops.TARGETS)) for _ in range(settings.members * overviews)
+        )
+        self.gates = nn.ModuleList(
+            Overview(sensors, settings.width // 4 + 1, 1) for _ in range(settings.members * gates)
+        )
         self.register_buffer("slope", torch.ones(OUTPUTS))
         self.register_buffer("intercept", torch.zeros(OUTPUTS))
-        self.memories = [sensors * body_frame.MEMORY, RECENT_HOPS] + [settings.width] * settings.members
+        traits = sensors * (overview.TRAITS + 1) * overview.PAST_HOPS
+        self.memories = [sensors * body_frame.MEMORY, traits, RECENT_HOPS] + [settings.width] * settings.members
 
     def features(self, samples: torch.Tensor, memory: torch.Tensor | None = None) -> tuple[torch.Tensor, torch.Tensor]:
         """What the members read.
@@ -174,6 +187,46 @@ class Ensemble(nn.Module):
         features, memory = self.frame(samples.transpose(1, 2).reshape(count, 3, -1), memory)
         return features.view(count // self.sensors, self.sensors, -1, body_frame.FEATURES).permute(2, 0, 1, 3), memory
 
+    def log_odds(
+        self, part: int, features: torch.Tensor, summaries: torch.Tensor, hidden: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor]:
+        """What one member and its overview make of a single signal together.
+
+        Parameters
+        ----------
+        features : Tensor, shape (hops, 1, sensors, FEATURES)
+        summaries : Tensor, shape (hops, 1, sensors * INPUTS)
+        hidden : Tensor, shape (1, 1, width), optional
+
+        Returns
+        -------
+        log_odds : Tensor, shape (hops, len(TARGETS))
+        hidden : Tensor, shape (1, 1, width)
+        """
+        recurrent, next_hidden = self.members[part](features, hidden)
+        if not self.overviews:
+            return recurrent[:, 0], next_hidden
+        plain = self.overviews[part](summaries[:, 0])
+        return (1 - OVERVIEW_SHARE) * recurrent[:, 0] + OVERVIEW_SHARE * plain, next_hidden
+
+    def gated(self, evidence: torch.Tensor, summaries: torch.Tensor, parts: Sequence[int]) -> torch.Tensor:
+        """Multiplies the chances of being frozen by that of moving like a freeze rather than like a control.
+
+        Parameters
+        ----------
+        evidence : Tensor, shape (hops, OUTPUTS)
+            Log odds. So is the result.
+        summaries : Tensor, shape (hops, 1, sensors * INPUTS)
+        parts : sequence of int
+            Whose gates to ask.
+        """
+        if not self.gates:
+            return evidence
+        gate = torch.stack([self.gates[part](summaries[:, 0]) for part in parts]).mean(0)
+        against, shut = (torch.exp(-odds.clamp(-30, 30)) for odds in (evidence, gate))
+        # The time before a freeze is walking, which no gate should take for a freeze.
+        return -torch.log(against + (1 + against) * shut * torch.tensor([1.0, 0.0, 1.0]))
+
     def forward(self, samples: torch.Tensor, memory: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         """Decide on a block, as `Streaming` asks.
 
@@ -188,11 +241,13 @@ class Ensemble(nn.Module):
         probabilities : Tensor, shape (1, hops, 3)
         memory : Tensor, shape (1, memory)
         """
-        slow, past, *hiddens = memory.split(self.memories, 1)
+        slow, traits, past, *hiddens = memory.split(self.memories, 1)
         features, slow = self.features(samples, slow)
-        log_odds, hiddens = zip(*(member(features, h[None]) for member, h in zip(self.members, hiddens)))
-        evidence, past = _evidence(torch.stack(log_odds).mean(0)[:, 0], past[0])
-        memory = torch.cat([slow.view(1, -1), past[None], *(hidden[0] for hidden in hiddens)], 1)
+        summaries, traits = overview.summaries(features, traits[0])
+        log_odds, hiddens = zip(*(self.log_odds(part, features, summaries, h[None]) for part, h in enumerate(hiddens)))
+        evidence, past = _evidence(torch.stack(log_odds).mean(0), past[0])
+        evidence = self.gated(evidence, summaries, range(len(self.members)))
+        memory = torch.cat([slow.view(1, -1), traits[None], past[None], *(hidden[0] for hidden in hiddens)], 1)
         return torch.sigmoid(evidence * self.slope + self.intercept)[None], memory
 
 
@@ -203,9 +258,11 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     -----
     1. Deal the people into as many parts as there are members.
     2. Draw a pool of varied crops, in which people count nearly alike, and compute their `BodyFrame` features once.
-    3. Train each member on all parts but its own, to tell `crops.TARGETS` and to foresee its features.
+    3. Train each member on all parts but its own, to tell `crops.TARGETS` and to foresee its features. Train its
+       `Overview` on single moments of the same crops. Given controls, train a smaller one as its gate, to tell
+       freezes from all that they do.
     4. Let each member predict the part that it left out. Those predictions are as good as a stranger's.
-    5. Sharpen the odds of freezing by those of being about to, by their rise, and by the last 15 s.
+    5. Sharpen the odds of freezing by those of being about to, by their rise, and by the last 15 s. Gate them.
     6. Calibrate each output on the first cohort's held-out predictions, by Platt's method. A model that is carried on
        keeps its calibration, as it has too little data for a new one.
 
@@ -214,14 +271,17 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     ambulo's own design, for a model that is causal, trains on a laptop, and sets its thresholds on unseen people.
     """
     parts, by_person = crops.inner_parts(stretches, settings.members, context.seed)
-    wanted = [crops.targets(stretch, part) for stretch, part in zip(stretches, parts)]
+    controls = crops.are_controls(stretches)
+    wanted = [crops.targets(*about) for about in zip(stretches, parts, controls)]
     own = np.array([stretch.person.cohort == stretches[0].person.cohort for stretch in stretches])
-    weights = crops.person_weights(stretches, settings.balance) * np.where(own, 1, settings.other_cohorts)
+    weights = crops.person_weights(stretches, settings.balance)
+    weights *= np.select([own, controls], [1, settings.controls], settings.other_cohorts)
     steps, rate = settings.steps, settings.learning_rate
     with seeded(context.seed) as rng:
-        ensemble = Ensemble(len(channels), settings)
-        if context.start:
-            restore(ensemble, weights_of(context.start))
+        if not context.start:
+            ensemble = Ensemble(len(channels), settings, gates=bool(controls.any()))
+        else:
+            ensemble = _restored(context.start, len(channels), settings)
             steps, rate = settings.adapt_steps, settings.adapt_learning_rate
         count = max(steps * settings.batch_size // 2, 2 * settings.batch_size)
         pool = _pool(ensemble, crops.draw_crops(stretches, wanted, weights, count, HISTORY, rng, settings.variation))
@@ -229,6 +289,7 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
         for part, member in track(enumerate(ensemble.members), "Training", settings.members):
             assert isinstance(member, Member)
             _train(member, part, *pool, plan, settings, context, rng)
+        _train_plain_networks(ensemble, *pool, plan, context, rng)
     log_odds = [_held_out(ensemble, stretch.samples, part) for stretch, part in zip(stretches, parts)]
     if not context.start:
         _calibrate(ensemble, log_odds, wanted, weights * own)
@@ -241,6 +302,15 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     )
 
 
+def _restored(model: Model, sensors: int, settings: Settings) -> Ensemble:
+    """With just the kinds of network that the model has."""
+    weights = weights_of(model)
+    kinds = {name.partition(".")[0] for name in weights}
+    ensemble = Ensemble(sensors, settings, "overviews" in kinds, "gates" in kinds)
+    restore(ensemble, weights)
+    return ensemble.eval()
+
+
 @torch.no_grad()
 def _pool(ensemble: Ensemble, drawn: Iterator[tuple[np.ndarray, Targets]]) -> tuple[torch.Tensor, Targets]:
     """The features of all crops, computed once for all members."""
@@ -249,6 +319,12 @@ def _pool(ensemble: Ensemble, drawn: Iterator[tuple[np.ndarray, Targets]]) -> tu
         features.append(ensemble.features(torch.tensor(np.stack([samples for samples, _ in batch])))[0].transpose(0, 1))
         targets += [wanted for _, wanted in batch]
     return torch.cat(features), Targets(*map(np.stack, zip(*targets)))
+
+
+def _loss_weights(targets: Targets, part: int) -> np.ndarray:
+    """For the member that leaves out this part, in the shape of the truth."""
+    weights = np.isfinite(targets.truth) * (targets.weight * (targets.part != part))[..., None]
+    return weights * np.array(LOSS_WEIGHTS, np.float32)
 
 
 def _train(
@@ -261,8 +337,7 @@ def _train(
     context: Context,
     rng: np.random.Generator,
 ) -> None:
-    weights = np.isfinite(targets.truth) * (targets.weight * (targets.part != part))[..., None]
-    weights, truth = weights * np.array(LOSS_WEIGHTS, np.float32), np.nan_to_num(targets.truth)
+    weights, truth = _loss_weights(targets, part), np.nan_to_num(targets.truth)
     usable = np.flatnonzero(weights.any(axis=(1, 2)))
 
     def loss(inputs: torch.Tensor, wanted: torch.Tensor, weight: torch.Tensor) -> torch.Tensor:
@@ -277,14 +352,30 @@ def _train(
     member.eval()
 
 
+def _train_plain_networks(
+    ensemble: Ensemble, features: torch.Tensor, targets: Targets, plan: Plan, context: Context, rng: np.random.Generator
+) -> None:
+    inputs, moments = overview.some_moments(features, targets)
+    for part, network in enumerate(ensemble.overviews):
+        overview.train(network, inputs, moments.truth, _loss_weights(moments, part), plan, context, rng)
+    # One patient's minutes hold no controls, so a model that is carried on keeps its gates as they are.
+    for part, network in enumerate(() if context.start else ensemble.gates):
+        frozen = moments.truth[:, :1] == 1
+        kinds = [
+            kind * (moments.weight * (moments.part != part))[:, None] for kind in (frozen, moments.control[:, None])
+        ]
+        weights = sum(kind / max(kind.sum(), 1) * np.count_nonzero(sum(kinds)) / 2 for kind in kinds)
+        overview.train(network, inputs, frozen, weights, plan, context, rng)
+
+
 @torch.no_grad()
 def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.ndarray:
     """Each decision's log odds before calibration, shape (decisions, OUTPUTS), by the member that left it out."""
     features = ensemble.features(with_history(samples, HISTORY)[None])[0]
-    log_odds = np.empty((len(parts), OUTPUTS))
+    summaries, log_odds = overview.summaries(features)[0], np.empty((len(parts), OUTPUTS))
     for part in np.unique(parts):
-        evidence = _evidence(ensemble.members[part](features)[0][:, 0], torch.zeros(RECENT_HOPS))[0]
-        log_odds[parts == part] = evidence.numpy()[parts == part]
+        evidence = _evidence(ensemble.log_odds(part, features, summaries)[0], torch.zeros(RECENT_HOPS))[0]
+        log_odds[parts == part] = ensemble.gated(evidence, summaries, [part]).numpy()[parts == part]
     return log_odds
 
 

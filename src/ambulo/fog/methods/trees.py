@@ -13,14 +13,13 @@ from torch.nn import functional
 from ambulo.fog.data import STEP_S, Probabilities, Stretch, split_like
 from ambulo.fog.labels import FREEZE, NORMAL, OUTPUT_CLASSES, PRE_FREEZE, UNJUDGED
 from ambulo.fog.methods import Fitted, crops
-from ambulo.fog.methods.body_frame import BANDS, FIXED, HISTORY, MEMORY, BodyFrame
+from ambulo.fog.methods.body_frame import HISTORY, MEMORY, BodyFrame
+from ambulo.fog.methods.overview import TRAITS, traits_of
 from ambulo.fog.methods.streaming import Streaming, with_history
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, setting
 
 AVERAGES_S, PAST_HOPS = (0.05, 1.0, 4.0, 16.0), 127
-TRAITS = 3 * BANDS // 2 + FIXED - 3 * BANDS
-"""The features of one sensor, once neighbouring bands are joined in pairs."""
 PARTS = 5
 MAX_DEPTH = 24
 
@@ -63,8 +62,7 @@ class Traits(nn.Module):
         """
         slow, past = memory.view(self.sensors, -1).split(self.memories, 1)
         features, slow = self.frame(samples[0].T.reshape(self.sensors, 3, -1), slow)
-        powers, others = features[..., : 3 * BANDS], features[..., 3 * BANDS : FIXED]
-        recent = torch.cat([powers[..., ::2] + powers[..., 1::2], others, torch.ones_like(others[..., :1])], 2)
+        recent = torch.cat([traits_of(features), torch.ones_like(features[..., :1])], 2)
         series = torch.cat([past.view(self.sensors, TRAITS + 1, PAST_HOPS), recent.transpose(1, 2)], 2)
         sums = functional.conv1d(series.view(self.sensors * (TRAITS + 1), 1, -1), self.averages)
         sums, weight = sums.view(self.sensors, TRAITS + 1, len(AVERAGES_S), -1).split([TRAITS, 1], 1)

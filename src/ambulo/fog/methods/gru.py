@@ -148,7 +148,7 @@ def _evidence(log_odds: torch.Tensor, past: torch.Tensor) -> tuple[torch.Tensor,
 
 
 class Ensemble(nn.Module):
-    """The whole model: features, the members with their overviews and gates, and the calibration of their mean log odds."""
+    """The whole model: features, the members with their overviews and gates, and their calibration."""
 
     slope: torch.Tensor
     intercept: torch.Tensor
@@ -281,7 +281,7 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
         if not context.start:
             ensemble = Ensemble(len(channels), settings, gates=bool(controls.any()))
         else:
-            ensemble = _restored(context.start, len(channels), settings)
+            ensemble = restored(context.start, len(channels), settings)
             steps, rate = settings.adapt_steps, settings.adapt_learning_rate
         count = max(steps * settings.batch_size // 2, 2 * settings.batch_size)
         pool = _pool(ensemble, crops.draw_crops(stretches, wanted, weights, count, HISTORY, rng, settings.variation))
@@ -290,7 +290,7 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
             assert isinstance(member, Member)
             _train(member, part, *pool, plan, settings, context, rng)
         _train_plain_networks(ensemble, *pool, plan, context, rng)
-    log_odds = [_held_out(ensemble, stretch.samples, part) for stretch, part in zip(stretches, parts)]
+    log_odds = [held_out(ensemble, stretch.samples, part) for stretch, part in zip(stretches, parts)]
     if not context.start:
         _calibrate(ensemble, log_odds, wanted, weights * own)
     graph = Streaming(ensemble, 3 * len(channels), HISTORY, sum(ensemble.memories)).graph()
@@ -302,8 +302,8 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     )
 
 
-def _restored(model: Model, sensors: int, settings: Settings) -> Ensemble:
-    """With just the kinds of network that the model has."""
+def restored(model: Model, sensors: int, settings: Settings) -> Ensemble:
+    """A model's ensemble, with just the kinds of network that it has."""
     weights = weights_of(model)
     kinds = {name.partition(".")[0] for name in weights}
     ensemble = Ensemble(sensors, settings, "overviews" in kinds, "gates" in kinds)
@@ -360,17 +360,21 @@ def _train_plain_networks(
         overview.train(network, inputs, moments.truth, _loss_weights(moments, part), plan, context, rng)
     # One patient's minutes hold no controls, so a model that is carried on keeps its gates as they are.
     for part, network in enumerate(() if context.start else ensemble.gates):
-        frozen = moments.truth[:, :1] == 1
-        kinds = [
-            kind * (moments.weight * (moments.part != part))[:, None] for kind in (frozen, moments.control[:, None])
-        ]
-        weights = sum(kind / max(kind.sum(), 1) * np.count_nonzero(sum(kinds)) / 2 for kind in kinds)
-        overview.train(network, inputs, frozen, weights, plan, context, rng)
+        frozen, weight = moments.truth[:, 0] == 1, moments.weight * (moments.part != part)
+        half = np.count_nonzero(weight * (frozen | moments.control)) / 2
+        balanced = sum(weight * kind / max((weight * kind).sum(), 1) * half for kind in (frozen, moments.control))
+        overview.train(network, inputs, frozen[:, None], np.reshape(balanced, (-1, 1)), plan, context, rng)
 
 
 @torch.no_grad()
-def _held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.ndarray:
-    """Each decision's log odds before calibration, shape (decisions, OUTPUTS), by the member that left it out."""
+def held_out(ensemble: Ensemble, samples: np.ndarray, parts: np.ndarray) -> np.ndarray:
+    """Each decision's log odds before calibration, shape (decisions, OUTPUTS), by the member that left it out.
+
+    Parameters
+    ----------
+    samples : ndarray, shape (decisions * HOP, 3 * sensors)
+    parts : ndarray of int, shape (decisions,)
+    """
     features = ensemble.features(with_history(samples, HISTORY)[None])[0]
     summaries, log_odds = overview.summaries(features)[0], np.empty((len(parts), OUTPUTS))
     for part in np.unique(parts):

@@ -1,7 +1,7 @@
 """A second opinion for `gru`: a plain network on how the last 16 s looked on the whole.
 
 A recurrent network is quick to see an onset, and as quick to take a stumble or a turn for one. This one is slower and
-errs elsewhere, so their mean seldom cues someone who does not freeze.
+errs elsewhere. A smaller one serves as the gate, which tells freezes from the movement of people who never freeze.
 """
 
 import numpy as np
@@ -26,7 +26,12 @@ EVERY_HOPS, BATCH_SIZE = 8, 256
 
 
 def traits_of(features: torch.Tensor) -> torch.Tensor:
-    """`BodyFrame` features of shape (..., FEATURES) as shape (..., TRAITS): no waveforms, and the bands in pairs."""
+    """Without the waveforms, and with the bands in pairs: shape (..., TRAITS).
+
+    Parameters
+    ----------
+    features : Tensor, shape (..., FEATURES)
+    """
     powers = features[..., : 3 * BANDS]
     return torch.cat([powers[..., ::2] + powers[..., 1::2], features[..., 3 * BANDS : FIXED]], -1)
 
@@ -75,7 +80,12 @@ class Overview(nn.Module):
         )
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        """From `summaries` of shape (moments, sensors * INPUTS) to log odds of shape (moments, outputs)."""
+        """From `summaries` to log odds of shape (moments, outputs).
+
+        Parameters
+        ----------
+        inputs : Tensor, shape (moments, sensors * INPUTS)
+        """
         scaled = self.scale(inputs)
         return self.layers(scaled + NOISE_SD * torch.randn_like(scaled) if self.training else scaled)
 

@@ -15,7 +15,7 @@ from ambulo.fog import measures
 from ambulo.fog.cue import Cap, fit_policy, policy_of
 from ambulo.fog.data import HOP, RATE_HZ, STEP_S, Probabilities, load_examples, stretches_of
 from ambulo.fog.detector import Detector, Graph
-from ambulo.fog.methods import METHODS, crops, gru, rest
+from ambulo.fog.methods import METHODS, controls, gru
 from ambulo.fog.ticks import HeldOut, Ticks, ticks_on_labels, ticks_on_stretches
 from ambulo.fog.training import load_all
 from ambulo.models.graph import GRAPH_FILE
@@ -40,7 +40,7 @@ def left_out_people(data, model, training, tested):
     examples = [example for example in load_all(run, model.channels) if not example.disputed]
     stretches = [stretch for stretch in stretches_of(examples) if stretch.judged.any()]
     settings = gru.Settings(**model.settings)
-    parts, _ = crops.inner_parts(stretches, settings.members, model.training["seed"])
+    parts, _ = gru.parts_of(stretches, settings.members, model.training["seed"])
     part_of = {stretch.person.subject: int(part[0]) for stretch, part in zip(stretches, parts)}
     assert len(part_of) == len({stretch.person for stretch in stretches}), "Two cohorts share an id."
     ensemble, graph = gru.restored(model, 1, settings), Graph(model.files[GRAPH_FILE])
@@ -90,7 +90,7 @@ def with_tremor(healthy, rng):
     rests = [
         (samples[max(0, start * HOP - 10 * RATE_HZ) : start * HOP], samples[start * HOP : end * HOP])
         for samples in healthy
-        for start, end in runs(rest.is_still(samples))
+        for start, end in runs(controls.is_still(samples))
         if end - start >= STILL_HOPS
     ]
     time_s = np.arange(TRIAL_S * RATE_HZ) / RATE_HZ

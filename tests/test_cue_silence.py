@@ -1,4 +1,4 @@
-"""What must not be cued: tremor at rest, and healthy people. Trembling that follows steps must be."""
+"""What must not be cued: tremor at rest, and healthy people."""
 
 from dataclasses import replace
 
@@ -14,7 +14,7 @@ from ambulo.core.person import Person
 from ambulo.fog import Detector
 from ambulo.fog.data import HOP, RATE_HZ, Stretch, load_examples, stretches_of
 from ambulo.fog.detector import Graph
-from ambulo.fog.methods import body_frame, crops, gru, overview
+from ambulo.fog.methods import body_frame, controls, crops, gru, overview
 from ambulo.models.graph import GRAPH_FILE, WEIGHTS_FILE
 from ambulo.models.methods import Context
 from ambulo.models.model import Model
@@ -40,12 +40,13 @@ def test_healthy_people_whom_no_model_saw_are_seldom_cued(data):
 @pytest.mark.parametrize("frozen", [0, 1])
 def test_tremor_is_added_to_rest_and_never_to_a_still_freeze(monkeypatch, frozen):
     monkeypatch.setattr(crops, "REST_SHARE", 0)
+    monkeypatch.setattr(controls, "REST_SHARE", 0)
     samples = np.tile(np.float32([9.8, 0, 0]), (200 * HOP, 1))
     stretch = Stretch(Person("a"), np.arange(200) / 4, samples, np.full(200, frozen, float), np.full(200, np.inf))
-    wanted = crops.targets(stretch, np.zeros(200, int))
-    drawn = crops.draw_crops([stretch], [wanted], np.ones(1), 100, RATE_HZ, np.random.default_rng(0), 1)
+    wanted, rng = controls.gate_targets(crops.targets(stretch, np.zeros(200, int)), False), np.random.default_rng(0)
+    drawn = controls.with_tremor(crops.draw_crops([stretch], [wanted], np.ones(1), 100, RATE_HZ, rng, 1), RATE_HZ, rng)
     shaken = np.mean([crop.std(axis=0).max() > 0.01 for crop, _ in drawn])
-    assert shaken == pytest.approx(0 if frozen else crops.TREMOR_SHARE, abs=0 if frozen else 0.15)
+    assert shaken == pytest.approx(0 if frozen else controls.TREMOR_SHARE, abs=0 if frozen else 0.15)
 
 
 def test_summaries_are_fading_means_of_the_past():
@@ -55,9 +56,9 @@ def test_summaries_are_fading_means_of_the_past():
     np.testing.assert_allclose(made[body_frame.FIXED :][:3], means, atol=1e-5)
 
 
-def test_controls_give_a_gate_that_adapting_keeps_and_older_models_go_on_without(cohort):
+def test_adapting_keeps_the_gates_and_older_models_go_on_without(cohort):
     patients = stretches_of(load_examples(cohort.only(cohort.subjects[:4]), ["lower_back_acc"], Ledger()))
-    controls = [
+    healthy = [
         replace(s, person=Person(s.person.subject, 1), samples=s.samples * 3, frozen=s.frozen * 0) for s in patients
     ]
     settings = gru.Settings(**QUICK_GRU | {"adapt_steps": 3})
@@ -71,7 +72,7 @@ def test_controls_give_a_gate_that_adapting_keeps_and_older_models_go_on_without
     def of_kind(weights, *kinds):
         return {name: value for name, value in weights.items() if name.startswith(kinds)}
 
-    weights, _ = fit(patients + controls)
+    weights, _ = fit(patients + healthy)
     adapted, _ = fit(patients, weights)
     assert of_kind(weights, "gates")
     np.testing.assert_equal(of_kind(adapted, "gates"), of_kind(weights, "gates"))

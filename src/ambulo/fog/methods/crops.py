@@ -10,7 +10,6 @@ from ambulo.core.intervals import runs
 from ambulo.core.person import Person
 from ambulo.fog.data import HOP, RATE_HZ, STEP_S, Stretch, split_like
 from ambulo.fog.labels import PRE_FOG_S
-from ambulo.fog.methods import rest
 from ambulo.workflow.splits import person_folds
 
 CROP_HOPS = 64
@@ -19,13 +18,9 @@ BLOCK_S = 15.0
 """The longest block that is held out in one piece, where there are too few people to hold out whole."""
 TARGETS = ("frozen", "about_to_freeze", "frozen_in_hindsight", "near_onset")
 """A network's outputs. The first three become its `Probabilities`; the last only shapes what is learned."""
-REST_SHARE = 0.1
-"""Of the crops, which end in made-up rest."""
-TREMOR_SHARE = 0.7
-"""Of the crops that end in rest, real or made up, which get a tremor."""
-TREMOR_WEIGHT = 2.0
-STOPPING_HOPS = 8
-"""After walking turns into made-up rest, so many decisions have no target. Nor does a tremor start in them."""
+REST_SHARE = 0.08
+STOPPING_HOPS = 12
+"""After walking turns into made-up rest, so many decisions have no target."""
 
 
 class Targets(NamedTuple):
@@ -38,17 +33,14 @@ class Targets(NamedTuple):
     weight : ndarray, shape (decisions,)
     part : ndarray of int, shape (decisions,)
         The one of `inner_parts` that the decision is held out in.
-    control : ndarray of bool, shape (decisions,)
-        Whether it is from a cohort in which nobody freezes.
     """
 
     truth: np.ndarray
     weight: np.ndarray
     part: np.ndarray
-    control: np.ndarray
 
 
-def targets(stretch: Stretch, part: np.ndarray, control: bool = False) -> Targets:
+def targets(stretch: Stretch, part: np.ndarray) -> Targets:
     """The targets of a whole stretch.
 
     Parameters
@@ -65,8 +57,7 @@ def targets(stretch: Stretch, part: np.ndarray, control: bool = False) -> Target
     for start, end in runs(frozen[judged] == 1):  # A minute's freeze must not outweigh a dozen short ones.
         rows = judged[start:end]
         weight[rows] = np.clip(np.sqrt(5 / ((rows[-1] - rows[0] + 1) * STEP_S)), 0.3, 3)
-    truth = np.column_stack([frozen, soon, earlier, nearness]).astype(np.float32)
-    return Targets(truth, weight, part, np.full(len(frozen), control))
+    return Targets(np.column_stack([frozen, soon, earlier, nearness]).astype(np.float32), weight, part)
 
 
 def inner_parts(stretches: Sequence[Stretch], count: int, seed: int) -> tuple[list[np.ndarray], bool]:
@@ -101,12 +92,6 @@ def person_weights(stretches: Sequence[Stretch], balance: float) -> np.ndarray:
     return np.array([totals[stretch.person] ** -balance for stretch in stretches])
 
 
-def are_controls(stretches: Sequence[Stretch]) -> np.ndarray:
-    """Whether each stretch is from a further cohort in which nobody freezes, shape (stretches,)."""
-    freezing = {stretch.person.cohort for stretch in stretches if (stretch.frozen == 1).any()}
-    return np.array([stretch.person.cohort not in {stretches[0].person.cohort, *freezing} for stretch in stretches])
-
-
 def draw_crops(
     stretches: Sequence[Stretch],
     wanted: Sequence[Targets],
@@ -138,8 +123,6 @@ def draw_crops(
     2. Speed the signal and its targets up or down.
     3. Scale the movement about its mean, which leaves gravity as it is.
     4. Now and then, end the crop in made-up rest.
-    5. Add tremor to most crops that end in rest. Trembling that follows straight on from steps is left to the real
-       freezes, so a network learns to tell the two apart by the attempt to walk.
 
     References
     ----------
@@ -160,34 +143,29 @@ def draw_crops(
         crop_targets = Targets(*(field[rows.clip(0, hops - 1)] for field in wanted[number]))
         crop_targets.truth[rows >= hops] = np.nan
         if rng.random() < REST_SHARE:
-            _come_to_rest(crop, crop_targets, history, rng)
-        if rng.random() < TREMOR_SHARE:
-            _add_tremor_to_rest(crop, crop_targets, history, rng)
+            come_to_rest(crop, crop_targets, history, rng)
         yield crop, crop_targets
 
 
-def _come_to_rest(crop: np.ndarray, crop_targets: Targets, history: int, rng: np.random.Generator) -> None:
-    """Ends the crop in made-up rest. Walking tests hold little real rest."""
+def come_to_rest(crop: np.ndarray, crop_targets: Targets, history: int, rng: np.random.Generator) -> None:
+    """Ends the crop in made-up rest: noise, sway and sometimes tremor. Walking tests hold little real rest.
+
+    Parameters
+    ----------
+    crop : ndarray, shape (history + CROP_HOPS * HOP, columns)
+        Changed in place, as are its targets.
+    """
     hop = int(rng.integers(1, CROP_HOPS // 2)) if rng.random() < 0.5 else 0
     first = history + hop * HOP if hop else 0
+    time_s = np.arange(len(crop) - first)[:, None] / RATE_HZ
+
+    def wave(low_hz: float, high_hz: float, least: float, most: float) -> np.ndarray:
+        size = np.exp(rng.uniform(np.log(least), np.log(most))) * rng.normal(size=crop.shape[1])
+        return size * np.sin(2 * np.pi * rng.uniform(low_hz, high_hz) * time_s + rng.uniform(0, 7, crop.shape[1]))
+
+    noise = rng.normal(size=(len(time_s), crop.shape[1])) * np.exp(rng.uniform(np.log(0.001), np.log(0.1)))
+    tremor = wave(3.5, 7, 0.02, 1) if hop == 0 and rng.random() < 0.4 else 0
     posture = crop[max(0, first - RATE_HZ) : max(first, RATE_HZ)].mean(axis=0)
-    crop[first:] = posture + rest.made_up_rest(len(crop) - first, crop.shape[1], rng)
+    crop[first:] = posture + noise + wave(0.1, 0.5, 0.003, 0.15) + wave(0.3, 1.2, 0.001, 0.04) + tremor
     crop_targets.truth[hop:], crop_targets.weight[hop:] = 0, 1
     crop_targets.truth[hop : hop + STOPPING_HOPS * (hop > 0)] = np.nan
-
-
-def _add_tremor_to_rest(crop: np.ndarray, crop_targets: Targets, history: int, rng: np.random.Generator) -> None:
-    """Where a crop ends in a good while of stillness that is judged to be no freeze, lets a tremor shake that."""
-    resting = rest.is_still(crop[-CROP_HOPS * HOP :]) & (crop_targets.truth[:, :2] == 0).all(axis=1)
-    rested_from = np.flatnonzero(np.r_[True, ~resting])[-1]
-    if rested_from > CROP_HOPS - 3 * STOPPING_HOPS:
-        return
-    # The tremor was there all along, or sets in during the rest.
-    all_along = rng.random() < 0.5 and not (crop_targets.truth[:, 0] == 1).any()
-    count = len(crop) if all_along else (CROP_HOPS - rested_from) * HOP - int(rng.integers(STOPPING_HOPS * HOP))
-    rising = np.minimum(1, np.arange(count) / (RATE_HZ * rng.uniform(0, 1.2) ** 3 + 1))
-    crop[-count:] += rising[:, None] * rest.made_up_tremor(count, crop.shape[1], rng)
-    crop_targets.weight[rested_from:] = TREMOR_WEIGHT
-    if all_along and rng.random() < 0.5:  # A stream that starts in mid-tremor, as `Streaming` shows it.
-        crop[:history] = crop[history]
-        crop_targets.weight[:STOPPING_HOPS] *= TREMOR_WEIGHT

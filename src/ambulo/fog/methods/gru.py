@@ -12,7 +12,7 @@ from torch.nn import functional
 
 from ambulo.core.progress import track
 from ambulo.fog.data import STEP_S, Probabilities, Stretch
-from ambulo.fog.methods import Fitted, body_frame, crops, overview
+from ambulo.fog.methods import Fitted, body_frame, controls, crops, overview
 from ambulo.fog.methods.body_frame import FIXED, HISTORY, WAVE, BodyFrame
 from ambulo.fog.methods.crops import Targets
 from ambulo.fog.methods.overview import Overview
@@ -59,9 +59,7 @@ class Settings:
     balance: float = setting(0.7, 0, 1)
     """0 weighs every second the same, and 1 every person."""
     other_cohorts: float = setting(0.3, 0.001)
-    """The weight of data from the second study on."""
-    controls: float = setting(0.5, 0.001)
-    """The weight of such a study if nobody freezes in it."""
+    """The weight of data from the second study on. A study in which nobody freezes trains the gates alone."""
     adapt_steps: int = setting(60, 1)
     adapt_learning_rate: float = 1e-3
 
@@ -153,16 +151,14 @@ class Ensemble(nn.Module):
     slope: torch.Tensor
     intercept: torch.Tensor
 
-    def __init__(self, sensors: int, settings: Settings, overviews: bool = True, gates: bool = False) -> None:
+    def __init__(self, sensors: int, settings: Settings, plain: bool = True) -> None:
         super().__init__()
         self.sensors, self.frame = sensors, BodyFrame()
         self.members = nn.ModuleList(Member(sensors, settings) for _ in range(settings.members))
         self.overviews = nn.ModuleList(
-            Overview(sensors, settings.width // 2, len(crops.TARGETS)) for _ in range(settings.members * overviews)
+            Overview(sensors, settings.width // 2, len(crops.TARGETS)) for _ in range(settings.members * plain)
         )
-        self.gates = nn.ModuleList(
-            Overview(sensors, settings.width // 4 + 1, 1) for _ in range(settings.members * gates)
-        )
+        self.gates = nn.ModuleList(Overview(sensors, settings.width // 2, 1) for _ in range(settings.members * plain))
         self.register_buffer("slope", torch.ones(OUTPUTS))
         self.register_buffer("intercept", torch.zeros(OUTPUTS))
         traits = sensors * (overview.TRAITS + 1) * overview.PAST_HOPS
@@ -210,7 +206,7 @@ class Ensemble(nn.Module):
         return (1 - OVERVIEW_SHARE) * recurrent[:, 0] + OVERVIEW_SHARE * plain, next_hidden
 
     def gated(self, evidence: torch.Tensor, summaries: torch.Tensor, parts: Sequence[int]) -> torch.Tensor:
-        """Multiplies the chances of being frozen by that of moving like a freeze rather than like a control.
+        """Multiplies the chances of being frozen by that of moving like a freeze, and not like a control or tremor.
 
         Parameters
         ----------
@@ -259,37 +255,37 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     1. Deal the people into as many parts as there are members.
     2. Draw a pool of varied crops, in which people count nearly alike, and compute their `BodyFrame` features once.
     3. Train each member on all parts but its own, to tell `crops.TARGETS` and to foresee its features. Train its
-       `Overview` on single moments of the same crops. Given controls, train a smaller one as its gate, to tell
-       freezes from all that they do.
+       `Overview` on single moments of the same crops. On other crops, train its gate to tell freezes from
+       controls and from tremor at rest. Only gates see those, as they would blunt the members.
     4. Let each member predict the part that it left out. Those predictions are as good as a stranger's.
     5. Sharpen the odds of freezing by those of being about to, by their rise, and by the last 15 s. Gate them.
     6. Calibrate each output on the first cohort's held-out predictions, by Platt's method. A model that is carried on
-       keeps its calibration, as it has too little data for a new one.
+       keeps its gates and its calibration, as it has too little data for new ones.
 
     References
     ----------
     ambulo's own design, for a model that is causal, trains on a laptop, and sets its thresholds on unseen people.
     """
-    parts, by_person = crops.inner_parts(stretches, settings.members, context.seed)
-    controls = crops.are_controls(stretches)
-    wanted = [crops.targets(*about) for about in zip(stretches, parts, controls)]
+    control = controls.are_controls(stretches)
+    parts, by_person = parts_of(stretches, settings.members, context.seed)
+    wanted = [crops.targets(stretch, part) for stretch, part in zip(stretches, parts)]
     own = np.array([stretch.person.cohort == stretches[0].person.cohort for stretch in stretches])
-    weights = crops.person_weights(stretches, settings.balance)
-    weights *= np.select([own, controls], [1, settings.controls], settings.other_cohorts)
+    weights = crops.person_weights(stretches, settings.balance) * np.where(own | control, 1, settings.other_cohorts)
     steps, rate = settings.steps, settings.learning_rate
     with seeded(context.seed) as rng:
-        if not context.start:
-            ensemble = Ensemble(len(channels), settings, gates=bool(controls.any()))
-        else:
+        if context.start:
             ensemble = restored(context.start, len(channels), settings)
             steps, rate = settings.adapt_steps, settings.adapt_learning_rate
+        else:
+            ensemble = Ensemble(len(channels), settings)
         count = max(steps * settings.batch_size // 2, 2 * settings.batch_size)
-        pool = _pool(ensemble, crops.draw_crops(stretches, wanted, weights, count, HISTORY, rng, settings.variation))
         plan = Plan(1, steps, rate, settings.weight_decay, warm_up_share=0.15)
-        for part, member in track(enumerate(ensemble.members), "Training", settings.members):
-            assert isinstance(member, Member)
-            _train(member, part, *pool, plan, settings, context, rng)
-        _train_plain_networks(ensemble, *pool, plan, context, rng)
+        drawn = crops.draw_crops(stretches, wanted, weights * ~control, count, HISTORY, rng, settings.variation)
+        _train_members(ensemble, drawn, plan, settings, context, rng)
+        if not context.start:
+            to_gate = [controls.gate_targets(*about) for about in zip(wanted, control)]
+            drawn = crops.draw_crops(stretches, to_gate, weights, count // 2, HISTORY, rng, settings.variation)
+            _train_gates(ensemble, drawn, plan, context, rng)
     log_odds = [held_out(ensemble, stretch.samples, part) for stretch, part in zip(stretches, parts)]
     if not context.start:
         _calibrate(ensemble, log_odds, wanted, weights * own)
@@ -302,11 +298,19 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Setting
     )
 
 
+def parts_of(stretches: Sequence[Stretch], count: int, seed: int) -> tuple[list[np.ndarray], bool]:
+    """As `crops.inner_parts`, each of shape (decisions,), with patients and controls dealt apart."""
+    control = controls.are_controls(stretches)
+    kinds = [[stretch for stretch, flag in zip(stretches, control) if flag == kind] for kind in (False, True)]
+    dealt = [crops.inner_parts(kind, count, seed) for kind in kinds if kind]
+    parts = [iter(own) for own, _ in dealt]
+    return [next(parts[int(flag)]) for flag in control], dealt[0][1]
+
+
 def restored(model: Model, sensors: int, settings: Settings) -> Ensemble:
-    """A model's ensemble, with just the kinds of network that it has."""
+    """A model's ensemble. One that was trained without overviews and gates goes on without."""
     weights = weights_of(model)
-    kinds = {name.partition(".")[0] for name in weights}
-    ensemble = Ensemble(sensors, settings, "overviews" in kinds, "gates" in kinds)
+    ensemble = Ensemble(sensors, settings, plain=any(name.startswith("gates") for name in weights))
     restore(ensemble, weights)
     return ensemble.eval()
 
@@ -325,6 +329,23 @@ def _loss_weights(targets: Targets, part: int) -> np.ndarray:
     """For the member that leaves out this part, in the shape of the truth."""
     weights = np.isfinite(targets.truth) * (targets.weight * (targets.part != part))[..., None]
     return weights * np.array(LOSS_WEIGHTS, np.float32)
+
+
+def _train_members(
+    ensemble: Ensemble,
+    drawn: Iterator[tuple[np.ndarray, Targets]],
+    plan: Plan,
+    settings: Settings,
+    context: Context,
+    rng: np.random.Generator,
+) -> None:
+    pool = _pool(ensemble, drawn)
+    for part, member in track(enumerate(ensemble.members), "Training", settings.members):
+        assert isinstance(member, Member)
+        _train(member, part, *pool, plan, settings, context, rng)
+    inputs, moments = overview.some_moments(*pool, every=8)
+    for part, network in enumerate(ensemble.overviews):
+        overview.train(network, inputs, moments.truth, _loss_weights(moments, part), plan, context, rng)
 
 
 def _train(
@@ -352,18 +373,20 @@ def _train(
     member.eval()
 
 
-def _train_plain_networks(
-    ensemble: Ensemble, features: torch.Tensor, targets: Targets, plan: Plan, context: Context, rng: np.random.Generator
+def _train_gates(
+    ensemble: Ensemble,
+    drawn: Iterator[tuple[np.ndarray, Targets]],
+    plan: Plan,
+    context: Context,
+    rng: np.random.Generator,
 ) -> None:
-    inputs, moments = overview.some_moments(features, targets)
-    for part, network in enumerate(ensemble.overviews):
-        overview.train(network, inputs, moments.truth, _loss_weights(moments, part), plan, context, rng)
-    # One patient's minutes hold no controls, so a model that is carried on keeps its gates as they are.
-    for part, network in enumerate(() if context.start else ensemble.gates):
-        frozen, weight = moments.truth[:, 0] == 1, moments.weight * (moments.part != part)
-        half = np.count_nonzero(weight * (frozen | moments.control)) / 2
-        balanced = sum(weight * kind / max((weight * kind).sum(), 1) * half for kind in (frozen, moments.control))
-        overview.train(network, inputs, frozen[:, None], np.reshape(balanced, (-1, 1)), plan, context, rng)
+    inputs, moments = overview.some_moments(*_pool(ensemble, controls.with_tremor(drawn, HISTORY, rng)), every=2)
+    frozen = moments.truth[:, :1]
+    for part, network in enumerate(ensemble.gates):
+        weight = (moments.weight * (moments.part != part))[:, None]
+        kinds = np.array([weight * (frozen == value) for value in (0, 1)])
+        balanced = (kinds / kinds.sum(axis=1, keepdims=True).clip(1)).sum(axis=0) * np.count_nonzero(kinds) / 2
+        overview.train(network, inputs, frozen, balanced, plan, context, rng)
 
 
 @torch.no_grad()

@@ -22,7 +22,7 @@ INPUTS = FIXED + 2 * TRAITS * len(AVERAGES_S)
 """Of one sensor."""
 NOISE_SD = 0.3
 """Added to the standardised inputs in training."""
-EVERY_HOPS, BATCH_SIZE = 8, 256
+BATCH_SIZE = 256
 
 
 def traits_of(features: torch.Tensor) -> torch.Tensor:
@@ -90,8 +90,8 @@ class Overview(nn.Module):
         return self.layers(scaled + NOISE_SD * torch.randn_like(scaled) if self.training else scaled)
 
 
-def some_moments(features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor, Targets]:
-    """The `summaries` and targets at every eighth hop of the crops, as neighbours hardly differ.
+def some_moments(features: torch.Tensor, targets: Targets, every: int) -> tuple[torch.Tensor, Targets]:
+    """The `summaries` and targets of the crops, `every` so many hops, as neighbours hardly differ.
 
     Parameters
     ----------
@@ -102,7 +102,7 @@ def some_moments(features: torch.Tensor, targets: Targets) -> tuple[torch.Tensor
     summaries : Tensor, shape (moments, sensors * INPUTS)
     targets : Targets
     """
-    kept = np.indices(targets.weight.shape).sum(axis=0) % EVERY_HOPS == 0
+    kept = np.indices(targets.weight.shape).sum(axis=0) % every == 0
     chunks = zip(features.split(64), torch.tensor(kept).split(64))
     inputs = torch.cat([summaries(some.transpose(0, 1))[0].transpose(0, 1)[own] for some, own in chunks])
     return inputs, Targets(*(field[kept] for field in targets))

@@ -11,8 +11,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+import fog_cue
 import fog_measuring
 import numpy as np
+import safetensors.numpy
 
 import ambulo
 from ambulo import stats
@@ -21,10 +23,12 @@ from ambulo.core.intervals import bounds, covered, merged
 from ambulo.fog.cue import MAX_CUE_S
 from ambulo.fog.held_out_episodes import time_frozen
 from ambulo.fog.training import fit_measuring, measuring_files
+from ambulo.models.graph import WEIGHTS_FILE
 from ambulo.models.model import SHIPPED
 from ambulo.report.page import shown
 
-FOLDS, NEAR_WALKING_S = 4, 10.0
+NEAR_WALKING_S = 10.0
+LEFT_OUT = "each person by the member that left them out"
 SOURCES = {
     "tdcsfog": "47 people, 932 freezes. Salomon et al. 2024, doi:10.1038/s41467-024-49027-0. Its Zenodo release is "
     "reported as CC BY 4.0; the files used here come from the Kaggle release.",
@@ -44,8 +48,8 @@ class Recipe(NamedTuple):
     """The cohorts and sensors to train on. The first group sets the thresholds."""
     tested: dict
     """Each cohort's site."""
-    across: list
-    """Cohorts that are also trained on alone, and tested on the others."""
+    unseen: list
+    """Cohorts that the finished cue is tested on."""
     settings: dict
     remark: str = ""
 
@@ -54,17 +58,25 @@ MODELS = {
     "fog-lower-back": Recipe(
         "the lower back",
         "lower_back",
-        [[("tdcsfog", "lower_back")], [("stanford", "lower_back"), ("daphnet", "lower_back")]],
+        [
+            [("tdcsfog", "lower_back")],
+            [("stanford", "lower_back"), ("daphnet", "lower_back")],
+            [("hapt", "lower_back")],
+        ],
         dict.fromkeys(("tdcsfog", "stanford", "daphnet"), "lower_back"),
-        ["tdcsfog"],
+        [],
         {"other_cohorts": 1.5, "steps": 700},
     ),
     "fog-leg": Recipe(
         "either ankle or shank",
         "ankle_r",
-        [[("stanford", "ankle_r"), ("stanford", "foot_r"), ("daphnet", "ankle_l")], [("tdcsfog", "lower_back")]],
+        [
+            [("stanford", "ankle_r"), ("stanford", "foot_r"), ("daphnet", "ankle_l")],
+            [("tdcsfog", "lower_back")],
+            [("hapt", "lower_back")],
+        ],
         {"stanford": "ankle_r", "daphnet": "ankle_l"},
-        ["stanford", "daphnet"],
+        ["ribeiro"],
         {"other_cohorts": 0.11, "variation": 2},
         "\n- The cue learned from just 12 people who wore the sensor above the ankle. "
         "They are too few alone, so\n  their foot sensors and the lower backs of `tdcsfog` were mixed in. "
@@ -107,7 +119,9 @@ cohort left out.** In folds by person, the model has seen the task, the device a
 
 ### The cue
 
-Each figure is a mean over people, but for the share of freezes cued.{uncapped}
+Each figure is a mean over people, but for the share of freezes cued. The cue is an ensemble of five members. A row by
+members scores each person with one of them alone, and with thresholds fitted on the other four fifths of the people.
+[Healthy people and tremor](../../../../docs/live.md#what-is-not-cued) have figures of their own.
 
 {cue}
 
@@ -153,11 +167,6 @@ def as_site(data, cohort, worn, site):
         )
 
 
-def people_scored(study, model, site):
-    (scores,) = ambulo.fog.evaluate(study, model=model, sites=[site]).metrics["methods"].values()
-    return scores["people"]
-
-
 def summary(people):
     def column(name):
         return np.array([person[name] for person in people], float)
@@ -171,21 +180,25 @@ def summary(people):
     }
 
 
-def held_out_scores(data, recipe, training):
-    studies, people = {cohort: ambulo.read_study(data / cohort) for cohort in recipe.tested}, {}
-    for fold in range(FOLDS):
-        held = {subject for study in studies.values() for subject in study.subjects[fold::FOLDS]}
-        others = [study.only(set(study.subjects) - held) for study in training]
-        model = ambulo.fog.train(others, sites=[recipe.site], settings=recipe.settings)
-        for cohort, site in recipe.tested.items():
-            row = people.setdefault(f"{cohort}, {FOLDS} folds by person, trained as shipped", [])
-            row += people_scored(studies[cohort].only(held), model, site)
-    for source in recipe.across:
-        model = ambulo.fog.train(studies[source], sites=[recipe.tested[source]])
-        for cohort, site in recipe.tested.items():
-            if cohort != source:
-                people[f"{cohort}, trained on {source} alone"] = people_scored(studies[cohort], model, site)
-    return {test: summary(own) for test, own in people.items()}
+def held_out_scores(data, recipe, training, cue):
+    people = fog_cue.left_out_people(data, cue, training, recipe.tested)
+    rows = {f"{cohort}, {LEFT_OUT}": summary(own) for cohort, own in people.items()}
+    return rows | unseen_scores(data, recipe, cue)
+
+
+def unseen_scores(data, recipe, cue):
+    rows = {}
+    for cohort in recipe.unseen:
+        (scores,) = ambulo.fog.evaluate(data / cohort, model=cue).metrics["methods"].values()
+        rows[f"{cohort}, which the cue never saw"] = summary(scores["people"])
+    return rows
+
+
+def halved(cue):
+    """With the weights that adapting starts from in half precision, to keep the package small."""
+    weights = safetensors.numpy.load(cue.files[WEIGHTS_FILE])
+    weights |= {name: value.astype(np.float16) for name, value in weights.items() if value.ndim > 1}
+    return replace(cue, files={**cue.files, WEIGHTS_FILE: safetensors.numpy.save(weights)})
 
 
 class Part(NamedTuple):
@@ -216,7 +229,7 @@ def new_cue(data, recipe):
         for group in recipe.groups
     ]
     cue, _ = parts_of(ambulo.fog.train(training, sites=[recipe.site], settings=recipe.settings))
-    return replace(cue, scores=held_out_scores(data, recipe, training))
+    return replace(halved(cue), scores=held_out_scores(data, recipe, training, cue))
 
 
 @cache
@@ -235,12 +248,11 @@ def figures_table(scores, figures):
 
 
 def card(name, cue, measuring):
-    recipe, capped = MODELS[name], all("max_cue_s" in row for row in cue.scores.values())
+    recipe = MODELS[name]
     return CARD.format(
         name=name,
         place=recipe.place,
         measuring=figures_table(measuring.scores, MEASURING_FIGURES),
-        uncapped="" if capped else " They are without the 30 s limit on a cue, which\nlowers that share.",
         cue=figures_table(cue.scores, FIGURES),
         sources="\n".join(f"- `{cohort}`: {credit}" for cohort, credit in SOURCES.items()),
         cued_on=", ".join(dict.fromkeys(f"`{cohort}`" for group in recipe.groups for cohort, _ in group)),

@@ -36,7 +36,8 @@ def cues(events):
 def frozen():
     """Two minutes of one freeze, which the shipped model asks to cue throughout."""
     time_s = np.arange(12_000) / 100
-    trembling = np.sin(2 * np.pi * 4.1 * time_s[:, None] + [0, 1, 2]) * [2, 3, 2]
+    trembling = np.sin(2 * np.pi * time_s[:, None] * [4.1, 5.3, 6.2] + [0, 1, 2]) * [2.8, 4.2, 2.8]
+    trembling += 0.9 * np.sin(2 * np.pi * time_s[:, None] * [2.3, 1.1, 1.7])  # Shifts of weight, which tremor lacks.
     acc = (np.array([9.8, 0, 0]) + trembling + np.random.default_rng(0).normal(0, 0.05, (12_000, 3))).round(4)
     assert cues(Stream(max_cue_s=600).push(time_s, acc))[40:].all()
     return time_s, acc

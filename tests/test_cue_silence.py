@@ -33,8 +33,9 @@ def test_tremor_at_rest_is_not_cued(name, from_s):
 
 
 def test_healthy_people_whom_no_model_saw_are_seldom_cued(data):
-    made = ambulo.fog.predict(data / "voisard2023", site="lower_back").predictions
-    assert made.height > 7000 and len(runs(made["cue"].to_numpy() > 0)) <= 3
+    walks = [ambulo.read_recording(entry) for entry in ambulo.read_study(data / "hugadb").entries]
+    cue = np.concatenate([Detector("fog-leg").push(w.time_s, w.channels["shank_r_acc"]).cue for w in walks])
+    assert len(cue) > 7000 and len(runs(cue)) <= 1
 
 
 @pytest.mark.parametrize("frozen", [0, 1])

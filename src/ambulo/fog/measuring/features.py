@@ -24,6 +24,7 @@ from ambulo.fog.measuring.features_window import (
     RATE_HZ,
     window_features,
 )
+from ambulo.fog.measuring.row_file import RowFile, blocks_of
 from ambulo.fog.sites import LEG
 from ambulo.signal.resample import CausalResampler, check_rate
 
@@ -65,7 +66,10 @@ class Features:
 
     def column(self, name: str) -> np.ndarray:
         """One of NAMES, in single precision, shape (ticks,)."""
-        return self.values[:, NAMES.index(name)].astype(np.float32)
+        column = np.empty(len(self.values), np.float32)
+        for rows in blocks_of(self.values):
+            column[rows] = self.values[rows, NAMES.index(name)]
+        return column
 
     def take(self, rows: slice | np.ndarray) -> "Features":
         """Some of the ticks.
@@ -101,7 +105,7 @@ class FeatureCollector:
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._waiting: np.ndarray | None = None
         self._start_s, self._done, self._rate_checked = 0.0, 0, False
-        self._log = ColumnLog(time_s=np.float64, values=(np.float16, len(NAMES)), up=(np.float16, 3))
+        self._log, self._values = ColumnLog(time_s=np.float64, up=(np.float16, 3)), RowFile(len(NAMES))
 
     def add(self, block: Recording) -> None:
         """Take the next block. Raises UnusableError if the main sensor's samples are too sparse."""
@@ -125,9 +129,11 @@ class FeatureCollector:
             raise UnusableError(TOO_SHORT)
         time_s = self._log.take("time_s")
         worn = ~covered(time_s, activity.off_body_s([f"{self._site}_acc"]))
-        time_s, values, up = time_s[worn], self._log.take("values", worn), self._log.take("up", worn)
-        values[:, NAMES.index("walking")] = covered(time_s, merged(bounds(activity.walking)))
-        values[:, NAMES.index("tremor")] = covered(time_s, activity.tremor.filter(pl.col("site") == self._site))
+        time_s, values, up = time_s[worn], self._values.take(worn), self._log.take("up", worn)
+        walking_s, tremor = merged(bounds(activity.walking)), activity.tremor.filter(pl.col("site") == self._site)
+        for rows in blocks_of(values):
+            values[rows, NAMES.index("walking")] = covered(time_s[rows], walking_s)
+            values[rows, NAMES.index("tremor")] = covered(time_s[rows], tremor)
         return Features(time_s, values, self._site, covered(time_s, attempts_s(activity)), up)
 
     def _columns(self, block: Recording, acc: np.ndarray) -> np.ndarray:
@@ -162,7 +168,8 @@ class FeatureCollector:
             }
             values, up = window_features(own[:, :3], optional.get("gyr"), optional.get("further"))
             time_s = self._start_s + (self._done + first + np.arange(len(values)) + 0.5) * TICK_S
-            self._log.add(time_s=time_s, values=np.pad(values, ((0, 0), (0, len(ACTIVITY_NAMES)))), up=up)
+            self._log.add(time_s=time_s, up=up)
+            self._values.add(np.pad(values, ((0, 0), (0, len(ACTIVITY_NAMES)))))
         self._waiting, self._done = samples[ticks * HOP :].copy(), self._done + ticks
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ambulo.fog.measuring.features import NAMES, TICK_S, Features
+from ambulo.fog.measuring.row_file import let_go
 
 KEY = (
     *("vertical_step", "level_sway", "acc_slow", "acc_fast", "acc_now", "freeze_index", "purity", "regularity", "pace"),
@@ -88,6 +89,7 @@ def input_blocks(features: Features, wanted: np.ndarray | None = None) -> Iterat
             if wanted is not None and not wanted[first:last].any():
                 continue
             inputs = _in_context(features.take(slice(wide, min(last + REACH, end))))
+            let_go(features.values)
             yield slice(first, last), inputs[first - wide : last - wide]
 
 

@@ -38,7 +38,7 @@ COMMANDS = {
     "force_train": f"force train study {RIDGE} {SHANKS} --tasks SelfPace --folds 2",
     "force_evaluate": f"force evaluate study {RIDGE} {SHANKS} --tasks SelfPace --folds 2",
     "force_evaluate_intra": f"force evaluate study {RIDGE} {SHANKS} --tasks SelfPace,TUG --folds 2 --protocol intra",
-    "force_sensors": f"force sensors study {RIDGE} {SHANKS} --tasks SelfPace",
+    "force_sensors": f"force sensors study {RIDGE} {SHANKS} --tasks SelfPace --search exhaustive --must shank_r",
     "force_tune": f"force tune study --method ridge --set features=60 --set samples=2000 {SHANKS} --folds 2 --trials 2",
     "screen_predict": "screen predict study --model screen-model",
     "screen_train": "screen train study --sites wrist_l,wrist_r --folds 2",

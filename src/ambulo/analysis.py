@@ -15,6 +15,7 @@ from ambulo.core.study import Failure, ReadOptions, Study
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import ModelLike, load_model
+from ambulo.run.memory import release_freed_memory
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow import summaries
 from ambulo.workflow.analysis_page import page
@@ -108,6 +109,7 @@ def analyze(
     headline = [*(found.headline for found in findings), *(f"{job} skipped: {why}" for job, why in skipped_jobs)]
     if compared["left_out"].count():
         headline.append("compare: some people could not be paired. The column left_out of comparison.csv says why")
+    release_freed_memory()
     tables = summaries.output_tables(study, scans, parts, compared)
     analysis = Analysis(tables, {}, ledger.failures, ledger.skipped, headline)
     if folder:

@@ -21,7 +21,12 @@ class RowFile:
         weakref.finalize(self, self._file.close)
 
     def add(self, rows: np.ndarray) -> None:
-        """Take the next rows, shape (rows, width)."""
+        """Take the next rows.
+
+        Parameters
+        ----------
+        rows : ndarray, shape (rows, width)
+        """
         self._file.write(rows.astype(np.float16).tobytes())
 
     def take(self, wanted: np.ndarray) -> np.ndarray:
@@ -45,14 +50,24 @@ class RowFile:
 
 
 def blocks_of(rows: np.ndarray) -> Iterator[slice]:
-    """Slices that go through the rows, shape (rows, width), with one block in memory at a time."""
+    """Slices that go through the rows, with one block in memory at a time.
+
+    Parameters
+    ----------
+    rows : ndarray, shape (rows, width)
+    """
     for first in range(0, len(rows), ROWS_AT_ONCE):
         yield slice(first, first + ROWS_AT_ONCE)
         let_go(rows)
 
 
 def let_go(rows: np.ndarray) -> None:
-    """Drop mapped rows, shape (rows, width), from memory. They come back from the file when they are next read."""
+    """Drop mapped rows from memory. They come back from the file when they are next read.
+
+    Parameters
+    ----------
+    rows : ndarray, shape (rows, width)
+    """
     owner: object = rows
     while isinstance(owner, np.ndarray):
         owner = owner.base

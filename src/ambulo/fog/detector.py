@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.core.arguments import as_names
-from ambulo.core.errors import InputError, UnusableError
-from ambulo.core.recording import Recording, kind_of, measured_rows
+from ambulo.core.errors import InputError
+from ambulo.core.recording import Recording, kind_of
 from ambulo.fog.cue import Cap, policy_of
-from ambulo.fog.data import HOP, MIN_RATE_HZ, MIN_STRETCH_S, RATE_HZ, STEP_S, TOO_SHORT, Probabilities
+from ambulo.fog.data import HOP, RATE_HZ, Probabilities
+from ambulo.fog.intake import Intake
 from ambulo.fog.parameters import parameters_of
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import ModelLike, load_model
-from ambulo.signal.resample import CausalResampler, Hops, check_rate
+from ambulo.signal.resample import CausalResampler, Hops
 
 MAX_HOPS = 1024  # Bounds the graph's working memory, and keeps it in the processor's cache.
 LARGE_GRAPH_BYTES = 3 << 20
@@ -142,9 +143,7 @@ class Detector:
             float(parameters["episode_threshold"] + parameters.get("hindsight_s", 0))
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._state, self._asking = self._graph.start, False
-        self._stretch_hops = self._longest_hops = 0
-        self._rate_checked, self._ever_measured, self._absent = False, False, ""
-        self._faults: list[str] = []
+        self._intake = Intake(self.channels, self._resampler)
 
     def push(self, time_s: np.ndarray, values: np.ndarray) -> Decisions:
         """Decide on the next samples: `resample`, then `decide`.
@@ -196,12 +195,10 @@ class Detector:
         if hops.fresh:
             if self._asking:
                 self.cap.interrupt()
-            self._state, self._asking, self._stretch_hops = self._graph.start, False, 0
+            self._state, self._asking = self._graph.start, False
         self._state, made = self._graph.step(self._state, hops.samples)
         asked = self.policy.cues(made.p_fog, self._asking)
         cue, self._asking = self.cap.grant(asked), bool(asked[-1])
-        self._stretch_hops += len(cue)
-        self._longest_hops = max(self._longest_hops, self._stretch_hops)
         fresh = np.zeros(len(cue), bool)
         fresh[0] = hops.fresh
         return Decisions(hops.time_s, made.p_fog, made.p_prefog, cue, made.p_hindsight, fresh)
@@ -223,22 +220,8 @@ class Detector:
         UnusableError
             If its rate is too low for the model.
         """
-        self._faults = [block.faults[name] for name in self.channels if name in block.faults] or self._faults
-        try:
-            values = block.stack(self.channels)
-        except UnusableError as error:
-            self._absent = str(error)
-            return []
-        if not self._rate_checked:
-            time_s = block.time_s[measured_rows(values)]
-            self._rate_checked = len(time_s) > 2
-            self._ever_measured |= len(time_s) > 0
-            check_rate(time_s, MIN_RATE_HZ)
-        return self.resample(block.time_s, values)
+        return self._intake.hops_in(block)
 
     def check_enough(self) -> None:
         """After a whole recording: raises UnusableError, with the reason, if it held too little."""
-        if self._longest_hops * STEP_S < MIN_STRETCH_S:
-            silent = f"its {' or '.join(self.channels)} is silent throughout"
-            fault = "; ".join(self._faults)
-            raise UnusableError(fault or self._absent or (TOO_SHORT if self._ever_measured else silent))
+        self._intake.check_enough()

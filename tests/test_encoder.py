@@ -12,9 +12,11 @@ from ambulo import InputError
 from ambulo.models.loop import has_bfloat16
 from ambulo.models.weights import to_safetensors
 from ambulo.screen import sources
-from ambulo.screen.encoder import skeleton
+from ambulo.screen.encoder import export, skeleton
 from ambulo.screen.encoder.export import encoder_graph, torch_runner
+from ambulo.screen.encoder.modes import graph_terms
 from ambulo.screen.encoder.network import load_encoder
+from ambulo.screen.encoder.waves import Frames, time_terms
 
 
 def test_against_the_authors_embeddings_and_layout(data, checkpoint):
@@ -36,6 +38,43 @@ def test_the_folded_encoder_gives_what_the_plain_one_does(checkpoint, precision,
     found = torch_runner(to_safetensors(encoder), precision, "cpu")(windows)
     np.testing.assert_allclose(found, encoder(torch.tensor(windows)).detach(), atol=tolerance)
     assert sum(weight.numel() for weight in encoder.parameters()) == 5_179_900
+
+
+@pytest.mark.parametrize(
+    ("link", "factor", "count"),
+    [((1, 11, 14), 1, 30), ((1, 11, 14), -1, 47), ((1, 11, 14), 0, 47), ((1, 11, 14), 1e-6, 47), ((0, 3, 3), 0, 46)],
+)
+def test_the_graphs_terms_add_up_to_its_links_whatever_training_left(link, factor, count):
+    links = skeleton.adjacency() * np.random.default_rng(0).uniform(0.5, 1.5, (3, 22, 22))
+    links[link] *= factor
+    terms = graph_terms(links)
+    assert len(terms.blends) == count
+    np.testing.assert_allclose(np.einsum("ts,tg,tj->gsj", *terms), links, atol=1e-12)
+
+
+@pytest.mark.parametrize("repeats", [1, 2, 5])
+def test_the_waves_convolve_the_line_and_the_loop(repeats):
+    rng = np.random.default_rng(0)
+    frames, signal = Frames(np.tile(np.arange(40), repeats), np.arange(40)), rng.normal(size=40)
+    for stride in (1, 1, 2, 1, 2, 1):
+        kernel = rng.normal(size=9)
+        after, waves, centres = time_terms(frames, stride)
+        output = waves.back @ ((waves.into @ signal) * (waves.taps @ kernel))
+        for before, now, ends in zip(frames, after, ("constant", "wrap")):
+            expected = np.correlate(np.pad(signal[before], 4, ends), kernel)[::stride]
+            np.testing.assert_allclose(output[now], expected, atol=1e-8)
+            np.testing.assert_array_equal(centres[now], before[::stride])
+        frames, signal = after, output
+
+
+def test_bfloat16_repeats_the_window_in_full_where_few_repeats_err_too_much(checkpoint, monkeypatch):
+    if not has_bfloat16(torch.device("cpu")):
+        pytest.skip("this processor has no bfloat16")
+    encoder, lengths = load_encoder(str(checkpoint)), []
+    for limit in (export.MAX_ERROR, 0):
+        monkeypatch.setattr(export, "MAX_ERROR", limit)
+        lengths.append(len(export._folded(encoder, torch.bfloat16, torch.device("cpu")).blocks[0].frames.line))
+    assert lengths == [80, 200]
 
 
 def test_the_weights_come_from_the_hub_and_are_never_made_up(checkpoint, monkeypatch, tmp_path):

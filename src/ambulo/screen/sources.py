@@ -19,7 +19,7 @@ from ambulo.workflow.loading import Survey
 MIN_RATE_HZ = 50
 MAX_TASK_S = 1800
 ENCODER_FILE = "encoder.onnx"
-ENCODER_BATCH = 4  # More windows than this outgrow the processor's cache.
+ENCODER_BATCH = 8  # Fewer windows spend their time on fetching weights, and more outgrow the processor's cache.
 FRAME, FRAME_STEP, FREQUENCIES = 64, 32, 16
 """A spectrogram's frames and steps, in samples, and how many frequencies it keeps."""
 

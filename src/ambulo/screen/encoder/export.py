@@ -14,6 +14,8 @@ from ambulo.screen.encoder.network import Encoder
 from ambulo.screen.encoder.skeleton import JOINTS, PERIOD
 
 PRECISIONS = {"float32": torch.float32, "bfloat16": torch.bfloat16}
+FEW_REPEATS, MAX_ERROR = 2, 0.005
+"""In bfloat16 the window is repeated less often, unless that takes a trial window's relative error above this."""
 
 
 def encoder_graph(encoder: torch.nn.Module, window_shape: tuple[int, ...] = (PERIOD, JOINTS, 3)) -> bytes:
@@ -40,7 +42,7 @@ def torch_runner(weights: bytes, precision: str, device_name: str) -> Callable[[
     """
     device = pick_device(device_name)
     with running_on(device):
-        folded = FoldedEncoder(plain_encoder(weights)).for_torch(PRECISIONS[precision], device)
+        folded = _folded(plain_encoder(weights), PRECISIONS[precision], device)
     batch = 8 if device.type == "cpu" else 256
 
     @torch.inference_mode()
@@ -49,6 +51,18 @@ def torch_runner(weights: bytes, precision: str, device_name: str) -> Callable[[
             return torch.cat([folded(part.to(device)).cpu() for part in torch.tensor(frames).split(batch)]).numpy()
 
     return run
+
+
+@torch.no_grad()
+def _folded(encoder: Encoder, dtype: torch.dtype, device: torch.device) -> FoldedEncoder:
+    """What few repeats cost depends on the weights, so it is measured. It is usually far less than the rounding."""
+    if dtype == torch.bfloat16:
+        quick = FoldedEncoder(encoder, FEW_REPEATS).for_torch(dtype, device)
+        trial = 2 * torch.randn(1, PERIOD, JOINTS, 3, generator=torch.Generator().manual_seed(0))
+        exact = encoder(trial)
+        if torch.dist(quick(trial.to(device)).cpu(), exact) <= MAX_ERROR * exact.norm():
+            return quick
+    return FoldedEncoder(encoder).for_torch(dtype, device)
 
 
 def acceleration(precision: str, device_name: str) -> tuple[str, str] | None:

@@ -1,21 +1,21 @@
-"""The frozen encoder, rearranged to give the same embeddings with under a third of the arithmetic.
+"""The frozen encoder, rearranged to give the same embeddings with a quarter of the arithmetic.
 
 - Batch norms are folded into the weights beside them.
 - A window is one period repeated five times, so most frames equal others. Each distinct frame is computed once.
-- A 9-frame convolution becomes a product of Fourier coefficients, at three real products for each complex one.
-- Joints are mixed before channels, so the group of links that reaches only a few joints is computed for those alone.
+- A 9-frame convolution becomes a product of Fourier coefficients (`waves.py`).
+- Joints are mixed through the skeleton's modes (`modes.py`).
 
-Values are laid out as (frame, joint, window, channel), which makes every step a plain matrix product.
+Values are laid out as (joint, frame, window, channel), which makes every step a plain matrix product.
 """
 
 import numpy as np
 import torch
 from torch import nn
 
+from ambulo.screen.encoder.modes import graph_terms
 from ambulo.screen.encoder.network import KERNEL, Block, Encoder
-from ambulo.screen.encoder.skeleton import FRAMES, JOINTS, PERIOD
-
-REACH = KERNEL // 2
+from ambulo.screen.encoder.skeleton import JOINTS, PERIOD
+from ambulo.screen.encoder.waves import REPEATS, Frames, time_terms
 
 
 def _affine(norm: nn.Module) -> tuple[torch.Tensor, torch.Tensor]:
@@ -26,68 +26,21 @@ def _affine(norm: nn.Module) -> tuple[torch.Tensor, torch.Tensor]:
     return scale, norm.bias - scale * norm.running_mean
 
 
-def _neighbourhoods(frames: np.ndarray, stride: int) -> list[tuple[int, ...]]:
-    """The frames that the kernel covers at each output, with -1 for padding."""
-    padded = np.pad(frames, REACH, constant_values=-1)
-    return [tuple(padded[start : start + KERNEL]) for start in range(0, len(frames), stride)]
-
-
-def _plan(frames: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`frames` says which distinct frame stands at each time.
-
-    Returns the same for the output; the shortest input, cut from the middle, in which every distinct output still
-    occurs; and where in that input each of them is centred.
-    """
-    number = {around: n for n, around in enumerate(dict.fromkeys(_neighbourhoods(frames, stride)))}
-    for length in range(2, len(frames) + 1):
-        short = np.r_[frames[: length // 2], frames[length // 2 - length :]]
-        centre = {around: stride * n for n, around in enumerate(_neighbourhoods(short, stride))}
-        if number.keys() <= centre.keys():
-            break
-    outputs = np.array([number[around] for around in _neighbourhoods(frames, stride)])
-    return outputs, short, np.array([centre[around] for around in number])
-
-
-def _fourier(length: int, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Matrices such that `back @ ((into @ signal) * (taps @ kernel))` is the padded correlation at the centres."""
-    size = length + REACH + length % 2
-    into, taps, back = [], [], []
-    for frequency in range(size // 2 + 1):
-        # The waves that analyse the signal (x) and the kernel (w), and that build the output (y).
-        x, w, y = (
-            np.exp(2j * np.pi * frequency * times / size)
-            for times in (-np.arange(length), np.arange(KERNEL) - REACH, centres)
-        )
-        if frequency in (0, size // 2):
-            terms = [(x.real, w.real, y.real / 2)]
-        else:
-            terms = [
-                (x.real + x.imag, w.real, y.real - y.imag),
-                (x.real, w.imag - w.real, -y.imag),
-                (x.imag, w.real + w.imag, -y.real),
-            ]
-        for of_signal, of_kernel, of_output in terms:
-            into.append(of_signal)
-            taps.append(of_kernel)
-            back.append(of_output * 2 / size)
-    return np.array(into), np.array(taps), np.array(back).T
-
-
 class _FoldedBlock(nn.Module):
     """A `Block` on distinct frames alone. `frames` says which of them stands at each time of its output."""
 
     centres: torch.Tensor
 
-    def __init__(self, block: Block, links: torch.Tensor, frames: np.ndarray) -> None:
+    def __init__(self, block: Block, links: torch.Tensor, frames: Frames) -> None:
         super().__init__()
-        self.frames, short, centres = _plan(frames, block.stride)
-        into, taps, back = _fourier(len(short), centres)
+        self.stride = block.stride
+        self.frames, (into, taps, back), centres = time_terms(frames, block.stride)
         (scale, shift), (late_scale, late_shift) = _affine(block.tcn[0]), _affine(block.tcn[3])
         mixing, over_time = block.gcn.conv, block.tcn[2]
         assert isinstance(over_time, nn.Conv2d) and over_time.bias is not None and mixing.bias is not None
         self.in_width, self.width, self.has_residual = mixing.in_channels, len(scale), block.residual is not None
         weights = mixing.weight.view(3, self.width, self.in_width).transpose(1, 2) * scale
-        reached = links[2].any(0).nonzero()[:, 0]
+        sources, blends, targets = graph_terms(links.numpy())
         bias, shortcut = late_scale * over_time.bias + late_shift, torch.empty(0)
         if block.residual:
             direct, (direct_scale, direct_shift) = block.residual[0], _affine(block.residual[1])
@@ -95,15 +48,12 @@ class _FoldedBlock(nn.Module):
             shortcut = direct.weight[:, :, 0, 0].T * direct_scale
             bias = bias + direct_scale * direct.bias + direct_shift
         constants = {
-            "own_links": links[0].diagonal()[:, None, None],
-            "links": links[1].T,
-            "rare_links": links[2].T[reached],
-            "placing": torch.eye(JOINTS)[:, reached],
-            "own_weights": weights[0],
-            "weights": weights[1],
-            "rare_weights": weights[2],
+            "sources": sources,
+            "blends": blends,
+            "weights": weights.flatten(1),
+            "targets": targets.T,
             "early_bias": (links.sum(1).T @ mixing.bias.view(3, self.width) * scale + shift)[:, None],
-            "into": into @ np.eye(frames.max() + 1)[short],
+            "into": into,
             "taps": taps,
             "back": back,
             "kernel": (over_time.weight[..., 0].permute(2, 1, 0) * late_scale).reshape(KERNEL, -1),
@@ -111,34 +61,52 @@ class _FoldedBlock(nn.Module):
             "bias": bias,
         }
         self.fixed = nn.ParameterDict({k: torch.as_tensor(v).float().contiguous() for k, v in constants.items()})
-        self.register_buffer("centres", torch.tensor(short[centres]))
-        self.spectrum: torch.Tensor | None = None
+        self.register_buffer("centres", torch.tensor(centres))
+        self.kept: list[torch.Tensor] = []
 
-    def kernel_spectrum(self) -> torch.Tensor:
-        """Eight times the kernel's size, so a graph stores the kernel and works this out when it is loaded."""
-        return (self.fixed["taps"] @ self.fixed["kernel"]).view(-1, self.width, self.width)
+    def factors(self) -> list[torch.Tensor]:
+        """Each term's matrix, over joints and over time. A graph works them out when loaded, as they are large."""
+        return [
+            (self.fixed["blends"] @ self.fixed["weights"]).view(-1, self.in_width, self.width),
+            (self.fixed["taps"] @ self.fixed["kernel"]).view(-1, self.width, self.width),
+        ]
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
-        fixed, count, width = self.fixed, int(values.shape[0]), self.width
-        by_joint, rare_joints, terms = values.view(count, JOINTS, -1), len(fixed["rare_links"]), len(fixed["into"])
-        # The graph convolution, one group of links after another.
-        linked = (fixed["links"] @ by_joint).view(-1, self.in_width) @ fixed["weights"]
-        mixed = torch.addmm(linked, (values * fixed["own_links"]).view(-1, self.in_width), fixed["own_weights"])
-        rare = (fixed["rare_links"] @ by_joint).view(-1, self.in_width) @ fixed["rare_weights"]
-        mixed = mixed.view(count, JOINTS, -1).add_(fixed["placing"] @ rare.view(count, rare_joints, -1))
-        mixed = mixed.view(count, JOINTS, -1, width).add_(fixed["early_bias"]).relu_()
-        # The convolution over time, as a product of spectra.
-        spectrum = self.kernel_spectrum() if self.spectrum is None else self.spectrum
-        products = (fixed["into"] @ mixed.view(count, -1)).view(terms, -1, width) @ spectrum
-        output = (fixed["back"] @ products.view(terms, -1)).view(-1, width)
-        if self.has_residual:
-            passed = values.index_select(0, self.centres).view(-1, self.in_width)
-            output = output.add_(passed) if self.in_width == width else torch.addmm(output, passed, fixed["shortcut"])
-        return output.add_(fixed["bias"]).relu_().view(len(fixed["back"]), JOINTS, -1, width)
+        fixed, count, width = self.fixed, int(values.shape[1]), self.width
+        over_joints, over_time = self.kept or self.factors()
+        modes, waves = len(fixed["sources"]), len(fixed["into"])
+        # The graph convolution, which leaves frames first.
+        products = (fixed["sources"] @ values.view(JOINTS, -1)).view(modes, -1, self.in_width) @ over_joints
+        mixed = _combine(fixed["targets"], products.view(modes, count, -1, width), fixed["early_bias"]).relu_()
+        # The convolution over time, which puts joints first again.
+        products = (fixed["into"] @ mixed.view(count, -1)).view(waves, -1, width) @ over_time
+        output = _combine(fixed["back"], products.view(waves, JOINTS, -1, width), fixed["bias"])
+        return (output.add_(self.shortcut(values)) if self.has_residual else output).relu_()
+
+    def shortcut(self, values: torch.Tensor) -> torch.Tensor:
+        """The input at each output's centre. It is widened on whichever side has fewer frames."""
+        if self.in_width == self.width:
+            return values.index_select(1, self.centres)
+        if self.stride == 1:
+            return (values @ self.fixed["shortcut"]).index_select(1, self.centres)
+        return values.index_select(1, self.centres) @ self.fixed["shortcut"]
+
+
+def _combine(matrix: torch.Tensor, products: torch.Tensor, bias: torch.Tensor) -> torch.Tensor:
+    """From shape (terms, count, windows, width) to (count, rows of the matrix, windows, width), plus the bias."""
+    rows, count, width = len(matrix), int(products.shape[1]), int(products.shape[3])
+    summed = torch.bmm(matrix.expand(count, -1, -1), products.view(len(products), count, -1).transpose(0, 1))
+    return summed.view(count, rows, -1, width).add_(bias)
 
 
 class FoldedEncoder(nn.Module):
     """Takes and gives what `Encoder` does, and cannot be trained.
+
+    Parameters
+    ----------
+    repeats : int
+        How many of the window's five repeats lie between the padded ends. The others are taken from an endless
+        repetition. Fewer than five is quicker but not exact, since the effects of the two ends then meet.
 
     Notes
     -----
@@ -152,24 +120,25 @@ class FoldedEncoder(nn.Module):
     """
 
     @torch.no_grad()
-    def __init__(self, encoder: Encoder) -> None:
+    def __init__(self, encoder: Encoder, repeats: int = REPEATS) -> None:
         super().__init__()
         self.scale, self.shift = (nn.Parameter(part.view(JOINTS, 3)) for part in _affine(encoder.data_bn))
-        self.blocks, frames = nn.Sequential(), np.arange(FRAMES) % PERIOD
+        self.blocks, frames = nn.Sequential(), Frames(np.tile(np.arange(PERIOD), repeats), np.arange(PERIOD))
         for block, importance in zip(encoder.st_gcn_networks, encoder.edge_importance):
             assert isinstance(block, Block)
             self.blocks.append(folded := _FoldedBlock(block, encoder.A * importance, frames))
             frames = folded.frames
-        occurrences = torch.tensor(np.bincount(frames), dtype=torch.float32)
-        self.counts = nn.Parameter(occurrences.repeat_interleave(JOINTS)[None])
-        self.cells = len(frames) * JOINTS
+        every = np.r_[frames.line, np.tile(frames.loop, REPEATS - repeats)]
+        occurrences = torch.tensor(np.bincount(every), dtype=torch.float32)
+        self.counts = nn.Parameter(occurrences.repeat(JOINTS)[None])
+        self.cells = len(every) * JOINTS
         self.requires_grad_(False)
 
     def for_torch(self, dtype: torch.dtype, device: torch.device) -> "FoldedEncoder":
-        """Move to a device and precision, and work out the kernels' spectra once. A graph is exported without this."""
+        """Move to a device and precision, and work out the blocks' factors once. A graph is exported without this."""
         for block in self.blocks:
             assert isinstance(block, _FoldedBlock)
-            block.spectrum = block.kernel_spectrum().to(device, dtype)
+            block.kept = [factor.to(device, dtype) for factor in block.factors()]
         return self.to(device, dtype)
 
     def forward(self, windows: torch.Tensor) -> torch.Tensor:
@@ -184,7 +153,7 @@ class FoldedEncoder(nn.Module):
         -------
         Tensor, shape (windows, 512)
         """
-        values = (windows * self.scale + self.shift).to(self.scale.dtype).permute(1, 2, 0, 3).contiguous()
+        values = (windows * self.scale + self.shift).to(self.scale.dtype).permute(2, 1, 0, 3).contiguous()
         values = self.blocks(values)
         total = self.counts @ values.view(self.counts.shape[1], -1)
         return total.view(-1, int(values.shape[3])).float() / self.cells

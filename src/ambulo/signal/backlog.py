@@ -54,5 +54,6 @@ class Backlog:
 
     def keep(self, rows: Rows, first: int, done: int) -> None:
         """Keep a copy of `rows` from row `first` on. Those before row `done` have been handed on."""
-        channels = {name: values[first:].copy() for name, values in rows.channels.items()}
+        # Axes that lie one after another in memory stay so, which makes every later check faster.
+        channels = {name: values[first:].copy("K") for name, values in rows.channels.items()}
         self._rows, self._done = Rows(rows.time_s[first:].copy(), channels), done - first

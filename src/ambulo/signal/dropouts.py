@@ -57,13 +57,16 @@ class Dropouts:
         if done == ready:
             return rows.take(slice(0))
         measured = {name: _measured(name, rows) for name in rows.motion}
-        holes = {name: _fillable(time_s, flags, done) for name, flags in measured.items()}
+        skips = _fillable(time_s, np.ones(len(time_s), bool), done)  # A channel that lacks no row has these alone.
+        holes = {name: skips if flags.all() else _fillable(time_s, flags, done) for name, flags in measured.items()}
         if not last:
             decided = [_decided_rows(time_s, measured[name], holes[name]) for name in holes]
             ready = max(done, min(decided, default=ready))
         first = np.searchsorted(time_s, time_s[max(ready - 1, 0)] - HISTORY_S - 2 * MAX_DROPOUT_S)
         self._backlog.keep(rows, int(first), ready)
-        holes = {name: due for name, found in holes.items() if len(due := found[found[:, 0] < ready - 1])}
+        holes = {
+            name: due for name, found in holes.items() if len(found) and len(due := found[found[:, 0] < ready - 1])
+        }
         if ready == done or not holes:
             return rows.take(slice(done, ready))
         whole = _with_missing_rows(rows, np.concatenate(list(holes.values())))

@@ -67,7 +67,7 @@ class Spikes:
         suspects, ready = {}, len(rows.time_s)
         for name, values in rows.motion.items():
             limits = limits_for(name)
-            if (large := _suspects(values, limits)[done:]).any():
+            if not _calm(values, limits) and (large := _suspects(values, limits)[done:]).any():
                 at, axes = np.nonzero(large)
                 suspects[name] = at + done, axes, limits
                 if not last:
@@ -82,6 +82,12 @@ class Spikes:
                 self.counts[name] += len(np.unique(at[spiked]))
         self._backlog.keep(rows, max(ready - REACH, 0), ready)
         return Rows(rows.time_s, channels).take(slice(done, ready))
+
+
+def _calm(values: np.ndarray, limits: _Limits) -> bool:
+    """A cheap test that most signal passes: it spans too little for any value to be a suspect."""
+    low, high = values.min(initial=0), values.max(initial=0)
+    return bool(high - low < limits.suspect)
 
 
 def _suspects(values: np.ndarray, limits: _Limits) -> np.ndarray:

@@ -12,6 +12,7 @@ TILE_S = 0.25  # The signal is judged whenever this much more of it has come.
 BRIEF_TILES, LONG_TILES = 2, 8  # Clipping at a heel strike lasts a tenth of a second.
 GAP_TILES = 3
 CONTEXT_S = (LONG_TILES + GAP_TILES + 2) * TILE_S
+RECENT_ROWS = 64  # A sound axis has nearly always changed within these, so they are searched first.
 NOISY_SHARE = 0.85  # A coarse sensor at rest flickers between two values, and so changes far less often than this.
 
 
@@ -29,6 +30,22 @@ class _Limits(NamedTuple):
 
 
 ACC, GYR = _Limits(1.5, 4.0, 19.0, 19.0), _Limits(0.5, 2.0, 4.2, 17.0)
+
+
+class _Tiles(NamedTuple):
+    """Samples' times, cut into tiles of `TILE_S`. A tile without samples is left out."""
+
+    time_s: np.ndarray
+    starts: np.ndarray
+    """The first row of each tile."""
+    numbers: np.ndarray
+    """How many tiles, empty or not, lie before each."""
+
+
+def _tiled(time_s: np.ndarray, start_s: float) -> _Tiles:
+    numbers = np.floor((time_s - start_s) / TILE_S + 1e-6)
+    starts = np.flatnonzero(np.diff(numbers, prepend=-1))
+    return _Tiles(time_s, starts, numbers[starts])
 
 
 class StuckAxes:
@@ -71,22 +88,28 @@ class StuckAxes:
         if self._hindsight_s and not last:
             ready = max(done, int(np.searchsorted(time_s, time_s[-1] - self._hindsight_s, "right")))
             ready += min((_decided_rows(n, v[ready:]) for n, v in rows.motion.items()), default=len(time_s) - ready)
+        whole = _tiled(time_s, self._start_s)  # For all the channels that lack no sample.
         for name, values in rows.motion.items():
             measured = measured_rows(values)
-            at: np.ndarray | slice = slice(None) if measured.all() else np.flatnonzero(measured)
             old, due = int(np.count_nonzero(measured[:done])), int(np.count_nonzero(measured[:ready]))
-            if due > old and (stuck := self._stuck(name, time_s[at], values[at], old, due)) is not None:
+            if due <= old:
+                continue
+            tiles, own = (
+                (whole, values) if measured.all() else (_tiled(time_s[measured], self._start_s), values[measured])
+            )
+            if (stuck := self._stuck(name, tiles, own, old, due)) is not None:
                 channels[name] = values.copy()
                 channels[name][np.flatnonzero(measured)[stuck]] = np.nan
         self._backlog.keep(rows, int(np.searchsorted(time_s, time_s[max(ready - 1, 0)] - CONTEXT_S)), int(ready))
         return Rows(time_s, channels).take(slice(done, ready))
 
-    def _stuck(self, name: str, time_s: np.ndarray, values: np.ndarray, old: int, due: int) -> np.ndarray | None:
+    def _stuck(self, name: str, tiles: _Tiles, values: np.ndarray, old: int, due: int) -> np.ndarray | None:
         """Flags the rows in which an axis is stuck. Those from `old` up to `due` are about to be handed on."""
         limits, stuck = (GYR if kind_of(name) == "gyr" else ACC), None
-        tiles = np.floor((time_s - self._start_s) / TILE_S + 1e-6)
-        starts = np.flatnonzero(np.diff(tiles, prepend=-1))
-        evidence = _evidence(time_s, values, starts, tiles[starts], limits) if starts[-1] >= old else {}
+        time_s, starts = tiles.time_s, tiles.starts
+        evidence = _evidence(tiles, values, limits) if starts[-1] >= old else {}
+        if not evidence and not self._stuck_at:
+            return None
         for axis in range(3):
             held, found = self._stuck_at.pop((name, axis), None), evidence.get(axis, starts[:0])
             if not len(found := found[found >= old]) and held is None:
@@ -112,12 +135,14 @@ class StuckAxes:
 
 def _decided_rows(name: str, values: np.ndarray) -> int:
     """How many rows lie before the last change of every axis, so that they cannot turn out to be stuck."""
-    if not len(rows := np.flatnonzero(measured_rows(values))):
-        return len(values)
     limit = (GYR if kind_of(name) == "gyr" else ACC).never_sustained
-    series = values[rows].clip(-limit, limit)
-    held = np.logical_and.accumulate((series == series[-1])[::-1]).sum(axis=0)
-    return int(rows[-held.max()])
+    for first in (max(len(values) - RECENT_ROWS, 0), 0):
+        if len(rows := first + np.flatnonzero(measured_rows(values[first:]))):
+            series = values[rows].clip(-limit, limit)
+            held = np.logical_and.accumulate((series == series[-1])[::-1]).sum(axis=0).max()
+            if held < len(rows) or not first:
+                return int(rows[-held])
+    return len(values)
 
 
 def stuck_reason(channel: str, axis: int, at_limit: bool = False) -> str:
@@ -140,6 +165,9 @@ def dead_axes(values: np.ndarray, rate_hz: float) -> np.ndarray:
     """
     width = max(round(rate_hz), 16)
     seconds = np.ascontiguousarray(values[: len(values) // width * width].T).reshape(3, -1, width)
+    # Most signal leaves here: no axis has the same value at the start of a second, in its middle and at its end.
+    if not ((seconds[:, :, 0] == seconds[:, :, width // 2]) & (seconds[:, :, 0] == seconds[:, :, -1])).any():
+        return np.zeros(values.shape, bool)
     share = (seconds[:, :, 1:] != seconds[:, :, :-1]).mean(axis=2)
     dead = ((share == 0) & (share.max(axis=0) > 0.6)).T
     if not dead.any():
@@ -148,10 +176,9 @@ def dead_axes(values: np.ndarray, rate_hz: float) -> np.ndarray:
     return dead[np.minimum(np.arange(len(values)) // width, len(dead) - 1)] | (dead.any(axis=0) & ~share.any(axis=1))
 
 
-def _evidence(
-    time_s: np.ndarray, values: np.ndarray, starts: np.ndarray, tiles: np.ndarray, limits: _Limits
-) -> dict[int, np.ndarray]:
-    """For each axis, the rows just before which it was stuck. `starts` has the first row of each of the `tiles`."""
+def _evidence(tiles: _Tiles, values: np.ndarray, limits: _Limits) -> dict[int, np.ndarray]:
+    """For each axis, the rows just before which it was stuck."""
+    time_s, starts, numbers = tiles
     firsts = values[starts].clip(-limits.never_sustained, limits.never_sustained)
     lasts = values[starts[1:] - 1].clip(-limits.never_sustained, limits.never_sustained)
     # Most signal leaves here: no axis has the same value at the start of a tile, at its end, and a tile later.
@@ -176,5 +203,5 @@ def _evidence(
             share = np.sum([changes[:, part] for part in parts], axis=0).max(axis=0) / (starts[width:] - starts[:count])
             telling = (ranges.max(axis=0) > limits.gentle) | (share > NOISY_SHARE)
         whole = time_s[starts[width:] - 1] - time_s[starts[:count]] > 0.8 * width * TILE_S
-        stuck[:, width:] |= (ranges == 0) & telling & whole & (tiles[width:] - tiles[:count] <= width + GAP_TILES)
+        stuck[:, width:] |= (ranges == 0) & telling & whole & (numbers[width:] - numbers[:count] <= width + GAP_TILES)
     return {axis: starts[flags] for axis, flags in enumerate(stuck)}

@@ -26,6 +26,7 @@ MAX_LINE_BYTES = 1 << 20
 MAX_GZIP_BYTES, MAX_GZIP_RATIO, MAX_WHOLE_BYTES = 1 << 34, 200, 1 << 27
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;,| "
+NUMBER_OR_DATE = re.compile(r"[-+−]?\d[-+\d.,:eET ]*|nan", re.IGNORECASE)
 
 
 def decode(data: bytes) -> charset_normalizer.CharsetMatch:
@@ -89,7 +90,8 @@ class TextFile:
     @cached_property
     def lines(self) -> list[str]:
         """The first lines."""
-        return re.split(r"\r\n|\r|\n", str(self._head).replace("\0", ""), maxsplit=HEAD_LINES)[:HEAD_LINES]
+        text = str(self._head).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
+        return text.split("\n", HEAD_LINES)[:HEAD_LINES]
 
     def whole(self) -> str:
         """All the text. For small files alone: samples are read with `blocks`."""
@@ -121,13 +123,13 @@ class TextFile:
         return None
 
     def without_header(self, columns: Collection[int]) -> Layout | None:
-        """The layout of a table of numbers with one of these widths. Titles above it must be narrower than it is."""
-        for separator in SEPARATORS:
+        """The layout of a table of numbers with one of these widths, each over 1. Titles above it must be narrower."""
+        lines = self.lines[:12]
+        for separator in (each for each in SEPARATORS if any(each in line for line in lines)):
             widest = 0
-            for number, line in enumerate(self.lines[:12]):
+            for number, line in enumerate(lines):
                 cells = split(line.rstrip(separator + " "), separator)
-                numeric = all(re.fullmatch(r"[-+−]?\d[-+\d.,:eET ]*|nan", cell, re.I) for cell in cells)
-                if numeric and len(cells) in columns and len(cells) > widest:
+                if len(cells) in columns and len(cells) > widest and all(map(NUMBER_OR_DATE.fullmatch, cells)):
                     return Layout(separator, [str(position) for position in range(len(cells))], number)
                 widest = max(widest, len(cells))
                 if widest > max(columns):
@@ -209,7 +211,7 @@ def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], l
             columns=sorted(dtypes),
             null_values=missing,
             quote_char='"' if b'"' in chunk else None,
-            encoding="utf8" if chunk.isascii() else "utf8-lossy",
+            encoding="utf8-lossy",
             truncate_ragged_lines=True,
             missing_columns="insert",
             extra_columns="ignore",

@@ -1,6 +1,6 @@
 """Times each command and its Python call on a small input and on ten times as much, with peak memory and peers.
 
-python benchmarks/speed.py [commands] [peers] [week] [workers] [networks]
+python benchmarks/speed.py [commands] [peers] [reading] [week] [workers] [networks]
 
 The signal is simulated, which serves for speed. Methods are the quick ones, so that this measures ambulo's own work;
 benchmarks/force.py and the evaluations in the manual time the networks' training. Needs `pip install freeze-index`.
@@ -119,7 +119,7 @@ ambulo.screen.train('cohort1', 'screener', folds=0), ambulo.force.train('cohort1
 
 def peers():
     python("""
-import time, pandas, pathlib
+import time
 from freezing.freezeindex import compute_multitaper_fi
 def best(call, times):
     spans = [(time.perf_counter(), call(), time.perf_counter()) for _ in range(times)]
@@ -128,10 +128,22 @@ write('hour.parquet', 60)
 size = np.linalg.norm(ambulo.read_recording('hour.parquet').channels['lower_back_acc'], axis=1).astype(float)
 ours, theirs = best(lambda: ambulo.fog.predict('hour.parquet'), 5), best(lambda: compute_multitaper_fi(size, 100.0), 1)
 print(f'An hour: fog.predict {ours:.3f} s, freeze-index {theirs:.1f} s: {theirs / ours:.0f}x')
+""")
+
+
+def reading():
+    """In turns with its peer. Polars parses on every core and pandas on one, so CPU time is given too."""
+    python("""
+import time, pandas
+def timed(read, path):
+    began = np.array([time.perf_counter(), time.process_time()])
+    read(path)
+    return 1000 * ([time.perf_counter(), time.process_time()] - began)
 for minutes in (4, 10, 40):
     path = ambulo.simulate(f'weargait{minutes}', subjects=1, minutes=minutes, layout='weargait').entries[-1].parts[0].path
-    ours, theirs = best(lambda: ambulo.read_recording(path), 9), best(lambda: pandas.read_csv(path), 9)
-    print(f'WearGait, {path.stat().st_size >> 20} MB: ambulo {ours:.3f} s, pandas {theirs:.3f} s: {theirs / ours:.1f}x')
+    best = np.min([[timed(read, path) for read in (ambulo.read_recording, pandas.read_csv)] for _ in range(9)], axis=0)
+    for clock, (ours, theirs) in zip(('elapsed', 'CPU'), best.T):
+        print(f'WearGait, {path.stat().st_size >> 20} MB, {clock}: ambulo {ours:.0f} ms, pandas {theirs:.0f} ms: {theirs / ours:.1f}x')
 """)
 
 
@@ -158,7 +170,7 @@ def networks():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (commands, peers, week, workers, networks)}
+    parts = {part.__name__: part for part in (commands, peers, reading, week, workers, networks)}
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         for name in sys.argv[1:] or parts:

@@ -112,26 +112,33 @@ def cli(monkeypatch, capsys):
     return run
 
 
-@pytest.fixture
-def browse():
-    """Opens a report in Chromium. Fails on a script error, a dialog, a request or a chart that is not drawn."""
+@pytest.fixture(scope="session")
+def browser():
+    """One Chromium for all tests. Each page has a context of its own, so no storage passes between them."""
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        browser, faults = playwright.chromium.launch(executable_path=chromium), []
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as launched:
+        yield launched
 
-        def open_page(path):
-            page = browser.new_page(offline=True)
-            page.on("pageerror", faults.append)
-            page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-            page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
-            page.goto(path.as_uri())
-            for plot in page.locator(".plot, .timeline").all():
-                plot.locator(".main-svg").first.wait_for()
-            return page
 
-        yield open_page
-        browser.close()
+@pytest.fixture
+def browse(browser):
+    """Opens a report in Chromium. Fails on a script error, a dialog, a request or a chart that is not drawn."""
+    faults = []
+
+    def open_page(path):
+        page = browser.new_page(offline=True)
+        page.on("pageerror", faults.append)
+        page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or faults.append(request.url))
+        page.goto(path.as_uri())
+        for plot in page.locator(".plot, .timeline").all():
+            plot.locator(".main-svg").first.wait_for()
+        return page
+
+    yield open_page
+    for context in browser.contexts:
+        context.close()
     assert not faults

@@ -39,7 +39,7 @@ QUICK = {
     **dict.fromkeys(["gradient-boosting", "xgboost"], {"tokens": "bands", "capacity": 0.1}),  # noqa: RUF024
 }
 CASES = [
-    pytest.param((job, name), id=f"{job}-{name}", marks=pytest.mark.xdist_group(f"{job}-{name}"))
+    pytest.param((job, name), id=f"{job}-{name}")
     for job in JOBS
     for name in import_module(f"ambulo.{job}.methods").METHODS.listed
 ]

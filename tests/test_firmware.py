@@ -44,10 +44,7 @@ int main(void) {
 }
 """
 
-pytestmark = [
-    pytest.mark.skipif(not (shutil.which("cc") and shutil.which("make")), reason="cc or make is not on PATH"),
-    pytest.mark.xdist_group("firmware"),
-]
+pytestmark = pytest.mark.skipif(not (shutil.which("cc") and shutil.which("make")), reason="cc or make is not on PATH")
 
 
 def make(folder, *targets):

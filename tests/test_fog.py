@@ -24,7 +24,7 @@ QUICK = {"gru": QUICK_GRU, "trees": QUICK_TREES, "transformer": QUICK_TRANSFORME
 SHIPPED = {"fog-lower-back": "lower_back", "fog-leg": "shank_l"}
 
 
-@pytest.fixture(scope="module", params=[pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in METHODS.listed])
+@pytest.fixture(scope="module", params=list(METHODS.listed))
 def model(request, cohort):
     people = cohort.only(cohort.subjects[:4])
     return fog.train(people, method=request.param, sites=["lower_back"], settings=QUICK.get(request.param))

@@ -18,8 +18,6 @@ import pytest
 
 import ambulo
 
-pytestmark = pytest.mark.xdist_group("snapshots")
-
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 ROWS_KEPT, ITEMS_KEPT = 4, 3
 RIDGE = "--method ridge --set features=60 --set samples=2000"

@@ -12,7 +12,7 @@ os.environ.setdefault("LOKY_MAX_CPU_COUNT", "1")
 import joblib
 import numpy as np
 import pytest
-from helpers import of_tasks, wearing
+from helpers import of_tasks, wearing, without_measuring
 from hypothesis import HealthCheck, settings
 
 import ambulo
@@ -43,6 +43,13 @@ def activity_found_once():
         return found[key] if key in found else found.setdefault(key, find(recording))
 
     features.find_activity = once
+
+
+@pytest.fixture
+def cue_alone():
+    """For a test that asserts nothing of the measuring model."""
+    with without_measuring():
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -115,7 +122,8 @@ def cli(monkeypatch, capsys):
 @pytest.fixture(scope="session")
 def browser():
     """One Chromium for all tests. Each page has a context of its own, so no storage passes between them."""
-    if not (chromium := shutil.which("chromium")):
+    # The shell draws a page in half the time, since it has no window to draw around it.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
     from playwright.sync_api import sync_playwright
 

@@ -1,7 +1,9 @@
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import polars as pl
+import pytest
 
 from ambulo import ReadOptions, read_study
 from ambulo.core.recording import SITES
@@ -55,3 +57,13 @@ def wearing(study, *sites):
 
 def first_seconds(study, task, seconds):
     return replace(study, entries=tuple(replace(e, end_s=seconds) for e in study.entries if e.task == task))
+
+
+@contextmanager
+def without_measuring():
+    """`fog.train` and `fog.evaluate` leave out the part that measures, which is slow to fit and no part of the cue."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ambulo.fog.training.example_of", lambda *_, **__: None)
+        patch.setattr("ambulo.fog.training.fit_measuring", lambda *_: {})
+        patch.setattr("ambulo.fog.evaluation._Evaluation.measure", lambda *_: {})
+        yield

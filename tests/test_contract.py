@@ -65,6 +65,7 @@ class Case:
         if name == "xgboost":  # Its leaves need more weight than six people have.
             self.seen = for_screening(ambulo.simulate(folder.parent / "more", subjects=16, minutes=0.5, seed=1))
         self.model = self.train(folder)
+        self.predictions = self.predict(self.model)
 
     def train(self, out=None, seed=0):
         return self.job.train(self.seen, out, method=self.name, settings=self.settings, seed=seed, **self.more)
@@ -79,21 +80,20 @@ def case(request, cohort, tmp_path_factory):
 
 
 def test_it_predicts_finite_values_that_vary(case):
-    predictions = case.predict(case.model)
-    assert set(predictions["subject"]) == set(case.unseen.subjects)
-    for column in predictions.select(pl.col(pl.Float32, pl.Float64)):
+    assert set(case.predictions["subject"]) == set(case.unseen.subjects)
+    for column in case.predictions.select(pl.col(pl.Float32, pl.Float64)):
         assert column.is_finite().all() and column.n_unique() > 1
 
 
 def test_a_saved_model_predicts_the_same_and_holds_no_pickle(case):
-    assert_frame_equal(case.predict(load_model(case.folder)), case.predict(case.model))
+    assert_frame_equal(case.predict(load_model(case.folder)), case.predictions)
     assert {path.suffix for path in case.folder.iterdir()} <= {".json", ".onnx", ".safetensors", ".html"}
     facts = json.loads((case.folder / "model.json").read_text())
     assert facts["format_version"] == 1 and facts["method"] == case.name and facts["training"]["seed"] == 0
 
 
 def test_the_same_seed_gives_the_same_model(case):
-    assert_frame_equal(case.predict(case.train()), case.predict(case.model))
+    assert_frame_equal(case.predict(case.train()), case.predictions)
 
 
 def test_it_is_scored_on_new_people_and_refuses_those_it_trained_on(case):

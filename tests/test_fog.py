@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import polars as pl
 import pytest
-from helpers import QUICK_GRU, QUICK_TRANSFORMER, QUICK_TREES, at_rest, write_table
+from helpers import QUICK_GRU, QUICK_TRANSFORMER, QUICK_TREES, at_rest, wearing, without_measuring, write_table
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
@@ -26,8 +26,9 @@ SHIPPED = {"fog-lower-back": "lower_back", "fog-leg": "shank_l"}
 
 @pytest.fixture(scope="module", params=list(METHODS.listed))
 def model(request, cohort):
-    people = cohort.only(cohort.subjects[:4])
-    return fog.train(people, method=request.param, sites=["lower_back"], settings=QUICK.get(request.param))
+    people = wearing(cohort, "lower_back").only(cohort.subjects[:4])
+    with without_measuring():
+        return fog.train(people, method=request.param, sites=["lower_back"], settings=QUICK.get(request.param))
 
 
 def test_gru_alone_gets_a_small_cue_and_every_model_gives_one_that_runs(model, walk):
@@ -114,11 +115,13 @@ def test_cue_scores_on_a_worked_example():
     assert measures.lead_times_s(ticks).tolist() == [-2]
 
 
+@pytest.mark.usefixtures("cue_alone")
 def test_no_fit_sees_a_tested_person_even_in_further_data(cohort, monkeypatch):
     trained, fit = [], folds.fit
     monkeypatch.setattr(
         folds, "fit", lambda m, seen, *rest: trained.append({s.person.subject for s in seen}) or fit(m, seen, *rest)
     )
+    cohort = wearing(cohort, "shank_l")
     tested = cohort.only(cohort.subjects[:4])
     renamed = replace(cohort, entries=tuple(replace(e, subject=f"other {e.subject}") for e in cohort.entries))
     outcome = fog.evaluate(tested, methods=["freeze-index"], folds=2, also_train=[renamed])
@@ -139,8 +142,8 @@ def test_no_fit_sees_a_tested_person_even_in_further_data(cohort, monkeypatch):
         (["--model", "nowhere"], "no model.json"),
     ],
 )
-def test_usage_errors(cli, cohort, tmp_path, arguments, message):
-    code, _, error = cli("fog", "evaluate", cohort.path, "--out", tmp_path, *arguments)
+def test_usage_errors(cli, walks, tmp_path, arguments, message):
+    code, _, error = cli("fog", "evaluate", walks, "--out", tmp_path, *arguments)
     assert code == 2 and message in error
 
 
@@ -155,6 +158,7 @@ def test_a_model_never_replaces_other_files(tmp_path, model):
         ambulo.load_model(tmp_path / "model")
 
 
+@pytest.mark.usefixtures("cue_alone")
 def test_scores_agree_with_the_independent_scorer(data, tmp_path, browse):
     if not (scorer := data.parent / "tools/score.py").exists():
         pytest.skip("there is no tools/score.py beside AMBULO_DATA")

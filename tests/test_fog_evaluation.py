@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from helpers import wearing
 
 import ambulo
 from ambulo import InputError, fog
@@ -23,6 +24,11 @@ from ambulo.fog.training import measuring_files
 from ambulo.workflow.loading import Ledger
 
 QUICK = {"methods": "freeze-index", "compute": ambulo.Compute(jobs=1)}
+
+
+@pytest.fixture(scope="module")
+def cohort(cohort):
+    return wearing(cohort, "lower_back", "shank_l")
 
 
 @pytest.fixture
@@ -103,10 +109,14 @@ def test_a_patients_tested_block_is_hidden_from_the_measuring_model(cohort):
                 assert np.all(abs(own.features.time_s[own.judged][:, None] - tested_s) >= 9.5)
 
 
+@pytest.fixture(scope="module")
+def model_of_north(cohort):
+    return fog.train(cohort.only(cohort.subjects[:3]), method="freeze-index", sites="lower_back")
+
+
 @pytest.mark.parametrize("measures", [True, False])
-def test_a_models_held_out_episodes_are_those_of_analyze(cohorts, tmp_path, measures):
-    north, south = cohorts
-    model = fog.train(north, method="freeze-index", sites="lower_back")
+def test_a_models_held_out_episodes_are_those_of_analyze(cohorts, model_of_north, tmp_path, measures):
+    model, (_, south) = model_of_north, cohorts
     assert measurer.measures(model)
     if not measures:
         model = replace(model, files={name: model.files[name] for name in model.files.keys() - measuring_files(model)})

@@ -133,6 +133,7 @@ def test_augmentation_changes_just_its_share():
     assert targets.sum(axis=1) == pytest.approx(1)
 
 
+@pytest.mark.usefixtures("cue_alone")
 def test_the_paper_protocol_shows_the_personal_one_beside_it(patients, tmp_path, browse):
     outcome = ambulo.fog.evaluate(
         patients, tmp_path, methods=["trees"], protocol="paper", folds=3, settings=QUICK_TREES

@@ -206,9 +206,9 @@ def test_the_search_finds_the_one_sensor_that_is_not_noise(walking, tmp_path, br
         assert forced.tables["sets"]["sites"].to_list() == ["wrist_l", "wrist_l+shank_l"]
 
 
-def test_tuning_and_the_intra_protocol_run(cli, walking, tmp_path):
+def test_tuning_and_the_intra_protocol_run(cli, walking, walks, tmp_path):
     quick = "--method", "ridge", "--sites", "shank_l", "--set", "samples=2000", "--set", "features=50", "--folds", 2
-    assert cli("force", "tune", walking.path, "--out", tmp_path, "--trials", 2, *quick)[0] == 0
+    assert cli("force", "tune", walks, "--out", tmp_path, "--trials", 2, *quick)[0] == 0
     assert "penalty" in (tmp_path / "best.toml").read_text()
     assert cli("force", "evaluate", walking.path, "--out", tmp_path, "--protocol", "intra", *quick)[0] == 0
     assert "nothing about someone new" in (tmp_path / "report.html").read_text()

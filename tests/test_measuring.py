@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from helpers import wearing
 from scipy.spatial.transform import Rotation
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
@@ -37,8 +38,13 @@ def shaking(frequency_hz, size_m_s2, direction, duration_s=30, rate_hz=100):
 
 
 @pytest.fixture(scope="module")
+def cohort(cohort):
+    return wearing(cohort, "lower_back", "shank_r")
+
+
+@pytest.fixture(scope="module")
 def examples(cohort):
-    return load_examples(ambulo.read_study(cohort), "lower_back")
+    return load_examples(cohort, "lower_back")
 
 
 @pytest.fixture(scope="module")
@@ -139,7 +145,7 @@ def test_a_leg_reads_much_the_same_without_its_gyroscope(data):
 
 
 def test_only_a_model_of_legs_alone_gets_a_judge_of_its_own_for_the_trunk(cohort, examples, files):
-    of_legs = fit(load_examples(ambulo.read_study(cohort), "shank_r")[2:])
+    of_legs = fit(load_examples(cohort, "shank_r")[2:])
     model, frozen = Measurer(of_legs), np.concatenate([own.frozen for own in examples[:2]]) == 1
     chance = np.concatenate([model.chance(own.features) for own in examples[:2]])
     assert "measuring-trunk.onnx" in of_legs.keys() - files.keys()

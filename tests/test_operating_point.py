@@ -136,8 +136,8 @@ def test_export_and_stream_print_the_same_point(cli, tmp_path):
     assert "7 held-out people" in str(view.__rich__().renderable.renderables[-1])
 
 
-def test_train_prints_and_draws_the_point_and_names_nobody(cli, walks, cohort, tmp_path, monkeypatch):
-    monkeypatch.setattr("ambulo.fog.training.fit_measuring", lambda *_: {})  # Slow, and no part of the cue.
+@pytest.mark.usefixtures("cue_alone")
+def test_train_prints_and_draws_the_point_and_names_nobody(cli, walks, cohort, tmp_path):
     options = ["--method", "freeze-index", "--sites", "lower_back", "--jobs", 1]
     code, printed, _ = cli("fog", "train", walks, "--out", tmp_path / "model", *options)
     model = ambulo.load_model(tmp_path / "model")

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from helpers import without_measuring
 
 import ambulo
 from ambulo import InputError
@@ -16,10 +17,7 @@ from ambulo.io.quality import passage_fingerprints
 
 
 def train(study):
-    """A model from nothing, without the part that measures, which is slow to fit."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "fit_measuring", lambda *_: {})
-        patch.setattr(training, "example_of", lambda *_, **__: None)
+    with without_measuring():
         return ambulo.fog.train(study, method="freeze-index", sites="lower_back")
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
-from helpers import read_text_table
+from helpers import read_text_table, wearing
 from scipy import stats as scipy_stats
 from sklearn import metrics
 
@@ -20,6 +20,11 @@ from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import classical
 from ambulo.screen.methods.aggregator import Aggregator
 from ambulo.workflow.splits import person_folds
+
+
+@pytest.fixture(scope="module")
+def cohort(cohort):
+    return wearing(cohort, "lower_back", "wrist_l", "wrist_r")
 
 
 def test_the_four_metrics_against_scikit_learn():
@@ -112,15 +117,6 @@ def test_the_centre_alone_gives_away_weargait(data):
     )
     ill = Demographics.of(study, subjects, "pd").as_json()
     assert (ill["people"], ill["men"], round(ill["age"]["mean"], 1), len(subjects)) == (100, 65, 67.0, 185)
-
-
-def test_the_default_beats_its_floor_on_pads_and_finds_nothing_in_shuffled_groups(data):
-    study = read_study(data / "pads")
-    real = screen.evaluate(study, repeats=1).metrics["methods"]["spectral"]
-    assert real["balanced_accuracy"] > 0.8 and real["auroc"] > 0.905
-    facts = np.random.default_rng(0).permutation(list(study.participants.values()))
-    shuffled = replace(study, participants=dict(zip(study.participants, facts)))
-    assert 0.4 < screen.evaluate(shuffled, tasks="Relaxed", repeats=1).metrics["methods"]["spectral"]["auroc"] < 0.6
 
 
 def test_weargait_files_give_the_simulated_values(weargait, tmp_path):

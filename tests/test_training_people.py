@@ -46,6 +46,7 @@ def open_digest(subject):
     return sha256(subject.casefold().encode()).hexdigest()[:12]
 
 
+@pytest.mark.usefixtures("cue_alone")
 def test_cohorts_that_share_ids_are_different_people(cohort, halves):
     first, second = halves
     halves = first, renamed(second, ["P4", "P3", "p2", "P1"])
@@ -67,6 +68,7 @@ def test_those_who_share_an_id_share_a_fold(halves):
 
 
 @pytest.mark.parametrize("different_people", [False, True])
+@pytest.mark.usefixtures("cue_alone")
 def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monkeypatch, different_people):
     trained, fit = [], folds.fit
     monkeypatch.setattr(
@@ -83,6 +85,7 @@ def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monke
 
 @pytest.mark.parametrize(("job", "arguments"), [("fog", QUICK), ("screen", {"folds": 0, "sites": "lower_back"})])
 @pytest.mark.parametrize("form", ["two cohorts", "two ids", "one id"])
+@pytest.mark.usefixtures("cue_alone")
 def test_a_recording_that_comes_twice_is_refused(cohort, tmp_path, job, arguments, form):
     own = cohort.only(cohort.subjects[:1])
     copies = {"two ids": renamed(own, ["other"]).entries, "one id": own.entries}.get(form, ())
@@ -107,6 +110,7 @@ def test_copies_whose_labels_disagree_are_scored_but_never_trained_on(cohort, mo
     assert protocol == "personal" or {first.name, "copy"} <= set(outcome.predictions["recording"])
 
 
+@pytest.mark.usefixtures("cue_alone")
 def test_site_chooses_the_sensor(cohort):
     assert ambulo.fog.train(cohort, **QUICK).sites != ("lower_back",)
     for job, arguments in ((ambulo.fog, QUICK), (ambulo.screen, {"folds": 0})):
@@ -122,6 +126,7 @@ def test_everyone_is_used_whichever_leg_wore_the_sensor(data):
     assert ambulo.fog.evaluate(study, methods="freeze-index", folds=2).metrics["people"] == 8
 
 
+@pytest.mark.usefixtures("cue_alone")
 def test_only_the_user_who_trained_a_model_can_check_an_id(halves, tmp_path, monkeypatch):
     ambulo.fog.train(replace(halves[0], path=tmp_path / "Jane Doe"), tmp_path / "model", **QUICK)
     text = (tmp_path / "model" / "model.json").read_text()

@@ -19,6 +19,11 @@ GRAPH_FILE, WEIGHTS_FILE = "model.onnx", "weights.safetensors"
 
 @lru_cache(maxsize=4)
 def session(graph: bytes) -> Any:
+    """As `new_session`, kept for the few graphs that ran last."""
+    return new_session(graph)
+
+
+def new_session(graph: bytes) -> Any:
     """An ONNX Runtime session for the graph, on one thread: the runner spreads work over cores."""
     import onnxruntime
 

@@ -1,11 +1,12 @@
 """A freeze is an attempt to walk in which the steps fail. Each half of that has its own judges."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from ambulo.fog.measuring.features_context import INPUT_NAMES
-from ambulo.models.graph import session
+from ambulo.models.graph import new_session
 
 TREES_SHARE = 0.6
 """Of the log odds that steps fail, beside those of the linear judge."""
@@ -16,6 +17,8 @@ GOING_ON, BEYOND_DOUBT, LEG_BEYOND_DOUBT = -0.6, 1.2, 0.0
 easily takes other movement for failing steps."""
 LEAST_SWING = -1.6
 """Of `gyr_swing`: a leg that still swings by about 2 degrees. While it does, a freeze can go on."""
+# Judges are small and take turns, so those of both shipped models are kept, apart from the larger graphs.
+_session = lru_cache(maxsize=12)(new_session)
 
 
 def column(inputs: np.ndarray, name: str) -> np.ndarray:
@@ -51,7 +54,7 @@ def log_odds(graph: bytes, inputs: np.ndarray) -> np.ndarray:
     ----------
     inputs : ndarray of float32, shape (ticks, len(INPUT_NAMES))
     """
-    return session(graph).run(None, {"inputs": inputs})[0].ravel()
+    return _session(graph).run(None, {"inputs": inputs})[0].ravel()
 
 
 class Judges(NamedTuple):

@@ -7,7 +7,7 @@ from hashlib import sha256
 
 import numpy as np
 import pytest
-from helpers import wearing
+from helpers import of_tasks, wearing
 
 import ambulo
 from ambulo import InputError, ReadOptions, load_model
@@ -87,6 +87,7 @@ def test_further_data_is_kept_from_just_the_folds_that_test_its_id(halves, monke
 @pytest.mark.parametrize("form", ["two cohorts", "two ids", "one id"])
 @pytest.mark.usefixtures("cue_alone")
 def test_a_recording_that_comes_twice_is_refused(cohort, tmp_path, job, arguments, form):
+    cohort = of_tasks(cohort, "SelfPace")
     own = cohort.only(cohort.subjects[:1])
     copies = {"two ids": renamed(own, ["other"]).entries, "one id": own.entries}.get(form, ())
     people = {**cohort.participants, "other": cohort.participants[own.subjects[0]]}
@@ -112,6 +113,7 @@ def test_copies_whose_labels_disagree_are_scored_but_never_trained_on(cohort, mo
 
 @pytest.mark.usefixtures("cue_alone")
 def test_site_chooses_the_sensor(cohort):
+    cohort = of_tasks(cohort, "SelfPace")
     assert ambulo.fog.train(cohort, **QUICK).sites != ("lower_back",)
     for job, arguments in ((ambulo.fog, QUICK), (ambulo.screen, {"folds": 0})):
         assert job.train(cohort, options=ReadOptions(site="lower_back"), **arguments).sites == ("lower_back",)

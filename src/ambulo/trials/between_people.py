@@ -9,8 +9,8 @@ from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.tables import Schema
 from ambulo.trials.cohort import Cohort
-from ambulo.trials.summary import visits_in_order
 from ambulo.trials.tables import DESCRIPTIVES, VALIDITY, VALIDITY_PAIRS
+from ambulo.workflow.visit_order import visits_in_order
 
 
 def descriptives(cohort: Cohort) -> pl.DataFrame:

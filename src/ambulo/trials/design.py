@@ -12,8 +12,9 @@ from ambulo.core.study import natural_order
 from ambulo.io.tabular.columns import plain
 from ambulo.trials.endpoints import is_ours
 from ambulo.trials.record import Design, Endpoint
-from ambulo.trials.summary import Sheet, in_order, visits_in_order
+from ambulo.trials.summary import Sheet, in_order
 from ambulo.workflow.pairing import FACTORS
+from ambulo.workflow.visit_order import visits_in_order
 
 Detect = float | str | Sequence[float | str] | Mapping[str, float]
 _REFERENCES = (

@@ -22,10 +22,11 @@ from ambulo.trials.endpoints import choose, passed_over, read_dictionary
 from ambulo.trials.matching import Beside, Matcher
 from ambulo.trials.record import Design, Results
 from ambulo.trials.sizing import Spread, sample_sizes
-from ambulo.trials.summary import Sheet, in_order, read_summary, visits_in_order
+from ambulo.trials.summary import Sheet, in_order, read_summary
 from ambulo.trials.tables import DESCRIPTIVES, EFFECTS, LEFT_OUT, PAIRS, SAMPLE_SIZE, SCHEMAS
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.summaries import SHARED_TASKS, with_dictionary
+from ambulo.workflow.visit_order import visits_in_order
 
 Names = str | Sequence[str] | None
 FILES = (

@@ -10,8 +10,8 @@ import polars as pl
 from ambulo import stats
 from ambulo.trials.cohort import Cohort
 from ambulo.trials.record import Endpoint
-from ambulo.trials.summary import visits_in_order
 from ambulo.trials.tables import SAMPLE_SIZE
+from ambulo.workflow.visit_order import visits_in_order
 
 FEW_PEOPLE = 20
 """An SD from fewer is off by a sixth or more one time in three, and the number of people by twice that."""

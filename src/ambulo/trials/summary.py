@@ -1,6 +1,5 @@
 """A table with a row for each person, visit and condition, as `analyze` wrote it or as someone typed it."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -147,13 +146,3 @@ def _check_zeros(path: Path, subjects: Sequence[str]) -> None:
                 f"{path}: subjects {subject} and {other} differ only in leading zeros, which spreadsheets drop. "
                 "Spell each person one way."
             )
-
-
-def visits_in_order(visits: Iterable[str]) -> list[str]:
-    """In natural order, but with words such as screening and baseline first."""
-    early = (r"screen.*|run_?in", r"base.*|bl|pre(_.*|test)?|before|test")
-
-    def rank(visit: str) -> int:
-        return next((place for place, words in enumerate(early) if re.fullmatch(words, plain(visit))), len(early))
-
-    return sorted(in_order(visits), key=rank)

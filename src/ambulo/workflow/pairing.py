@@ -5,8 +5,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ambulo.core.errors import InputError
-from ambulo.core.study import Entry, Study, natural_order
+from ambulo.core.study import Entry, Study
 from ambulo.workflow.job import Measured, NoValue
+from ambulo.workflow.visit_order import visit_order
 
 FACTORS = ("condition", "visit", "task")
 
@@ -85,7 +86,7 @@ def second_came_first(pairs: Sequence[Pair], factor: str) -> float:
     sides = [[own.identity for pair in pairs for own in pair[place]] for place in (0, 1)]
     for column in {"condition": ("period", "visit"), "task": ("period",)}.get(factor, ()):
         if all(own[column] for side in sides for own in side):
-            first, second = ([natural_order(own[column]) for own in side] for side in sides)
+            first, second = ([visit_order(own[column]) for own in side] for side in sides)
             if max(second) < min(first) or max(first) < min(second):
                 return float(second[0] < first[0])
     return float("nan")

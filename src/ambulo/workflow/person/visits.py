@@ -1,11 +1,10 @@
 """What is known of each person's visits, sorted by person so that a page is never handed anyone else's."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ambulo.core.study import Study, natural_order
+from ambulo.core.study import Study
 from ambulo.core.tables import Row
 from ambulo.workflow.job import Measured, NoValue
 from ambulo.workflow.pairing import Candidate
@@ -14,8 +13,8 @@ from ambulo.workflow.person.days import Hours, dated, hours_of
 from ambulo.workflow.person.declared import ForPerson, Plain
 from ambulo.workflow.scanning import Scan
 from ambulo.workflow.summaries import Part, by_occasion
+from ambulo.workflow.visit_order import visit_order
 
-_BEFORE_THE_REST = ("screen", "base", "pre", "before")
 MAX_NAME_LETTERS = 20
 
 
@@ -143,7 +142,6 @@ def _in_order(visits: Sequence[Visit]) -> list[Visit]:
 
     def key(visit: Visit) -> tuple[object, ...]:
         start_s = min(own.start_s or 0 for own in visits if own.name == visit.name) if all_dated else 0
-        early = [not re.match(word, visit.name, re.IGNORECASE) for word in _BEFORE_THE_REST]
-        return start_s, early, natural_order(visit.name), visit.name
+        return start_s, visit_order(visit.name), visit.name
 
     return sorted(visits, key=key)

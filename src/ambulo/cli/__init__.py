@@ -1,5 +1,6 @@
 """Arguments in, exit code out. Every command is a thin call of a public function, imported only when it runs."""
 
+import io
 import signal
 import sys
 import threading
@@ -39,6 +40,8 @@ def main() -> None:
     """Run the command line. Bad input exits with 2 and one message."""
     from ambulo.cli.commands import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # As stderr does: a name that the terminal cannot show is no fault.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with _unwinding_on_signals():
             app(prog_name="ambulo")

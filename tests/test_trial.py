@@ -13,6 +13,7 @@ from statsmodels.stats.power import TTestIndPower, TTestPower
 
 import ambulo
 from ambulo import InputError
+from ambulo.stats import sd_interval
 
 
 def made_by_hand(people=24, visits=("0", "1"), conditions=("",)):
@@ -259,3 +260,18 @@ def test_the_summary_rules_and_alone_says_what_it_cannot_see(analysed, tmp_path)
     summary.with_columns(pl.col("percent_time_frozen") + 1).write_csv(tmp_path / "summary.csv")
     value, said = first_value()
     assert value == pytest.approx(pooled + 1) and "Values of 7 were changed" in said
+
+
+def test_a_sample_size_has_the_interval_of_its_sd(run):
+    frame = made_by_hand(10)
+    sizes = run(frame, arm="arm", baseline=0, covariate="age", detect={"speed": 0.4})["sample_size"]
+    fit, _ = ancova(wide(frame))
+    sds = np.sqrt(fit.ssr / stats.chi2.ppf([0.975, 0.025], fit.df_resid))
+    ends = [np.ceil(TTestIndPower().solve_power(0.4 / sd, alpha=0.05, power=0.8)) for sd in sds]
+    assert sizes["n_80_low", "n_80_high", "total_80_high"].rows() == [(*ends, 2 * ends[1])]
+
+
+def test_the_interval_of_an_sd_from_six_people_holds_the_truth_19_times_in_20():
+    sds = np.random.default_rng(0).normal(size=(4000, 6)).std(axis=1, ddof=1)
+    low, high = np.transpose([sd_interval(sd, 5) for sd in sds])
+    assert [np.mean(low > 1), np.mean(high < 1)] == pytest.approx([0.025, 0.025], abs=0.008)

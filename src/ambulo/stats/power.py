@@ -28,6 +28,14 @@ def _people(difference: float, sd: float, power: float, groups: int) -> int | No
     return sizes[place] if place < len(sizes) else None
 
 
+def sd_interval(sd: float, freedom: float) -> tuple[float, float]:
+    """The 95% interval of the SD of normal values, by the chi-squared distribution with these degrees of freedom."""
+    from scipy import special
+
+    low, high = sd * np.sqrt(freedom / special.chdtri(freedom, [0.025, 0.975]))
+    return float(low), float(high)
+
+
 def people_for_paired(difference: float, sd: float, power: float) -> int | None:
     """The fewest people with which a paired t test finds `difference`, where their differences have this `sd`.
 

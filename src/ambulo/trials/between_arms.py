@@ -108,7 +108,7 @@ def _rows(
             )
     for visit, effect in zip(visits, found.contrasts[cohort.arms[1]].visits):
         words = "people within an arm" + f" at visit {visit}" * bool(visit) + f", given {adjusted}" * bool(adjusted)
-        spreads.append(Spread(endpoint, "parallel", words, effect.sd, effect.n, condition))
+        spreads.append(Spread(endpoint, "parallel", words, effect.sd, effect.n, effect.freedom, condition))
 
 
 def _list_the_missing(cohort: Cohort, endpoint: Endpoint, condition: str | None, course: _Course) -> None:

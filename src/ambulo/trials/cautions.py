@@ -83,7 +83,10 @@ def headline(results: Results) -> Iterator[str]:
             count = f"{(tested < 0.05).sum()} of {len(tested)}"
             yield f"{name}: {count} have a p below 0.05 after Holm's correction{reference}"
     if "sample_size" in tables:
-        yield f"sample size: {_range(tables['sample_size']['total_80'], 'people in all for 80% power:', 'd')}"
+        sizes = tables["sample_size"]
+        ends = pl.concat([sizes["total_80_low"], sizes["total_80_high"]])
+        doubt = f"; {_range(ends, 'within the 95% interval of the SD:', 'd')}" if ends.count() else ""
+        yield f"sample size: {_range(sizes['total_80'], 'people in all for 80% power:', 'd')}{doubt}"
     if len(tables) == 2:
         yield "Nothing was tested. Give --retest, --arm, --compare, --against or --detect."
     if tables["left_out"].height:

@@ -135,7 +135,8 @@ def _other_analyses(results: Results, cite: _Citations) -> Iterator[str]:
     if "sample_size" in results.tables:
         yield (
             "Sample sizes are the fewest people with which a two-sided t test at 5% has 80% or 90% power, by the "
-            "noncentral t distribution and the SD observed here, with no allowance for dropout."
+            "noncentral t distribution and the SD observed here, with no allowance for dropout. Their intervals are "
+            "the sizes at the ends of that SD's 95% chi-squared interval."
         )
 
 

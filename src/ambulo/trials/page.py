@@ -118,8 +118,12 @@ def _results(results: Results, drawn: Mapping[str, Mapping[str, Drawing]]) -> li
     reliability = _table(results, tables.RELIABILITY, "Agreement between the visits", agreement, noise)
     rho = {"rho": ("low", "high", "Spearman's ρ (95% CI)")}
     validity = _table(results, tables.VALIDITY, "Correlations", rho, family)
-    sizes = "80% and 90% are the power: people in each arm, or in all if paired. Add people for dropout."
-    sample_size = _table(results, tables.SAMPLE_SIZE, "People needed", {}, sizes)
+    sizes = (
+        "80% and 90% are the power: people in each arm, or in all if paired. The interval is what the SD's own 95% "
+        "interval gives. Add people for dropout."
+    )
+    needed = {"n_80": ("n_80_low", "n_80_high", "80% (95% CI)")}
+    sample_size = _table(results, tables.SAMPLE_SIZE, "People needed", needed, sizes)
     median = {"median": ("q1", "q3", "Median (IQR)")}
     descriptives = _table(results, tables.DESCRIPTIVES, "Every endpoint at every visit", median, "", folded=True)
     return [

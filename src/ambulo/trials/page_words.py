@@ -27,7 +27,7 @@ def numbers(*values: float | None) -> list[str]:
     sizes = [abs(value) for value in values if value and math.isfinite(value)] or [0]
     decimals = decimals_for(max(sizes))
     decimals = min(decimals + 2, max(decimals, decimals_for(min(sizes)) - 2))
-    return [shown(value, f"z.{decimals}f") for value in values]
+    return [shown(value, "d" if isinstance(value, int) else f"z.{decimals}f") for value in values]
 
 
 def estimated(value: float | None, low: float | None, high: float | None) -> str:

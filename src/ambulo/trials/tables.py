@@ -149,6 +149,10 @@ SAMPLE_SIZE = Schema(
         Column("sd_of", str, "", "What sd is the standard deviation of.", "SD of"),
         replace(_N, definition="How many people sd rests on.", heading="People seen"),
         *(_CONDITION, _UNIT, _NOTE),
+        Column("n_80_low", int, "", "n_80 if the true SD is at the low end of its 95% interval."),
+        Column("n_80_high", int, "", "The same at the high end."),
+        Column("total_80_low", int, "", "total_80 if the true SD is at the low end of its 95% interval."),
+        Column("total_80_high", int, "", "The same at the high end."),
     ),
 )
 LEFT_OUT = Schema(

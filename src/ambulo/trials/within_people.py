@@ -30,8 +30,8 @@ def reliability(cohort: Cohort, spreads: list[Spread]) -> dict[Schema, pl.DataFr
         about = {"endpoint": endpoint.name, "condition": condition or None, "subject": cohort.people["subject"]}
         pairs.append(RETEST_PAIRS.frame(**about, first=first, second=second).drop_nulls("first"))
         words = f"each person's change from visit {one} to {other}"
-        spreads.append(Spread(endpoint, "paired", words, change.sd, change.n, condition))
-        spreads.append(Spread(endpoint, "parallel", words, change.sd, change.n, condition))
+        spreads.append(Spread(endpoint, "paired", words, change.sd, change.n, change.freedom, condition))
+        spreads.append(Spread(endpoint, "parallel", words, change.sd, change.n, change.freedom, condition))
     return {RELIABILITY: RELIABILITY.from_rows(rows), RETEST_PAIRS: pl.concat(pairs)}
 
 
@@ -55,7 +55,9 @@ def comparisons(cohort: Cohort, spreads: list[Spread]) -> tuple[pl.DataFrame, pl
         values = {"first": first, "second": second, "difference": second - first}
         own = PAIRS.frame(**about, subject=cohort.people["subject"], **values, came_first=order.tolist())
         pairs.append(own.drop_nulls("first"))
-        spreads.append(Spread(endpoint, "paired", f"each person's {contrast}", effect.sd, effect.n, None))
+        spreads.append(
+            Spread(endpoint, "paired", f"each person's {contrast}", effect.sd, effect.n, effect.freedom, None)
+        )
     return EFFECTS.from_rows(rows), pl.concat(pairs)
 
 

@@ -17,12 +17,13 @@ from ambulo.io.output import check_outputs
 from ambulo.io.quality import recording_fingerprint
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import ModelLike, load_model
+from ambulo.models.roster import Roster
 from ambulo.run.memory import release_freed_memory
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow import summaries
 from ambulo.workflow.analysis_page import page
 from ambulo.workflow.comparison import with_holm
-from ambulo.workflow.job import Findings, Job, JobModule, NoValue, Request, TakesCorrections, Unasked, with_value
+from ambulo.workflow.job import Findings, Job, JobModule, NoValue, Request, TakesCorrections, with_value
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.pairing import check_factor
@@ -104,16 +105,25 @@ def analyze(
         check_factor(study, factor)
     request = Request(study, None, options or ReadOptions(), [rules], calibrate)
     ready, skipped_jobs = _prepare(modules, as_list(models), request)
+    asked = [name for name, job in ready.items() if not getattr(job, "unasked", False)]
 
     runner, ledger = Runner(folder, compute), Ledger()
     scans = scan_study(runner, ready, study, ledger)
     try:
-        findings, failed_jobs = _conclude(_corrected(ready, study, scans, corrected), study, scans, ledger)
+        concluded, failed = _conclude(_corrected(ready, study, scans, corrected), study, scans, ledger.roster)
+        missing = {name: _without_value(name, study, scans) for name in asked}
+        if not concluded:
+            unusable = [own for name in asked for own in missing[name] or [Failure(name, failed[name])]]
+            raise Ledger(skipped=unusable).nothing_usable(study)
     except InputError:
         runner.forget()
         raise
-    skipped_jobs += failed_jobs
-    ready = {name: job for name, job in ready.items() if not (isinstance(job, Unasked) and name in dict(failed_jobs))}
+    skipped_jobs += [Failure(name, f"no recording can be used: {why}") for name, why in failed.items()]
+    for name, own in missing.items():
+        if name in concluded or len({reason for _, reason in own}) > 1:  # Otherwise the job's own line says it all.
+            for recording, reason in own:
+                ledger.note(recording, f"{name}: {reason}" if len(ready) > 1 else reason, True)
+    findings = list(concluded.values())
     parts = [summaries.summarise(study, found, factors) for found in findings]
     compared = with_holm([part.comparison for part in parts])
 
@@ -127,7 +137,7 @@ def analyze(
     if folder:
         texts = {name: text for found in findings for name, text in found.texts.items()}
         texts["report.html"] = page(study, scans, parts, compared, ledger, skipped_jobs)
-        texts |= pages(study, scans, sources_of(modules, ready, skipped_jobs, parts))
+        texts |= pages(study, scans, sources_of(modules, asked, skipped_jobs, dict(zip(concluded, parts))))
         analysis.write(folder, texts, outputs)
         runner.forget()
     return analysis
@@ -161,30 +171,25 @@ def _corrected(
 
 
 def _conclude(
-    ready: Mapping[str, Job], study: Study, scans: Sequence[Scan | Failed], ledger: Ledger
-) -> tuple[list[Findings], list[Failure]]:
-    """Each job's findings, and why any job has none. The recordings that got no value go into the ledger."""
-    findings, failed_jobs, unusable = list[Findings](), list[Failure](), list[Failure]()
+    ready: Mapping[str, Job], study: Study, scans: Sequence[Scan | Failed], roster: Roster
+) -> tuple[dict[str, Findings], dict[str, str]]:
+    """By job: its findings, or else why it has none."""
+    concluded, failed = dict[str, Findings](), dict[str, str]()
     for name, job in ready.items():
         results = [scan.results[name] if isinstance(scan, Scan) else NoValue("it could not be read") for scan in scans]
-        reasons = [
-            Failure(entry.name, result.reason)
-            for entry, scan, result in zip(study.entries, scans, results)
-            if isinstance(scan, Scan) and isinstance(result, NoValue)
-        ]
         try:
             if not with_value(results):
-                raise UnusableError(reasons[0].reason)
-            findings.append(job.conclude(study, results, ledger.roster))
+                raise UnusableError(_without_value(name, study, scans)[0].reason)
+            concluded[name] = job.conclude(study, results, roster)
         except InputError as error:
-            failed_jobs.append(Failure(name, f"no recording can be used: {error}"))
-            if isinstance(job, Unasked):
-                continue
-            unusable += reasons or [Failure(name, str(error))]
-            if len({reason for _, reason in reasons}) == 1:
-                continue  # The job's own line says it all.
-        for recording, reason in () if isinstance(job, Unasked) else reasons:
-            ledger.note(recording, f"{name}: {reason}" if len(ready) > 1 else reason, True)
-    if not findings:
-        raise Ledger(skipped=unusable).nothing_usable(study)
-    return findings, failed_jobs
+            failed[name] = str(error)
+    return concluded, failed
+
+
+def _without_value(job: str, study: Study, scans: Sequence[Scan | Failed]) -> list[Failure]:
+    """The recordings that were read, but gave this job no value."""
+    return [
+        Failure(entry.name, result.reason)
+        for entry, scan in zip(study.entries, scans)
+        if isinstance(scan, Scan) and isinstance(result := scan.results[job], NoValue)
+    ]

@@ -21,7 +21,7 @@ SAMPLED = f"after the first {WHOLE_S // 3600} h, force is measured in the first 
 
 @dataclass(frozen=True)
 class ShippedJob:
-    """A `Job` that is `Unasked`: each recording gets the shipped model for its sensors."""
+    """A `Job` that is `unasked`: each recording gets the shipped model for its sensors."""
 
     collects = Steps
     unasked = True

@@ -97,7 +97,10 @@ class Collector(Protocol[Collected_co]):
 
 
 class Job(Protocol[Collected]):
-    """A job with its model and settings. It is pickled for the workers."""
+    """A job with its model and settings. It is pickled for the workers.
+
+    One that runs wherever it applies sets `unasked = True`. Where it does not apply, its own columns alone say so.
+    """
 
     @property
     def collects(self) -> type[Collected]:
@@ -134,15 +137,6 @@ class TakesCorrections(Protocol):
 
     def with_corrections(self, corrections: Corrections | None, fingerprints: Sequence[str]) -> Job:
         """The job that concludes, given each entry's fingerprint. What it collects depends on no correction."""
-
-
-@runtime_checkable
-class Unasked(Protocol):
-    """The mark of a job that runs wherever it applies. Where it does not, its own columns alone say so."""
-
-    @property
-    def unasked(self) -> bool:
-        """Always true."""
 
 
 class Request(NamedTuple):

@@ -17,13 +17,13 @@ from ambulo.workflow.summaries import Part
 
 
 def sources_of(
-    modules: Mapping[str, JobModule], ready: Collection[str], without: Sequence[Failure], parts: Sequence[Part]
+    modules: Mapping[str, JobModule], asked: Collection[str], without: Sequence[Failure], parts: Mapping[str, Part]
 ) -> dict[str, Source]:
-    """The jobs that declare measures for the page. Those `without` findings aside, each has one of the `parts`."""
-    reasons = dict(without)
-    results: dict[str, Part | NoValue] = dict(zip((job for job in ready if job not in reasons), parts, strict=True))
-    results |= {job: NoValue(reason) for job, reason in reasons.items() if job not in ready}
-    declared = {job: own.for_person(job in ready) for job, own in modules.items() if isinstance(own, ShowsPerson)}
+    """The jobs that declare measures for the page. One that was `asked` for has its place even `without` findings."""
+    ran = {*asked, *parts}
+    results: dict[str, Part | NoValue] = {job: NoValue(reason) for job, reason in without if job not in ran}
+    results |= parts
+    declared = {job: own.for_person(job in ran) for job, own in modules.items() if isinstance(own, ShowsPerson)}
     return {job: Source(own, results.get(job)) for job, own in declared.items() if own}
 
 

@@ -163,3 +163,33 @@ def test_kept_results_are_private_and_only_they_are_forgotten(tmp_path):
     (tmp_path / ".resume/mine.npz").write_text("mine")
     runner.forget()
     assert contents(tmp_path) == {".resume/mine.npz": "mine"}
+
+
+@pytest.mark.parametrize("still_listed", [True, False])
+def test_a_withdrawn_persons_pieces_go_even_if_the_next_run_is_stopped(tmp_path, study, monkeypatch, still_listed):
+    def full_disk(*given):
+        raise OSError("No space left on device")
+
+    def pieces_of_a_stopped_run():
+        with pytest.raises(OSError, match="No space"):
+            ambulo.analyze(study, tmp_path / "out")
+        return {path.name: path.stat().st_mtime_ns for path in tmp_path.glob("out/.resume/*.npz")}
+
+    monkeypatch.setattr("ambulo.analysis.Analysis.write", full_disk)
+    before = pieces_of_a_stopped_run()
+    assert len(before) == 2 and pieces_of_a_stopped_run() == before
+    (tmp_path / "out/.resume/mine.npz").write_text("mine")
+    (tmp_path / "study/b.parquet").unlink()
+    if not still_listed:
+        write_listing(study, "a.parquet,a")
+    after = pieces_of_a_stopped_run()
+    assert "mine.npz" in after and not before.items() & after.items()
+
+
+def test_kept_results_outlast_a_study_that_grows_but_not_one_that_shrinks(tmp_path, study):
+    def pieces_after(task, *rows):
+        Runner(tmp_path, None, [ambulo.read_study(write_listing(study, *rows))]).map(as_result, None, [task], "Testing")
+        return len(list(tmp_path.glob(".resume/*.npz")))
+
+    a, b = "a.parquet,a", "b.parquet,b"
+    assert [pieces_after(1, a), pieces_after(2, a, b), pieces_after(3, a)] == [1, 2, 1]

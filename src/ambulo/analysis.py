@@ -107,7 +107,7 @@ def analyze(
     ready, skipped_jobs = _prepare(modules, as_list(models), request)
     asked = [name for name, job in ready.items() if not getattr(job, "unasked", False)]
 
-    runner, ledger = Runner(folder, compute), Ledger()
+    runner, ledger = Runner(folder, compute, [study]), Ledger()
     scans = scan_study(runner, ready, study, ledger)
     try:
         concluded, failed = _conclude(_corrected(ready, study, scans, corrected), study, scans, ledger.roster)

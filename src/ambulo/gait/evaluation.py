@@ -71,7 +71,7 @@ def evaluate(
     if folder:
         tables = (f"{schema.name}.csv" for schema in (SCORES, PAIRS, *_FOUND))
         check_outputs(folder, ["report.html", "metrics.json", *tables], [*study.files, *references.files])
-    runner, ledger = Runner(folder, compute), Ledger()
+    runner, ledger = Runner(folder, compute, [study]), Ledger()
     found = _find(runner, study, options or ReadOptions(), ledger)
 
     scored = score_entries(study.entries, found, references.recordings)

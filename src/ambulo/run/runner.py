@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from hashlib import sha256
 from pathlib import Path
 from time import monotonic
 from typing import TypeVar
@@ -13,6 +14,8 @@ from typing import TypeVar
 from ambulo.core import progress
 from ambulo.core.errors import InputError
 from ambulo.core.provenance import code_digest
+from ambulo.core.study import Entry, Study
+from ambulo.io.folders.scratch import naming_full_disk
 from ambulo.run import pieces, workers
 
 Kept = TypeVar("Kept")
@@ -20,6 +23,8 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 RESUME_FOLDER = ".resume"
 PIECE = re.compile(r"[0-9a-f]{40}\.(npz|partial)")
+SOURCES = "sources.txt"
+"""Beside the pieces: a digest of each recording that any of them may rest on."""
 WORTH_WORKERS_S = 4.0
 
 
@@ -49,13 +54,19 @@ class Compute:
 
 
 class Runner:
-    """Runs tasks where `compute` says, and keeps their results under `out`. Without `out`, none is kept."""
+    """Runs tasks where `compute` says, and keeps their results under `out`. Without `out`, none is kept.
 
-    def __init__(self, out: Path | None, compute: Compute | None = None) -> None:
+    Kept results are all dropped once a recording has left the `studies`, since a fold holds something of everyone.
+    """
+
+    def __init__(self, out: Path | None, compute: Compute | None = None, studies: Sequence[Study] = ()) -> None:
         self.compute = compute or Compute()
         self._folder = out / RESUME_FOLDER if out else None
         if self._folder and os.path.lexists(self._folder) and not self._folder.is_dir():
             raise InputError(f"{self._folder} is in the way of the folder that lets a run resume. Move it away first.")
+        self._sources = {_digest(entry) for study in studies for entry in study.entries if _exists(entry)}
+        if self._folder and studies and not _rests_only_on(self._folder, self._sources):
+            self.forget()
 
     def map(
         self,
@@ -93,6 +104,7 @@ class Runner:
         }
         pending = [(number, task) for number, task in enumerate(tasks) if number not in results]
         for number, result in progress.track(self._run(function, shared, pending, quick), what, len(pending)):
+            self._note_sources()
             results[number] = pieces.keep(result, records, paths[number] if paths else None)
         return [results[number] for number in range(len(tasks))]
 
@@ -102,7 +114,17 @@ class Runner:
             with suppress(OSError):  # A folder that holds anything of the user's stays.
                 for piece in _pieces(self._folder):
                     piece.unlink()
+                (self._folder / SOURCES).unlink(missing_ok=True)
                 self._folder.rmdir()
+
+    def _note_sources(self) -> None:
+        """Once, before the first new piece."""
+        if self._folder and self._sources:
+            self._folder.mkdir(0o700, parents=True, exist_ok=True)
+            with naming_full_disk(self._folder.parent):
+                (self._folder / SOURCES).touch(0o600)
+                (self._folder / SOURCES).write_text("\n".join(sorted(self._sources)), encoding="ascii")
+            self._sources = set()
 
     def _paths(
         self, function: object, shared: object, tasks: Sequence[Task], inputs: Callable[[Task], str] | None
@@ -135,6 +157,24 @@ class Runner:
 def return_type(function: Callable[..., object]) -> object:
     """What a function, or a `partial` of one, declares that it returns."""
     return inspect.signature(function).return_annotation
+
+
+def _digest(entry: Entry) -> str:
+    return sha256(ascii((entry.subject, entry.name)).encode()).hexdigest()
+
+
+def _exists(entry: Entry) -> bool:
+    """A listing may still name a file that was deleted."""
+    return all(part.path.exists() for part in entry.parts)
+
+
+def _rests_only_on(folder: Path, sources: set[str]) -> bool:
+    """False also where it is not known what the pieces rest on."""
+    try:
+        noted = set((folder / SOURCES).read_text(encoding="ascii", errors="replace").split())
+    except OSError:
+        return False
+    return bool(noted) and noted <= sources
 
 
 def _pieces(folder: Path) -> list[Path]:

@@ -115,7 +115,7 @@ class Experiment(Generic[Module]):
         self.model, self.start = (load_model(given, self.job) if given else None for given in (model, start))
         self.methods = [] if model else registry.choose(methods, self.settings, self.start)
         self.sites = as_names(common.get("sites")) or ([options.site] if options and options.site else None)
-        self.runner, self.ledger = Runner(None if training else self.out, common.get("compute")), Ledger()
+        self.runner, self.ledger = Runner(None if training else self.out, common.get("compute"), studies), Ledger()
         self.context = Context(self.seed, self.runner.compute.device, self.start)
         self.further = Further(different_people=different_people, first=len(self.tested))
         self._personal = False

@@ -71,7 +71,7 @@ class Prediction:
         self.out = Path(out) if out else None
         if self.out:
             check_outputs(self.out, ["predictions.csv", *further], study.files)
-        self.runner, self.ledger = Runner(self.out, compute), Ledger()
+        self.runner, self.ledger = Runner(self.out, compute, [study]), Ledger()
 
     def finish(
         self,

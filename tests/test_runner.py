@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from helpers import QUICK_GRU
 
-from ambulo.run import runner
+from ambulo.run import pieces, runner
 from ambulo.run.runner import Compute, Runner
 
 CALLS = []
@@ -96,3 +96,13 @@ def test_a_killed_evaluation_resumes_to_the_result_of_an_unbroken_one(tmp_path, 
     assert cli(*command("killed", 1))[0] == cli(*command("whole", 2))[0] == 0
     assert kept == {path: path.stat().st_mtime_ns for path in kept}
     assert (tmp_path / "killed/predictions.csv").read_bytes() == (tmp_path / "whole/predictions.csv").read_bytes()
+
+
+def test_a_long_table_comes_back_as_it_was_kept(tmp_path):
+    rows = np.arange(pieces.MANY_ROWS + 1)
+    table = pl.DataFrame({"time_s": rows / 4, "step": rows}).with_columns(
+        side=pl.when(pl.col("step") % 2 == 0).then(pl.lit("l"))
+    )
+    path = tmp_path / ".resume/piece.npz"
+    for back in (pieces.keep(table, {}, path), pieces.load(path, {})):
+        assert back.equals(table) and back.schema == table.schema

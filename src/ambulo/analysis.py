@@ -109,6 +109,7 @@ def analyze(
 
     runner, ledger = Runner(folder, compute, [study]), Ledger()
     scans = scan_study(runner, ready, study, ledger)
+    release_freed_memory()
     try:
         concluded, failed = _conclude(_corrected(ready, study, scans, corrected), study, scans, ledger.roster)
         missing = {name: _without_value(name, study, scans) for name in asked}
@@ -124,6 +125,7 @@ def analyze(
             for recording, reason in own:
                 ledger.note(recording, f"{name}: {reason}" if len(ready) > 1 else reason, True)
     findings = list(concluded.values())
+    release_freed_memory()
     parts = [summaries.summarise(study, found, factors) for found in findings]
     compared = with_holm([part.comparison for part in parts])
 
@@ -138,6 +140,7 @@ def analyze(
         texts = {name: text for found in findings for name, text in found.texts.items()}
         texts["report.html"] = page(study, scans, parts, compared, ledger, skipped_jobs)
         texts |= pages(study, scans, sources_of(modules, asked, skipped_jobs, dict(zip(concluded, parts))))
+        release_freed_memory()
         analysis.write(folder, texts, outputs)
         runner.forget()
     return analysis

@@ -52,8 +52,9 @@ def summarise_epochs(motion: Motion) -> pl.DataFrame:
 
 def by_site(epochs: pl.DataFrame) -> dict[str, pl.DataFrame]:
     """The epochs of each sensor, in order of time."""
-    parts = epochs.partition_by("site", as_dict=True)
-    return {str(site): own.sort("start_s") for (site,), own in parts.items()}
+    alone = epochs["site"].n_unique() == 1  # Then there is no need to copy a week of them.
+    parts = {(epochs["site"][0],): epochs} if alone else epochs.partition_by("site", as_dict=True)
+    return {str(site): own if own["start_s"].is_sorted() else own.sort("start_s") for (site,), own in parts.items()}
 
 
 def _averager(samples: int) -> np.ndarray:

@@ -207,8 +207,9 @@ def _starting_in(table: pl.DataFrame, span: Interval, column: str = "start_s") -
 
 def _within(table: pl.DataFrame, spans_s: np.ndarray) -> pl.DataFrame:
     """The rows that lie wholly in the spans."""
-    own_s = bounds(table)
-    return _rows(table, overlap(own_s, spans_s) > durations(own_s) - 1e-6)
+    batches_s = map(bounds, table.iter_slices(BATCH_CONTACTS))
+    kept = [overlap(own_s, spans_s) > durations(own_s) - 1e-6 for own_s in batches_s]
+    return _rows(table, np.concatenate(kept)) if kept else table
 
 
 def _strides_of(contacts: pl.DataFrame) -> pl.DataFrame:

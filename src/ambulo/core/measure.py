@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from ambulo.core.tables import Column
+from ambulo.core.tables import Column, without_nan
 
 ENTRY = "entry"
 """In a table of many recordings, the column with each row's place among the study's entries."""
@@ -74,8 +74,12 @@ def stack(recordings: Mapping[int, Mapping[str, pl.DataFrame]]) -> dict[str, pl.
     stacked = {}
     for name in dict.fromkeys(name for tables in recordings.values() for name in tables):
         parts = {number: tables[name] for number, tables in recordings.items() if name in tables}
-        numbers = pl.Series(ENTRY, np.repeat(list(parts), [part.height for part in parts.values()]), pl.Int64)
-        stacked[name] = pl.concat(parts.values(), how="vertical_relaxed", rechunk=True).fill_nan(None).hstack([numbers])
+        table = without_nan(pl.concat(parts.values(), how="vertical_relaxed", rechunk=True))
+        if len(parts) == 1:  # It is left in its pieces, and a column in one piece would have it all copied.
+            stacked[name] = table.with_columns(pl.lit(min(parts), pl.Int64).alias(ENTRY))
+        else:
+            numbers = np.repeat(list(parts), [part.height for part in parts.values()])
+            stacked[name] = table.hstack([pl.Series(ENTRY, numbers, pl.Int64)])
     return stacked
 
 
@@ -98,9 +102,11 @@ def pool(
         A row for each group, and a column for each measure. A group with no recording has no value, not 0.
     """
     measures = list(measures)
-    places = [(place, number) for place, group in enumerate(groups) for number in group]
+    # A lone recording is also its occasion, and a week's rows are too many to pool twice.
+    distinct = {group: place for place, group in enumerate(dict.fromkeys(map(tuple, groups)))}
+    places = [(place, number) for group, place in distinct.items() for number in group]
     members = pl.LazyFrame(places, {"_group": pl.Int64, ENTRY: pl.Int64}, orient="row")
-    pooled = pl.LazyFrame({"_group": range(len(groups))}, {"_group": pl.Int64})
+    pooled = pl.LazyFrame({"_group": [distinct[tuple(group)] for group in groups]}, {"_group": pl.Int64})
     for name in dict.fromkeys(measure.pooling.table for measure in measures):
         rows = members.join(tables[name].lazy(), ENTRY, "left", maintain_order="left_right")
         values = {measure.name: measure.pooling.value for measure in measures if measure.pooling.table == name}

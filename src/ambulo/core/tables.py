@@ -85,7 +85,14 @@ class Schema:
 
     def conform(self, table: pl.DataFrame) -> pl.DataFrame:
         """The declared columns of `table`, in order and with their types. NaN, not measured, becomes empty."""
-        return table.select(self.types.names()).cast(self.types).fill_nan(None)
+        return without_nan(table.select(self.types.names()).cast(self.types))
+
+
+def without_nan(table: pl.DataFrame) -> pl.DataFrame:
+    """As `fill_nan(None)`, but a column that has no NaN is not copied."""
+    floats = (table[name] for name, kind in table.schema.items() if kind.is_float())
+    with_nan = [own.fill_nan(None) for own in floats if own.is_nan().any()]
+    return table.with_columns(with_nan) if with_nan else table
 
 
 def headings(columns: Iterable[Column]) -> dict[str, tuple[str, str]]:

@@ -23,6 +23,7 @@ from ambulo.fog.rejudging import Kept
 from ambulo.fog.review_signal import Closeup, WaveformLog
 from ambulo.fog.sites import Sensor, Sensors
 from ambulo.fog.steps import Steps, rows_in
+from ambulo.run.memory import LONG_S, release_freed_memory
 from ambulo.workflow.consecutive_files import SeriesBlock
 from ambulo.workflow.job import NoValue
 
@@ -162,6 +163,8 @@ class _SensorReader:
         site, model, whole, files = self._sensor.site, self._sensor.model, activity.whole, list(self._files.values())
         steps = self._steps(whole)
         chances = self._source.result(steps, whole)
+        if len(steps.time_s) * STEP_S > LONG_S:
+            release_freed_memory()
         judge = Judge(site, self._plan.rules, self._plan.recordings, whole.origin_s, "walking" not in whole.lacking)
         judgements = judge.judge(files, steps, chances.chance, chances.threshold)
         wanted = {number: own.doubts.tiles for number, own in zip(self._files, judgements) if own and own.doubts}

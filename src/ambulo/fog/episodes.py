@@ -11,6 +11,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.intervals import count_in, durations, merged, runs
 from ambulo.core.intervals import stretches as unbroken
 from ambulo.core.person import Person
+from ambulo.fog.column_log import ROWS_AT_ONCE
 from ambulo.fog.data import MIN_STRETCH_S, STEP_S, Probabilities, Stretch
 from ambulo.fog.detector import Decisions
 from ambulo.fog.parameters import Parameters
@@ -150,8 +151,11 @@ def between_ticks(time_s: np.ndarray, tick_s: np.ndarray, values: np.ndarray) ->
     """
     filled = np.zeros(len(time_s), np.float32)
     for first, end in unbroken(tick_s, 1.5 * LONGEST_TICK_S):
-        rows = slice(*np.searchsorted(time_s, [tick_s[first] - LONGEST_TICK_S, tick_s[end - 1] + LONGEST_TICK_S]))
-        filled[rows] = np.interp(time_s[rows], tick_s[first:end], values[first:end])
+        since, until = np.searchsorted(time_s, [tick_s[first] - LONGEST_TICK_S, tick_s[end - 1] + LONGEST_TICK_S])
+        own = values[first:end].astype(float)
+        for row in range(since, until, ROWS_AT_ONCE):
+            rows = slice(row, min(row + ROWS_AT_ONCE, until))
+            filled[rows] = np.interp(time_s[rows], tick_s[first:end], own)
     return filled
 
 

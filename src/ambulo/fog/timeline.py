@@ -40,10 +40,13 @@ def chance_curve(time_s: np.ndarray, chance: np.ndarray, threshold: float, recor
     time_s, chance : ndarray, shape (decisions,)
     """
     bin_s = STEP_S * -(-len(time_s) // max(bins_for(recordings) // 2, MIN_BINS))
-    bins = ((time_s - time_s[0] + STEP_S / 2) // bin_s).astype(int)
-    first = np.flatnonzero(np.diff(bins, prepend=-1))
+    bins = time_s - time_s[0]
+    bins += STEP_S / 2  # In place, since a week has millions.
+    bins //= bin_s
+    first = np.flatnonzero(np.r_[True, bins[1:] != bins[:-1]])
     highest = np.nan_to_num(np.fmax.reduceat(chance, first))
-    return Chance(curve=curve("P(frozen)", time_s[0] - STEP_S, bin_s, bins[first], highest, 1), threshold=threshold)
+    packed = curve("P(frozen)", time_s[0] - STEP_S, bin_s, bins[first].astype(int), highest, 1)
+    return Chance(curve=packed, threshold=threshold)
 
 
 def spans_s(time_s: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -31,8 +31,8 @@ def tables_of(activity: Activity) -> dict[str, pl.DataFrame]:
 def steady_strides(activity: Activity) -> pl.DataFrame:
     """The strides of straight, unbroken walking, from which variability, asymmetry and phases come.
 
-    Each gains its `deviation` from its bout's mean time, as a share of that, and its share of the bout's degrees of
-    `freedom`.
+    Each keeps what those need, and gains its `deviation` from its bout's mean time, as a share of that,
+    and its share of the bout's degrees of `freedom`.
 
     Notes
     -----
@@ -55,7 +55,8 @@ def steady_strides(activity: Activity) -> pl.DataFrame:
         bout = bout[kept]
     time_s, count = time_s[kept], np.bincount(bout)[bout]
     deviation = np.where(count > 1, time_s * count / np.bincount(bout, time_s)[bout] - 1, np.nan)
-    return strides.filter(kept).hstack([pl.Series("deviation", deviation), pl.Series("freedom", 1 - 1 / count)])
+    steady = strides.select("side", "duration_s", "stance_s", "double_support_s", "step_s").filter(kept)
+    return steady.hstack([pl.Series("deviation", deviation), pl.Series("freedom", 1 - 1 / count)])
 
 
 def _medians(values: np.ndarray, groups: np.ndarray) -> np.ndarray:

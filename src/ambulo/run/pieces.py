@@ -21,6 +21,8 @@ Records = Mapping[str, type]
 """The dataclasses and NamedTuples that a result may hold, by name."""
 COLLECTIONS = {kind.__name__: kind for kind in (list, tuple, set, frozenset)}
 LAYOUT = "layout"
+MANY_ROWS = 50_000
+"""A longer table is written column by column, since writing one makes two passing copies of it."""
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,8 @@ def _pack(value: Any, records: Records, arrays: dict[str, Any]) -> Any:
         return stored("array", value)
     if isinstance(value, bytes):
         return stored("bytes", np.frombuffer(value, np.uint8))
+    if isinstance(value, pl.DataFrame) and value.height > MANY_ROWS and value.width > 1:
+        return ["columns", each(column.to_frame() for column in value)]
     if isinstance(value, pl.DataFrame):
         return stored("table", _Table(value))
     if isinstance(value, Mapping):
@@ -127,6 +131,8 @@ def _unpack(layout: Any, records: Records, arrays: Mapping[str, Any]) -> Any:
     if kind == "table":
         table = arrays[content]
         return table.frame if isinstance(table, _Table) else pl.read_ipc_stream(io.BytesIO(table.tobytes()))
+    if kind == "columns":
+        return pl.DataFrame([_unpack(part, records, arrays).to_series() for part in content])
     if kind == "dict":
         return dict(zip(*map(each, content)))
     if kind in COLLECTIONS:

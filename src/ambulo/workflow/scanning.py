@@ -14,15 +14,13 @@ from ambulo.core.study import Entry, Study
 from ambulo.io.quality import Quality, QualitySummary
 from ambulo.io.read import read_blocks
 from ambulo.report.timeline import Curve, Trace
-from ambulo.run.memory import release_freed_memory
+from ambulo.run.memory import LONG_S, release_freed_memory
 from ambulo.run.runner import Runner
 from ambulo.workflow.consecutive_files import Span, as_wholes, series_blocks
 from ambulo.workflow.job import Collector, Job, JoinsFiles, NoValue
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.per_recording import Failed, map_recordings
 
-LONG_S = 12 * 3600
-"""From here on, a recording's tables take enough memory to be worth making room for."""
 ByJob = dict[str, Any]
 """Under each job's name, `NoValue` or the record that the job `collects`. Only that job looks inside."""
 AnyJob = TypeVar("AnyJob")

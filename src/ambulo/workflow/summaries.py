@@ -105,7 +105,8 @@ def _written(schema: Schema, stacked: pl.DataFrame, per_recording: pl.DataFrame)
     # A value that all recordings share is held once: a week has a million rows.
     columns = (pl.lit(own[0], own.dtype) if own.n_unique() == 1 else pl.lit(own[stacked[ENTRY]]) for own in whose)
     table = schema.conform(stacked.with_columns(**dict(zip(repeated, columns))))
-    return table.with_columns(pl.col(pl.Float64).round(DECIMALS))
+    filled = [name for name, kind in table.schema.items() if kind == pl.Float64 and table[name].count()]
+    return table.with_columns(pl.col(filled).round(DECIMALS))
 
 
 def output_tables(

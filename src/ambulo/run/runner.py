@@ -23,7 +23,7 @@ Shared = TypeVar("Shared")
 Task = TypeVar("Task")
 RESUME_FOLDER = ".resume"
 PIECE = re.compile(r"[0-9a-f]{40}\.(npz|partial)")
-SOURCES = "sources.txt"
+SOURCES = "sources/digests.npz"
 """Beside the pieces: a digest of each recording that any of them may rest on."""
 WORTH_WORKERS_S = 4.0
 
@@ -114,7 +114,10 @@ class Runner:
             with suppress(OSError):  # A folder that holds anything of the user's stays.
                 for piece in _pieces(self._folder):
                     piece.unlink()
-                (self._folder / SOURCES).unlink(missing_ok=True)
+                (sources := self._folder / SOURCES).unlink(missing_ok=True)
+                sources.with_suffix(".partial").unlink(missing_ok=True)
+                if sources.parent.is_dir():
+                    sources.parent.rmdir()
                 self._folder.rmdir()
 
     def _note_sources(self) -> None:
@@ -122,8 +125,7 @@ class Runner:
         if self._folder and self._sources:
             self._folder.mkdir(0o700, parents=True, exist_ok=True)
             with naming_full_disk(self._folder.parent):
-                (self._folder / SOURCES).touch(0o600)
-                (self._folder / SOURCES).write_text("\n".join(sorted(self._sources)), encoding="ascii")
+                pieces.keep(self._sources, {}, self._folder / SOURCES)
             self._sources = set()
 
     def _paths(
@@ -170,10 +172,7 @@ def _exists(entry: Entry) -> bool:
 
 def _rests_only_on(folder: Path, sources: set[str]) -> bool:
     """False also where it is not known what the pieces rest on."""
-    try:
-        noted = set((folder / SOURCES).read_text(encoding="ascii", errors="replace").split())
-    except OSError:
-        return False
+    noted: set[str] = pieces.load(folder / SOURCES, {}) or set()
     return bool(noted) and noted <= sources
 
 

@@ -1,6 +1,6 @@
 """The force figures of docs/force.md.
 
-python benchmarks/force.py DATA {accuracy,paper,transfer,choice,subsets,mounting,legs}... [--jobs N]
+python benchmarks/force.py DATA {accuracy,limits,paper,transfer,choice,subsets,mounting,legs}... [--jobs N]
 """
 
 import argparse
@@ -23,6 +23,7 @@ from ambulo.force.remounting import LEGS, TURNS, Remounter
 from ambulo.force.scores import by_person
 from ambulo.force.training import fit
 from ambulo.models.methods import Context
+from ambulo.signal.resample import interpolated
 from ambulo.workflow.loading import Ledger, survey
 from ambulo.workflow.splits import person_folds, rows_of
 
@@ -59,6 +60,34 @@ def accuracy(data, compute):
     walks, channels = loaded(ambulo.read_study(data / "li-shanks"))
     for method in ("ridge", "dilated"):
         cross_validate(walks, channels, method, 9)
+
+
+def limits(data, compute):
+    """How much of the error lies in the data. Only the first figure of the first row is an accuracy."""
+    walks, channels = loaded(ambulo.read_study(data / "li-shanks"))
+    people, shifts = [walk.person for walk in walks], np.arange(-6, 6.5, 0.5)
+    ways = {
+        "unseen people": [split.test for split in rows_of(people, person_folds(dict.fromkeys(people, 0), 3, 0))],
+        "unseen walks of seen people": [range(fold, len(walks), 3) for fold in range(3)],
+    }
+
+    def moved(force_bw, samples):
+        rows = np.arange(len(force_bw))
+        return interpolated(rows, force_bw, (rows + samples).clip(0, rows[-1]))
+
+    for way, folds in ways.items():
+        estimates = {}
+        for tested in folds:
+            training = [walk for number, walk in enumerate(walks) if number not in tested]
+            model = fit(METHODS.choose("dilated")[0], training, channels, Context())
+            estimates |= {number: estimate(model, walks[number].signals) for number in tested}
+        by_shift = [by_person(walks, [moved(estimates[n], shift) for n in range(len(walks))]) for shift in shifts]
+        errors = np.array([scores.values("mae_pct_bw") for scores in by_shift])
+        print(
+            f"{way}: MAE {errors[shifts == 0].mean():.2f}; at each person's best shift {errors.min(axis=0).mean():.2f} "
+            f"(people: {errors.min(axis=0).round(1)}; shifts, ms: {10 * shifts[errors.argmin(axis=0)]})",
+            flush=True,
+        )
 
 
 def paper(data, compute):
@@ -165,7 +194,7 @@ def legs(data, compute):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, paper, transfer, choice, subsets, mounting, legs)}
+    parts = {part.__name__: part for part in (accuracy, limits, paper, transfer, choice, subsets, mounting, legs)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="+", choices=parts)

@@ -32,7 +32,7 @@ DAPHNET_COLUMNS = {"ankle_l": [1, 2, 3], "lower_back": [7, 8, 9]}
 
 
 def run(command, **options):
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True, **options)
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, encoding="utf-8", **options)
 
 
 def size(folder):
@@ -42,7 +42,9 @@ def size(folder):
     times = ",".join(str(round(time_s * 1e6)) for time_s in rows[:, 0])
     samples = ",".join("{" + ",".join(map(str, row)) + "}" for row in rows[:, 1:])
     (folder / "samples.h").write_text(
-        f"static const uint32_t TIMES_US[] = {{{times}}};\nstatic const float SAMPLES[][3] = {{{samples}}};\n"
+        f"static const uint32_t TIMES_US[] = {{{times}}};\nstatic const float SAMPLES[][3] = {{{samples}}};\n",
+        encoding="utf-8",
+        newline="\n",
     )
     sources, program = [Path(__file__).parent / "emulated/main.c", *folder.glob("ambulo_*.c")], folder / "emulated.elf"
     run([*ARM.split(), *LINK.split(), "-I", folder, *sources, "-lm", "-o", program])
@@ -68,7 +70,7 @@ def raw_recordings(path, site):
 
 def compare(folder, file, site):
     """Counts decisions. One of predict's that the C does not make within 1 ms counts against it."""
-    with file.open() as lines:
+    with file.open(encoding="utf-8") as lines:
         replayed = subprocess.run([folder / "replay"], stdin=lines, capture_output=True, check=False)
     ours = pl.read_csv(io.BytesIO(replayed.stdout), schema_overrides=[pl.Float64] * 3 + [pl.Int64])
     try:

@@ -190,7 +190,7 @@ def legs(data, compute):
     walks, channels = loaded(ambulo.read_study(data / "mocap/schreiber"), [f"{limb}_l" for limb in LEGS])
     signatures = references.of_walks(with_mirrors(walks), channels)
     stored["real"] = {limb: signatures[f"{limb}_l"].stored() for limb in LEGS}
-    references.LEFT_LEG.write_text(json.dumps(stored, separators=(",", ":")) + "\n")
+    references.LEFT_LEG.write_text(json.dumps(stored, separators=(",", ":")) + "\n", encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

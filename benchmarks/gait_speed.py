@@ -107,8 +107,8 @@ def write_study(folder, recordings):
         recording.write_parquet(folder / f"{number}.parquet")
     files = "".join(f"{number}.parquet,S{number // 10}\n" for number in range(len(recordings)))
     people = "".join(f"S{number},{100 * HEIGHT_M:.0f}\n" for number in range(len(recordings) // 10 + 1))
-    (folder / "recordings.csv").write_text(f"file,subject\n{files}")
-    (folder / "participants.csv").write_text(f"subject,height_cm\n{people}")
+    (folder / "recordings.csv").write_text(f"file,subject\n{files}", encoding="utf-8", newline="\n")
+    (folder / "participants.csv").write_text(f"subject,height_cm\n{people}", encoding="utf-8", newline="\n")
     return folder
 
 

@@ -76,11 +76,11 @@ def run(*command, **environment):
     for listing in Path().glob("files*/recordings.csv"):
         listing.unlink()
     began = perf_counter()
-    with open("errors", "w") as errors:
+    with open("errors", "wb") as errors:
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors, env=os.environ | environment)
         _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{command}: {Path('errors').read_text()}")
+        sys.exit(f"{command}: {Path('errors').read_text(encoding='utf-8')}")
     return perf_counter() - began, usage.ru_maxrss / (1024**2 if sys.platform == "darwin" else 1024)
 
 
@@ -112,7 +112,7 @@ ambulo.screen.train('cohort1', 'screener', folds=0), ambulo.force.train('cohort1
             cells |= {(0, n): f"{seconds:.2f}", (2, n): f"{megabytes:.0f}"}
             if call:
                 run(sys.executable, "-c", TIMED.format(call=call.format(n=n)))
-                cells[1, n] = f"{float(Path('seconds').read_text()):.2f}"
+                cells[1, n] = f"{float(Path('seconds').read_bytes()):.2f}"
         row = [cells.get((kind, n), "") for kind in range(3) for n in SIZES]
         print(f"| `{command.format(n='').partition(' --')[0]}` | {' | '.join(row)} |", flush=True)
 

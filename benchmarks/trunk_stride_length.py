@@ -137,7 +137,7 @@ def main(data: Path) -> None:
         for kind, terms in {"with_gyroscope": [*without, "turning_rad_s"], "without_gyroscope": without}.items():
             weights[site][kind] = dict(zip(terms, fitted(strides, terms).round(3).tolist()))
             print(site, kind, weights[site][kind], left_out_errors(strides, terms))
-    WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8")
+    WEIGHTS.write_text(json.dumps(weights, indent=2) + "\n", encoding="utf-8", newline="\n")
 
 
 if __name__ == "__main__":

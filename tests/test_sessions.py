@@ -47,6 +47,22 @@ def lines_until(source, time_s):
     return source.read_bytes().splitlines(keepends=True)[: round((time_s - 500) * 100) + 2]
 
 
+def test_a_listing_that_is_open_in_excel_for_a_while_costs_no_sample(source, tmp_path, monkeypatch):
+    add, tries = session_recorder.SessionFolder.add_to_listing, []
+
+    def held_at_first(folder, session):
+        tries.append(session)
+        if len(tries) == 1:
+            raise PermissionError(13, "Access is denied")
+        add(folder, session)
+
+    monkeypatch.setattr(session_recorder.SessionFolder, "add_to_listing", held_at_first)
+    for _ in ambulo.fog.stream(source, speed=0, record=tmp_path, options=BACK):
+        if not tries:
+            time.sleep(0.01)  # The writer needs its turn before the replay ends.
+    assert len(tries) == 2 and len(ambulo.read_recording(tmp_path)) == len(ambulo.read_recording(source))
+
+
 def test_sessions_add_up_to_a_study_whose_cues_are_reported_and_are_no_labels(source, tmp_path):
     folder = tmp_path / "study"
     events = replay(source, folder, subject="P07")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ambulo.core.errors import InputError
+from ambulo.io.folders.ownership import check_closed
 from ambulo.io.folders.scratch import locked
 from ambulo.io.formats.folder import find_table
 from ambulo.io.metadata.sheets import TextRow, read_sheet
@@ -56,6 +57,7 @@ class SessionFolder:
             raise InputError(f"{path} holds {other}, and is no folder of recorded sessions. Give --record a new one.")
         path.mkdir(parents=True, exist_ok=True)
         (path / MARK).touch()
+        check_closed([path / LISTING])
         for known in (row["subject"] for row in self._rows() if subject):
             ours, theirs = meaning("subject", subject or ""), meaning("subject", known)
             if ours != theirs and unpadded(ours) == unpadded(theirs):

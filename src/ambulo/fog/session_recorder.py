@@ -108,12 +108,16 @@ class Recorder:
                     blocks = [own for own in items if isinstance(own, Recording)]
                     _save(signals, self._lines(blocks, with_header=not signals.tell()) if blocks else "")
                     _save(events, "".join(f"{json.dumps(own)}\n" for own in items if isinstance(own, dict)))
-                    if blocks and not listed:
-                        self._folder.add_to_listing(session)
-                        listed = True
+                    if signals.tell() and not listed:
+                        try:
+                            self._folder.add_to_listing(session)
+                            listed = True
+                        except PermissionError:  # Excel has opened the listing, and may yet close it.
+                            if last:
+                                raise
                     for _ in items:
                         self._waiting.popleft()
-                    self._closing.wait(SAVE_EVERY_S if listed else 0.01)
+                    self._closing.wait(SAVE_EVERY_S if signals.tell() else 0.01)
         except Exception as error:  # Whatever it is, the cue goes on and the user is told.
             self._failure = error
 

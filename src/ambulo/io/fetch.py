@@ -70,6 +70,7 @@ def _download(url: str, partial: Path) -> None:
             for part in track(iter(lambda: reply.read(PART_BYTES), b""), "Downloading", parts):
                 file.write(part)
                 if file.tell() + (reply.length or 0) > MAX_DOWNLOAD_BYTES:
+                    file.close()  # Windows deletes no open file.
                     partial.unlink()
                     raise InputError(f"{url}: it is larger than the limit of {MAX_DOWNLOAD_BYTES >> 20} MB.")
             if reply.length:
@@ -128,7 +129,7 @@ def fetch(name: str, out: Path | str, *, url: str | None = None) -> Path:
                 if expected not in (_blob_hash(data), _blob_hash(data.replace(b"\r\n", b"\n"))):
                     raise InputError(f"{file} is missing or does not match its checksum")
                 (folder / "dataset" / file).write_bytes(data)
-            (folder / "CITATION.txt").write_text(DAPHNET_CREDIT, encoding="utf-8")
+            (folder / "CITATION.txt").write_text(DAPHNET_CREDIT, encoding="utf-8", newline="\n")
     except (InputError, zipfile.BadZipFile, zlib.error) as error:
         partial.unlink()
         raise InputError(f"{url}: {str(error).rstrip('.')}. Nothing was kept; run the command again.") from error

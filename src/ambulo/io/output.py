@@ -4,6 +4,7 @@ import json
 import math
 import os
 import shutil
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ import polars.selectors as cs
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry
 from ambulo.io.folders.names import unique_name
-from ambulo.io.folders.ownership import FOR_CORRECTING, RECORD, OutputFolder, write_record
+from ambulo.io.folders.ownership import FOR_CORRECTING, RECORD, OutputFolder, check_closed, write_record
 from ambulo.io.folders.scratch import clear_abandoned, scratch_in
 
 Json: TypeAlias = bool | int | float | str | Sequence["Json"] | Mapping[str, "Json"] | None
@@ -37,11 +38,13 @@ def check_outputs(folder: Path, names: Iterable[str], inputs: Iterable[Path]) ->
     for name, path in read.items():
         if name in names and not name.startswith(FOR_CORRECTING):
             raise InputError(f"{path} is an input and would be overwritten. Choose another --out.")
+    check_closed(folder / name for name in names if not name.startswith(FOR_CORRECTING))
     output.give_up(read)
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    return path.stat().st_dev, path.stat().st_ino
+def _identity(path: Path) -> tuple[int, int] | Path:
+    status = path.stat()
+    return (status.st_dev, status.st_ino) if status.st_ino else path.resolve()  # Some of Windows' disks number no file.
 
 
 def check_new_folder(folder: Path, allowed: Collection[str] = ()) -> None:
@@ -80,7 +83,7 @@ def staged_folder(folder: Path, *, recorded: bool = False) -> Iterator[Path]:
     A `recorded` folder can be replaced by a later one.
     """
     folder = folder.resolve()
-    fixed = folder.exists() and (folder.is_mount() or folder.samefile(".") or not os.access(folder.parent, os.W_OK))
+    fixed = folder.exists() and _must_stay(folder)
     with scratch_in(folder if fixed else folder.parent, folder) as staged:
         yield staged
         if fixed or any(folder.glob("*")):
@@ -93,6 +96,11 @@ def staged_folder(folder: Path, *, recorded: bool = False) -> Iterator[Path]:
             shutil.copymode(folder, staged)  # A folder that was made private stays so.
             folder.rmdir()
         staged.rename(folder)
+
+
+def _must_stay(folder: Path) -> bool:
+    """Whether another folder cannot take its place. On Windows, that would lose the list of who may open it."""
+    return sys.platform == "win32" or folder.is_mount() or folder.samefile(".") or not os.access(folder.parent, os.W_OK)
 
 
 def safe_name(entry: Entry, taken: set[str]) -> str:
@@ -149,4 +157,4 @@ def jsonable(value: object) -> object:
 
 def write_json(value: object, path: Path) -> None:
     """Writes anything that `jsonable` takes, in UTF-8."""
-    path.write_text(json.dumps(jsonable(value), indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(jsonable(value), indent=1, ensure_ascii=False) + "\n", encoding="utf-8", newline="\n")

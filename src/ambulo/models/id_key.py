@@ -9,7 +9,7 @@ import secrets
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 
 KEY_BYTES = 32
 
@@ -21,10 +21,10 @@ def _path() -> Path:
 def _create() -> None:
     """Readable by its owner alone. It appears whole, and of two runs that make one at once the first wins."""
     _path().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with NamedTemporaryFile(dir=_path().parent) as draft:
-        draft.write(secrets.token_bytes(KEY_BYTES))
-        draft.flush()
-        os.link(draft.name, _path())
+    with TemporaryDirectory(dir=_path().parent) as scratch:
+        (draft := Path(scratch) / "key").touch(0o600)
+        draft.write_bytes(secrets.token_bytes(KEY_BYTES))
+        os.link(draft, _path())
 
 
 def keyed(texts: Iterable[str], create: bool = False) -> list[str]:

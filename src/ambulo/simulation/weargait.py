@@ -76,4 +76,5 @@ def write_tables(folder: Path, people: Mapping[str, Participant]) -> None:
             for subject, person in people.items()
             if person.group == group
         ]
-        (folder / f"{name} - Demographic+Clinical - datasetV1.csv").write_text("\n".join(lines) + "\n", "utf-8-sig")
+        table = folder / f"{name} - Demographic+Clinical - datasetV1.csv"
+        table.write_text("\n".join(lines) + "\n", encoding="utf-8-sig", newline="\n")

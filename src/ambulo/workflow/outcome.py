@@ -63,7 +63,7 @@ class Outcome:
                 write_json({**self.metrics, **left_out, "versions": versions()}, folder / "metrics.json")
             for name, text in (texts or {}).items():
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_text(text, encoding="utf-8")
+                (folder / name).write_text(text, encoding="utf-8", newline="\n")
         return self
 
     def __post_init__(self) -> None:

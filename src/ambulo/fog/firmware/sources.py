@@ -56,7 +56,8 @@ def sources(detector: Detector, rate_hz: int) -> tuple[dict[str, bytes], Firmwar
         "test_samples.csv": vectors.samples.write_csv(),
         "test_decisions.csv": vectors.decisions.write_csv(float_precision=6),
     }
-    template = {str(file.relative_to(TEMPLATE)): file.read_bytes() for file in TEMPLATE.rglob("*") if file.is_file()}
+    files = filter(Path.is_file, TEMPLATE.rglob("*"))
+    template = {file.relative_to(TEMPLATE).as_posix(): file.read_bytes() for file in files}
     return template | {name: text.encode() for name, text in texts.items()}, facts
 
 

@@ -1,6 +1,7 @@
 """Keeps a long recording's features in a temporary file, even while they are read: a week's take 130 MB."""
 
 import mmap
+import sys
 import weakref
 from collections.abc import Iterator
 from tempfile import SpooledTemporaryFile
@@ -71,5 +72,5 @@ def let_go(rows: np.ndarray) -> None:
     owner: object = rows
     while isinstance(owner, np.ndarray):
         owner = owner.base
-    if isinstance(owner, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+    if sys.platform != "win32" and isinstance(owner, mmap.mmap):
         owner.madvise(mmap.MADV_DONTNEED)

@@ -1,15 +1,23 @@
 """Names for the files that are written for each recording."""
 
 import re
-from pathlib import Path
+from pathlib import PurePosixPath
+
+WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
+"""Windows lets no file or folder have such a name."""
 
 
 def unique_name(subject: str, recording: str, taken: set[str]) -> str:
     """`person/recording` in letters of our own choosing, so that no text from a table can lead outside a folder."""
-    person, stem = (re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_" for text in (subject, Path(recording).stem))
+    person, stem = _portable(subject), _portable(PurePosixPath(recording).stem)
     name, copy = f"{person}/{stem}", 1
-    while name.lower() in taken:
+    while name.casefold() in taken:
         copy += 1
         name = f"{person}/{stem}_{copy}"
-    taken.add(name.lower())
+    taken.add(name.casefold())
     return name
+
+
+def _portable(text: str) -> str:
+    name = re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_"
+    return f"{name}_" if WINDOWS_DEVICE.fullmatch(name) else name

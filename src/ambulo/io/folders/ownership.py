@@ -10,6 +10,7 @@ from hashlib import file_digest
 from itertools import count
 from pathlib import Path, PurePosixPath
 
+from ambulo.core.errors import InputError
 from ambulo.io.folders.ownership_by_content import recognised
 
 RECORD = ".ambulo-files.json"
@@ -44,15 +45,21 @@ class OutputFolder:
         for name, digest in _digests_in(staged).items():
             if (place := self._place(name, digest)) is not None:
                 new[place] = name, digest
+        retired = set(stale) & (self.digests.keys() - new.keys())
+        moved = [*new, *(name for name in retired if self.is_ours(name) or not name.startswith(FOR_CORRECTING))]
+        check_closed(self.path / name for name in moved)
         if recorded:  # First, and with both digests: a kill then leaves no file of ours unknown.
             for place, (_, digest) in new.items():
                 self.digests.setdefault(place, []).append(digest)
             self._save(staged / RECORD)
-        for name in set(stale) & (self.digests.keys() - new.keys()):
+        for name in retired:
             self._retire(name)
         for place, (name, digest) in new.items():
             self._make_room(place, digest)
-            shutil.move(staged / name, self.path / place)  # A linked subfolder may lie on another disk.
+            try:
+                (staged / name).replace(self.path / place)
+            except OSError:  # A linked subfolder may lie on another disk.
+                shutil.move(staged / name, self.path / place)
             self.digests[place] = [digest]
         if recorded:
             self._save(staged / RECORD)
@@ -94,8 +101,20 @@ class OutputFolder:
         print(f"{self.path / name} may hold your own work, and is kept as {kept.name}.", file=sys.stderr)
 
     def _save(self, draft: Path) -> None:
-        draft.write_text(json.dumps(self.digests, indent=1, sort_keys=True), encoding="utf-8")
+        draft.write_text(json.dumps(self.digests, indent=1, sort_keys=True), encoding="utf-8", newline="\n")
         draft.replace(self.path / RECORD)
+
+
+def check_closed(paths: Iterable[Path]) -> None:
+    """Raises InputError if Windows will not let one of these files be replaced, because a program has it open."""
+    for path in filter(Path.is_file, paths) if sys.platform == "win32" else ():
+        try:
+            path.rename(path)
+        except PermissionError as error:
+            raise InputError(
+                f"{path} is open in another program, such as Excel, or may not be changed. Close it, and run the same "
+                "command again."
+            ) from error
 
 
 def _digests_in(folder: Path) -> dict[str, str]:
@@ -106,7 +125,7 @@ def _digests_in(folder: Path) -> dict[str, str]:
 def write_record(folder: Path) -> None:
     """Records every file as ours, in a folder that ambulo has just written as a whole."""
     digests = {name: [digest] for name, digest in _digests_in(folder).items()}
-    (folder / RECORD).write_text(json.dumps(digests, indent=1, sort_keys=True), encoding="utf-8")
+    (folder / RECORD).write_text(json.dumps(digests, indent=1, sort_keys=True), encoding="utf-8", newline="\n")
 
 
 def _digest(path: Path) -> str | None:

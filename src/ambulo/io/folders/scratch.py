@@ -3,9 +3,9 @@
 import errno
 import os
 import re
+import secrets
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -22,7 +22,10 @@ def scratch_in(parent: Path, out: Path) -> Iterator[Path]:
     parent.mkdir(parents=True, exist_ok=True)
     clear_abandoned(parent)
     with naming_full_disk(out), ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".partial-", dir=parent)))
+        scratch = parent / f".partial-{secrets.token_hex(4)}"
+        # On Windows, what was made in a private folder stays private when it moves out, even on a team's disk.
+        scratch.mkdir(0o777 if sys.platform == "win32" else 0o700)
+        stack.callback(shutil.rmtree, scratch, ignore_errors=True)
         with suppress(OSError):  # Some network disks have no locks, and there nothing counts as abandoned.
             stack.enter_context(locked(scratch))
         (scratch / "new").mkdir()

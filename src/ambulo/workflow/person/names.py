@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
 
+from ambulo.io.folders.names import WINDOWS_DEVICE
+
 _MAX_LETTERS = 50
 _PORTABLE = re.compile(r"\w([\w .-]*[\w-])?")
-_WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\..*)?")
 
 
 def file_names(subjects: Iterable[str]) -> dict[str, str]:
@@ -20,7 +21,7 @@ def file_names(subjects: Iterable[str]) -> dict[str, str]:
     folded = {subject: unicodedata.normalize("NFKC", subject).casefold() for subject in subjects}
     sharing, names = Counter(folded.values()), {}
     for subject, key in folded.items():
-        stem, portable = subject, _PORTABLE.fullmatch(subject) and not _WINDOWS_DEVICE.fullmatch(key)
+        stem, portable = subject, _PORTABLE.fullmatch(subject) and not WINDOWS_DEVICE.fullmatch(key)
         if not portable or sharing[key] > 1 or len(subject) > _MAX_LETTERS:
             letters = re.sub(r"\W+", "_", subject)[:_MAX_LETTERS]
             stem = f"{letters}~{sha256(subject.encode()).hexdigest()[:12]}"

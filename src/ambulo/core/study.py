@@ -14,6 +14,11 @@ from ambulo.core.recording import Recording
 MARKER_SUFFIXES = (".c3d", ".trc")
 
 
+def holds_markers(path: Path) -> bool:
+    """Whether its name is that of a motion-capture file, plain or as `.gz`."""
+    return path.name.lower().removesuffix(".gz").endswith(MARKER_SUFFIXES)
+
+
 class Occasion(NamedTuple):
     """One person at one visit, in one condition. Results are never pooled across occasions unasked."""
 
@@ -161,7 +166,7 @@ class Entry:
 
     def __post_init__(self) -> None:
         # Virtual sensors, which are made from markers, point forward, left and up.
-        if self.parts and all(part.path.suffix.lower() in MARKER_SUFFIXES for part in self.parts):
+        if self.parts and all(holds_markers(part.path) for part in self.parts):
             object.__setattr__(self, "extra", {**self.extra, "axes": "FLU"})
 
     @property

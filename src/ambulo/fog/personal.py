@@ -58,7 +58,7 @@ def _roster(recordings: Sequence[_Digested]) -> Roster:
 
 def _has_no_ids(study: Study) -> bool:
     """Single files go by their own names, which do not tell one person from another."""
-    return study.path.is_file() and not study.participants
+    return study.path.is_file() and not study.path.is_dir() and not study.participants
 
 
 def patient_of(run: Experiment[FogMethod]) -> Roster | None:

@@ -9,8 +9,10 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.recording import SCALARS, Recording
-from ambulo.core.study import MARKER_SUFFIXES, Entry, Part
+from ambulo.core.study import Entry, Part, holds_markers
 from ambulo.io.file_errors import naming_file, unexpected_content
+from ambulo.io.formats.parquet import scanned
+from ambulo.io.packed import seekable, unpacked
 from ambulo.io.raw import BLOCK_ROWS
 
 KEY, VIRTUAL_KEY = "ambulo", "ambulo_virtual_sensors"
@@ -41,13 +43,13 @@ def blocks(part: Part, afresh: Iterator[Recording]) -> Iterator[Recording]:
 
 def are_virtual(parts: Sequence[Part]) -> bool:
     """Whether the sensors of all these files are made from markers, or were before they were converted."""
-    return all(part.path.suffix.lower() in MARKER_SUFFIXES or VIRTUAL_KEY in _stored(part.path) for part in parts)
+    return all(holds_markers(part.path) or VIRTUAL_KEY in _stored(part.path) for part in parts)
 
 
 def _stored(path: Path) -> dict[str, str]:
-    if path.suffix != ".parquet" or not path.is_file():
+    if unpacked(path).suffix != ".parquet" or not path.is_file():
         return {}
-    with path.open("rb") as file:
+    with seekable(path) as file:
         return pl.read_parquet_metadata(file)
 
 
@@ -67,12 +69,12 @@ def _with_history(block: Recording, about: Recording) -> Recording:
 
 
 def _as_written(path: Path, about: Recording) -> Iterator[Recording]:
-    table = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-    for start in range(0, table.select(pl.len()).collect().item(), BLOCK_ROWS):
-        frame = table.slice(start, BLOCK_ROWS).collect(engine="in-memory")
-        with unexpected_content():
-            block = replace(about, time_s=frame["time_s"].to_numpy(), channels=_channels(frame.drop("time_s")))
-        yield block
+    with scanned(path) as table:
+        for start in range(0, table.select(pl.len()).collect().item(), BLOCK_ROWS):
+            frame = table.slice(start, BLOCK_ROWS).collect(engine="in-memory")
+            with unexpected_content():
+                block = replace(about, time_s=frame["time_s"].to_numpy(), channels=_channels(frame.drop("time_s")))
+            yield block
 
 
 def _channels(frame: pl.DataFrame) -> dict[str, np.ndarray]:

@@ -1,6 +1,7 @@
 """Turns whatever goes wrong inside a file into one message that names the file."""
 
 import csv
+import os
 import re
 import zipfile
 import zlib
@@ -52,7 +53,7 @@ def naming_file(path: Path | str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if str(error).startswith(f"{path}: "):
+        if str(error).startswith((f"{path}: ", f"{path}{os.sep}")):  # The second is a file in this ZIP file.
             raise
         raise type(error)(f"{path}: {error}") from error
     except FileNotFoundError as error:

@@ -11,6 +11,7 @@ from ambulo.core.recording import MOTION, Recording, concatenate, kind_of
 from ambulo.core.study import Entry, Part, ReadOptions
 from ambulo.io import converted, formats
 from ambulo.io.file_errors import naming_file, reading
+from ambulo.io.formats import zipped
 from ambulo.io.metadata.labels import labelled
 from ambulo.io.raw import BLOCK_ROWS, Raw
 from ambulo.io.standard.chain import chained
@@ -18,6 +19,7 @@ from ambulo.io.standard.join import joined
 from ambulo.io.standard.standardise import Silence, on_one_clock
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.io.tabular.text import TextFile
+from ambulo.io.zip_paths import is_zip
 from ambulo.signal.mending import mended
 
 MAX_FILE_BYTES = 1 << 37
@@ -70,7 +72,7 @@ def _blocks(entry: Entry, mend: bool) -> Iterator[Recording]:
     if entry.held is not None:
         blocks = _held_blocks(entry.held)
     else:
-        blocks = joined(chained(entry.parts, lambda part: converted.blocks(part, _part_blocks(part))))
+        blocks = joined(chained(entry.parts, _part_blocks))
         # Virtual sensors have none of the faults of real ones.
         mend &= not converted.are_virtual(entry.parts)
     return mended(blocks) if mend else blocks
@@ -113,6 +115,8 @@ def read_recording(source: StudyLike, options: ReadOptions | None = None) -> Rec
 
 def companions(path: Path) -> list[Path]:
     """The other files that reading this one may open."""
+    if is_zip(path):
+        return []
     try:
         with naming_file(path):
             reader = formats.format_of(TextFile(path))
@@ -126,7 +130,7 @@ def format_name(entry: Entry) -> str:
     if not entry.parts:
         return "in memory"
     with reading(entry):
-        return formats.format_of(TextFile(entry.parts[0].path)).NAME
+        return formats.format_of(TextFile(zipped.members(entry.parts[0])[0].path)).NAME
 
 
 def _without_warnings(raws: Iterator[Raw]) -> Iterator[Raw]:
@@ -142,6 +146,13 @@ def _without_warnings(raws: Iterator[Raw]) -> Iterator[Raw]:
 
 
 def _part_blocks(part: Part) -> Iterator[Recording]:
+    """The files in a ZIP file are joined, but never chained: one sensor after another may be several people."""
+    with naming_file(part.path):
+        members = zipped.members(part)
+    return joined([converted.blocks(member, _file_blocks(member)) for member in members])
+
+
+def _file_blocks(part: Part) -> Iterator[Recording]:
     with naming_file(part.path):
         if not part.path.is_file():
             raise InputError("there is no such file. Check its path in recordings.csv.")

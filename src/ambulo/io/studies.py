@@ -7,12 +7,14 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io import formats
+from ambulo.io.formats import phone, zipped
 from ambulo.io.formats.file_per_person import subjects_in
-from ambulo.io.formats.folder import find_table, people_in
+from ambulo.io.formats.folder import PEOPLE_TABLES, find_table, people_in
 from ambulo.io.memory_options import held_with
 from ambulo.io.metadata.labels import with_labels
 from ambulo.io.metadata.spelling import meaning
-from ambulo.io.tabular.text import unpacked
+from ambulo.io.packed import unpacked
+from ambulo.io.zip_paths import is_zip, through_zips, top_folder
 
 StudyLike = Study | Entry | Recording | Path | str
 
@@ -46,16 +48,19 @@ def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
         return _with_options(alone, options, strict=False)
     if isinstance(path, Recording):
         return _with_options(Study(Path("recording"), (Entry("recording", (), "recording", held=path),)), options)
-    study = _open(Path(path), options)
+    study = _open(through_zips(Path(path)), options)
     labels = _labels_of(study)
     return with_labels(study, labels, options.fog_word) if labels else study
 
 
 def _open(path: Path, options: ReadOptions) -> Study:
-    study = _open_folder(path, options) if path.is_dir() else _open_file(path, options)
+    if is_zip(path):
+        study = _open_zip(path, options)
+    else:
+        study = _open_folder(path, options) if path.is_dir() else _open_file(path, options)
     if options.participants and Path(options.participants) not in study.tables:
         study = _with_people(study, options)
-    entries = tuple(_with_listed(entry, options) for entry in study.entries)
+    entries = tuple(_with_lone_files(_with_listed(entry, options)) for entry in study.entries)
     return replace(study, entries=entries, options=options, known=entries)
 
 
@@ -64,6 +69,10 @@ def _with_listed(entry: Entry, options: ReadOptions) -> Entry:
     given = [item for part in entry.parts for item in part.options.given.items()]
     own = {name for name, value in given if value != getattr(options, name)}
     return replace(entry, listed=entry.listed | own - {"site_map", "columns"}) if own else entry
+
+
+def _with_lone_files(entry: Entry) -> Entry:
+    return replace(entry, parts=tuple(part._replace(path=zipped.lone_file(part.path)) for part in entry.parts))
 
 
 def _with_people(study: Study, options: ReadOptions) -> Study:
@@ -123,8 +132,6 @@ def _with_new_people(study: Study) -> Study:
 def _open_file(path: Path, options: ReadOptions) -> Study:
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
-    if path.suffix.lower() == ".zip":
-        raise InputError(f"{path}: it is an archive. Unpack it, and give the folder.")
     stem = unpacked(path).stem
     subjects = subjects_in(stem, people_in(path, options)[0]) if options.participants else [stem]
     if len(subjects) != 1:
@@ -132,10 +139,31 @@ def _open_file(path: Path, options: ReadOptions) -> Study:
     return Study(path, (Entry(path.name, (Part(path, options),), subjects[0]),))
 
 
+def _open_zip(path: Path, options: ReadOptions) -> Study:
+    """The study that it would unpack to or, where it holds just one recording, that under the ZIP file's name."""
+    folder = top_folder(path)
+    tables = any(find_table(folder, stem) for stem in ("recordings", "labels", *PEOPLE_TABLES))
+    if not tables and (phone.signal_files(folder) or len(zipped.signal_files(path)) == 1):
+        return _open_file(path, options)
+    if (study := _laid_out(folder, options)) is None:
+        if tables:
+            raise InputError(f"{path}: it has no recordings.csv. Unpack it, and draft one with `ambulo index`.")
+        return _open_file(path, options)
+    if not all(part.path.resolve().is_relative_to(path.resolve()) for e in study.entries for part in e.parts):
+        raise InputError(f"{path}: it lists a file that lies outside it. Unpack it first.")
+    return study
+
+
 def _open_folder(path: Path, options: ReadOptions) -> Study:
+    if (study := _laid_out(path, options)) is None:
+        raise InputError(f"{path}: it has no recordings.csv and is no known data set. Draft one with `ambulo index`.")
+    return study
+
+
+def _laid_out(path: Path, options: ReadOptions) -> Study | None:
     for layout in formats.layouts():
         if (study := layout.open_study(path, options)) is not None:
             if not study.entries:
                 raise InputError(f"{path}: it lists no recordings. Add a row for each file.")
             return study
-    raise InputError(f"{path}: it has no recordings.csv and is no known data set. Draft one with `ambulo index`.")
+    return None

@@ -258,7 +258,7 @@ def _as_cohorts(studies: Sequence[Study]) -> list[Study]:
     """Each study is a cohort, but single files from one folder are one together."""
     cohorts: dict[Path | int, Study] = {}
     for number, study in enumerate(studies):
-        key = study.path.resolve().parent if study.path.is_file() else number
+        key = number if study.path.is_dir() or not study.path.exists() else study.path.resolve().parent
         if earlier := cohorts.get(key):
             people = {**earlier.participants, **study.participants}
             study = replace(earlier, entries=earlier.entries + study.entries, participants=people)

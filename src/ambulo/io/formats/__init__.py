@@ -19,6 +19,9 @@ FILE_FORMATS = (
     *("geneactiv", "pads", "daphnet", "bxhc"),
     *("headerless", "table"),
 )
+SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq", ".c3d", ".trc")
+SUFFIXES += (".cwa", ".gt3x", ".h5", ".hdf5", ".bin", ".edf", ".bdf", ".xdf", ".mat")
+"""Those of the files that may hold signals, where no table says which do."""
 LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "phone", "mocap", "file_per_person")
 
 

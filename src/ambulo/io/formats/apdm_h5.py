@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from ambulo.core.errors import InputError, require
 from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import naming_file, unexpected_content
+from ambulo.io.packed import seekable
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
 from ambulo.io.tabular.columns import MAX_CHANNELS, plain
 from ambulo.io.tabular.text import TextFile
@@ -23,7 +24,7 @@ MAX_CHUNK_VALUES = 1 << 27
 
 def recognises(file: TextFile) -> bool:
     """By the suffix: no other HDF5 is read."""
-    return file.path.suffix.lower() in (".h5", ".hdf5")
+    return file.suffix in (".h5", ".hdf5")
 
 
 def _text(attribute: ArrayLike) -> str:
@@ -34,7 +35,7 @@ def _text(attribute: ArrayLike) -> str:
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     """Each sensor's blocks, under the label that it was configured with."""
     h5py = require("h5py", "devices")
-    with unexpected_content(), h5py.File(file.path, "r") as root:
+    with seekable(file.path) as stream, unexpected_content(), h5py.File(stream, "r") as root:
         if "Sensors" in root:
             groups = root["Sensors"].items()
             labels = {
@@ -53,7 +54,8 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
 
 
 def _blocks(file: TextFile, place: str, sensor: str, inner: str) -> Iterator[Raw]:
-    with naming_file(file.path), unexpected_content(), require("h5py", "devices").File(file.path, "r") as root:
+    h5py = require("h5py", "devices")
+    with naming_file(file.path), seekable(file.path) as stream, unexpected_content(), h5py.File(stream, "r") as root:
         time, paths = root[place]["Time"], {kind: inner.format(name) for kind, (name, _) in KINDS.items()}
         series = {f"{sensor}_{kind}": root[place][path] for kind, path in paths.items() if path in root[place]}
         if not series or time.size != len(time) or any(own.shape != (len(time), 3) for own in series.values()):

@@ -20,7 +20,7 @@ NAME = "C3D"
 
 def recognises(file: TextFile) -> bool:
     """By the suffix."""
-    return file.path.suffix.lower() == ".c3d"
+    return file.suffix == ".c3d"
 
 
 def _plate(content: C3d, number: int, to_m: float) -> "Plate | str":

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.io.packed import opened
 
 BLOCK, MOST_IN_16_BITS = 512, 0xFFFF
 INTEL, DEC, MIPS = 84, 85, 86
@@ -19,7 +20,8 @@ class C3d:
     """The parameters and frames of a file. Its length is the number of frames. Raises InputError if it is cut short."""
 
     def __init__(self, path: Path) -> None:
-        self._bytes = path.read_bytes()
+        with opened(path) as file:
+            self._bytes = file.read()
         start = (self._bytes[0] - 1) * BLOCK if self._bytes[1:2] == b"P" else 0
         if not BLOCK <= start < len(self._bytes) - 4 or self._bytes[start + 3] not in (INTEL, DEC, MIPS):
             raise InputError("it is not a C3D file. Export it again.")

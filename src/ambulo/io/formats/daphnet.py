@@ -13,9 +13,10 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.formats.table import from_text
+from ambulo.io.packed import unpacked
 from ambulo.io.raw import Raw
 from ambulo.io.tabular.columns import Columns
-from ambulo.io.tabular.text import TextFile, unpacked
+from ambulo.io.tabular.text import TextFile
 
 NAME = "Daphnet"
 FILE_NAME = re.compile(r"(S\d\d)(R\d\d)\.txt", re.IGNORECASE)

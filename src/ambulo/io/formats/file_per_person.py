@@ -6,10 +6,9 @@ from pathlib import Path
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
+from ambulo.io.formats import SUFFIXES
 from ambulo.io.formats.folder import PEOPLE_TABLES, people_in
-from ambulo.io.tabular.text import unpacked
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".cwa", ".gt3x", ".h5")
+from ambulo.io.packed import unpacked
 
 
 def subjects_in(name: str, subjects: Iterable[str]) -> list[str]:
@@ -26,7 +25,8 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         name, known = path.relative_to(folder), (*PEOPLE_TABLES, "labels", "readme")
         given = path.resolve() in inputs or path.resolve().parent in inputs
         plain = unpacked(name)
-        if plain.suffix.lower() not in SUFFIXES or plain.stem.lower() in known or given or path.name[0] in ".~":
+        signals = plain.suffix.lower() in (*SUFFIXES, ".zip")
+        if not signals or plain.stem.lower() in known or given or path.name[0] in ".~":
             continue
         if (path.parent / "report.html").exists():  # An earlier --out.
             continue

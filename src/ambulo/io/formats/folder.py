@@ -12,7 +12,8 @@ from ambulo.io.file_errors import naming_file
 from ambulo.io.metadata.participants import read_participants
 from ambulo.io.metadata.sheets import number_in, read_sheet
 from ambulo.io.metadata.spelling import meaning, unify, unpadded, without_decimals
-from ambulo.io.tabular.text import unpacked
+from ambulo.io.packed import unpacked
+from ambulo.io.zip_paths import through_zips
 
 OPTIONS = frozenset(("site", "acc_unit", "gyr_unit", "rate_hz", "mass_kg"))
 """The reading options that a row may give for its file."""
@@ -34,7 +35,10 @@ def find_table(folder: Path, stem: str) -> Path | None:
 def people_in(folder: Path, options: ReadOptions) -> tuple[dict[str, dict[str, str]], tuple[Path, ...]]:
     """The participants, and the table that they came from."""
     table = options.participants or next(filter(None, (find_table(folder, stem) for stem in PEOPLE_TABLES)), None)
-    return (read_participants(Path(table)), (Path(table),)) if table else ({}, ())
+    if not table:
+        return {}, ()
+    path = through_zips(Path(table))
+    return read_participants(path), (path,)
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
@@ -82,7 +86,7 @@ def _with_row(options: ReadOptions, row: dict[str, str]) -> ReadOptions:
 def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> Entry:
     parts, facts = [], dict[str, str]()
     for row in rows:
-        parts.append(Part(folder / row["file"].replace("\\", "/"), _with_row(options, row)))
+        parts.append(Part(through_zips(folder / row["file"].replace("\\", "/")), _with_row(options, row)))
         for name, value in row.items():
             if name == "axes" and len(rows) > 1 and "site" in row:
                 name = f"axes_{row['site'].lower()}"

@@ -21,6 +21,7 @@ import numpy as np
 from ambulo.core.errors import InputError, require
 from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import unexpected_content
+from ambulo.io.packed import seekable
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.tabular.archives import check_archive
 from ambulo.io.tabular.text import TextFile
@@ -41,7 +42,7 @@ ACC, GYR = f"{UNNAMED}_acc", f"{UNNAMED}_gyr"
 
 def recognises(file: TextFile) -> bool:
     """By the suffix."""
-    return file.path.suffix.lower() in (".cwa", ".gt3x")
+    return file.suffix in (".cwa", ".gt3x")
 
 
 def _read(path: Path, notes: list[str]) -> "ActfastResult":
@@ -74,22 +75,21 @@ def _evenly(time_ns: np.ndarray, sectors: int) -> np.ndarray:
     return (starts_ns[:, None] + (np.r_[steps_ns, steps_ns[-1]][:, None] * np.arange(size)).astype(np.int64)).ravel()
 
 
-def _cwa(path: Path, piece: Path) -> Iterator[Raw]:
+def _cwa(file: IO[bytes], piece: Path) -> Iterator[Raw]:
     notes: list[str] = []
-    with path.open("rb") as file:
-        header, body = file.read(CWA_HEADER_BYTES), file.read(PIECE_BYTES)
-        while body:
-            following = file.read(PIECE_BYTES)
-            ahead = following[:SECTOR_BYTES] if following.startswith(b"AX") and len(following) >= SECTOR_BYTES else b""
-            piece.write_bytes(header + body + ahead)
-            content = _read(piece, notes)
-            if (series := content["timeseries"].get("high_frequency")) and (count := len(series["datetime"])):
-                sectors = len(content["timeseries"]["low_frequency"]["datetime"])
-                series["datetime"] = _evenly(series["datetime"], sectors)
-                rate_hz = float(content["metadata"]["configuration"]["sample_rate_hz"])
-                if kept := count - count // sectors * bool(ahead):  # The sector ahead just times the one before it.
-                    yield _raw(series, slice(kept), notes, rate_hz)
-            body = following
+    header, body = file.read(CWA_HEADER_BYTES), file.read(PIECE_BYTES)
+    while body:
+        following = file.read(PIECE_BYTES)
+        ahead = following[:SECTOR_BYTES] if following.startswith(b"AX") and len(following) >= SECTOR_BYTES else b""
+        piece.write_bytes(header + body + ahead)
+        content = _read(piece, notes)
+        if (series := content["timeseries"].get("high_frequency")) and (count := len(series["datetime"])):
+            sectors = len(content["timeseries"]["low_frequency"]["datetime"])
+            series["datetime"] = _evenly(series["datetime"], sectors)
+            rate_hz = float(content["metadata"]["configuration"]["sample_rate_hz"])
+            if kept := count - count // sectors * bool(ahead):  # The sector ahead just times the one before it.
+                yield _raw(series, slice(kept), notes, rate_hz)
+        body = following
 
 
 def _records(log: IO[bytes], notes: list[str]) -> Iterator[bytes]:
@@ -115,10 +115,10 @@ def _wide_samples(records: Sequence[bytes], about: Mapping[str, str]) -> "Timese
     return {"acceleration": acceleration, "datetime": np.concatenate(times_s) * 1e9}
 
 
-def _gt3x(path: Path, piece: Path) -> Iterator[Raw]:
-    check_archive(path, MAX_LOG_BYTES)
+def _gt3x(file: IO[bytes], piece: Path) -> Iterator[Raw]:
+    check_archive(file, MAX_LOG_BYTES)
     notes, parameters = list[str](), b""
-    with zipfile.ZipFile(path) as archive:
+    with zipfile.ZipFile(file) as archive:
         if not {"log.bin", "info.txt"} <= set(archive.namelist()):
             raise InputError("it has no log.bin, as files of older devices do. Export it from ActiLife as raw CSV.")
         with archive.open("info.txt") as info, archive.open("log.bin") as log:
@@ -155,5 +155,5 @@ def _private_file() -> Iterator[Path]:
 
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     """A block for each piece of about 1 MB. Damaged parts are left out, with a note."""
-    with _private_file() as piece:
-        yield from (_cwa if file.path.suffix.lower() == ".cwa" else _gt3x)(file.path, piece)
+    with _private_file() as piece, seekable(file.path) as stream:
+        yield from (_cwa if file.suffix == ".cwa" else _gt3x)(stream, piece)

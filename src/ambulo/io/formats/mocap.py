@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from io import SEEK_END
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,8 +11,9 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import runs
 from ambulo.core.recording import FORCES, GRAVITY_M_S2, kind_of
-from ambulo.core.study import MARKER_SUFFIXES, Entry, Part, ReadOptions, Study
+from ambulo.core.study import Entry, Part, ReadOptions, Study, holds_markers
 from ambulo.io.formats.folder import people_in
+from ambulo.io.packed import seekable, unpacked
 from ambulo.io.raw import Raw
 
 if TYPE_CHECKING:
@@ -25,7 +27,9 @@ NO_LOAD = "its plates show no step: nobody trod on them, or their force is not i
 
 def check_size(path: Path) -> None:
     """Motion capture is read whole, so this raises InputError for a file too large for that."""
-    if path.stat().st_size > MAX_FILE_BYTES:
+    with seekable(path, MAX_FILE_BYTES) as file:
+        size_bytes = file.seek(0, SEEK_END)
+    if size_bytes > MAX_FILE_BYTES:
         raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MB for motion capture.")
 
 
@@ -82,12 +86,10 @@ def from_markers(
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     """Walking trials in a folder or up to two levels below it. A file's name starts with its person's id."""
-    paths = sorted(
-        p for depth in ("*", "*/*", "*/*/*") for p in folder.glob(depth) if p.suffix.lower() in MARKER_SUFFIXES
-    )
+    paths = sorted(p for depth in ("*", "*/*", "*/*/*") for p in folder.glob(depth) if holds_markers(p))
     entries = []
     for path in paths:
-        if not re.search(r"static|_st$|^\.", path.stem, re.IGNORECASE):
+        if not re.search(r"static|_st$|^\.", unpacked(path).stem, re.IGNORECASE):
             if not (subject := re.match(r"[A-Za-z]*\d+", path.stem)):
                 raise InputError(f"{path}: its name starts with no id such as S01. List the files with `ambulo index`.")
             condition = re.search(r"_(on|off)_", path.stem.lower())

@@ -16,10 +16,11 @@ from ambulo.core.recording import GAP_S
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.metadata.participants import tidy_participants
+from ambulo.io.packed import unpacked
 from ambulo.io.raw import Raw
 from ambulo.io.tabular.columns import recognise
 from ambulo.io.tabular.frames import from_frames
-from ambulo.io.tabular.text import TextFile, unpacked
+from ambulo.io.tabular.text import TextFile
 
 NAME = "PADS"
 FILE_NAME = re.compile(r"(\d+)_\w+_(LeftWrist|RightWrist)\.txt")

@@ -1,6 +1,7 @@
 """Parquet files, with the column names of any table."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
@@ -10,6 +11,7 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
 from ambulo.core.tables import Cell
+from ambulo.io.packed import is_packed, seekable
 from ambulo.io.raw import BLOCK_ROWS, MAX_SAMPLES, Raw
 from ambulo.io.tabular.columns import named_by_file, recognise, renamed
 from ambulo.io.tabular.long_tables import HEAD_ROWS, Table, first_cells, sensors_in
@@ -25,20 +27,28 @@ PARTS = 4
 
 def recognises(file: TextFile) -> bool:
     """By the suffix."""
-    return file.path.suffix.lower() in (".parquet", ".pq")
+    return file.suffix in (".parquet", ".pq")
+
+
+@contextmanager
+def scanned(path: Path) -> Iterator[pl.LazyFrame]:
+    """The file as a lazy table. That of a packed file serves only inside the `with`."""
+    with seekable(path) as file:
+        yield pl.scan_parquet(file if is_packed(path) else path.absolute(), glob=False, hive_partitioning=False)
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     """The blocks of a wide table, or those of each sensor in a long one."""
-    table = pl.scan_parquet(file.path.absolute(), glob=False, hive_partitioning=False)
-    names = table.collect_schema().names()
+    with scanned(file.path) as table:
+        names, rows = table.collect_schema().names(), table.select(pl.len()).collect().item()
     if len(names) > MAX_COLUMNS:
         raise InputError(f"it has more than the limit of {MAX_COLUMNS} columns.")
     names = renamed(names, options.columns)
-    columns = recognise(named_by_file(names, file.path.stem))
-    if table.select(pl.len()).collect().item() >= MAX_SAMPLES:
+    columns = recognise(named_by_file(names, file.unpacked.stem))
+    if rows >= MAX_SAMPLES:
         raise InputError(f"it has more than the limit of {MAX_SAMPLES} rows. Split it.")
-    read = partial(_sliced, table) if file.path.stat().st_size <= MAX_WHOLE_BYTES else partial(_streamed, file.path)
+    small = file.path.stat().st_size <= MAX_WHOLE_BYTES and not is_packed(file.path)
+    read = partial(_sliced, table) if small else partial(_streamed, file.path)
     head = cache(lambda: next(read(range(len(names)), HEAD_ROWS), None))
 
     def first(position: int) -> list[Cell]:
@@ -64,7 +74,7 @@ def _streamed(path: Path, positions: Sequence[int], rows: int) -> Iterator[pl.Da
     from pyarrow import parquet
 
     try:
-        with path.open("rb") as opened:
+        with seekable(path) as opened:
             file = parquet.ParquetFile(opened, buffer_size=BUFFER_BYTES, pre_buffer=False)
             names = [file.schema_arrow.names[position] for position in positions]
             batches = file.iter_batches(-(-rows // PARTS), columns=names, use_threads=False)

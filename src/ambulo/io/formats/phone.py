@@ -15,9 +15,10 @@ from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.table import from_text
 from ambulo.io.metadata.sheets import read_sheet
+from ambulo.io.packed import unpacked
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.tabular.columns import Columns, plain
-from ambulo.io.tabular.text import Layout, TextFile, unpacked
+from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "Sensor Logger"
 KINDS = {"totalacceleration": ("acc", "m/s2"), "accelerometer": ("freeacc", "m/s2"), "gyroscope": ("gyr", "rad/s")}
@@ -86,11 +87,16 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
         yield raw if kind == "gyr" else replace(raw, channels={name: sign * own for name, own in raw.channels.items()})
 
 
-def open_study(folder: Path, options: ReadOptions) -> Study | None:
-    """One recording, named after the folder: its best file of acceleration, and that of the gyroscope."""
+def signal_files(folder: Path) -> list[Path]:
+    """An export's best file of acceleration, and that of the gyroscope. Any other folder has none."""
     files = _files(folder)
     names = []
     for patterns in ((*ACCELERATIONS, *ACCELERATIONS_WITHOUT_GRAVITY), GYROSCOPES):
         names += [name for pattern in patterns for name in files if re.fullmatch(pattern, plain(name))][:1]
-    name = folder.resolve().name
-    return Study(folder, (Entry(name, tuple(Part(files[n], options) for n in names), name),)) if names else None
+    return [files[name] for name in names]
+
+
+def open_study(folder: Path, options: ReadOptions) -> Study | None:
+    """One recording, named after the folder."""
+    name, parts = folder.resolve().name, tuple(Part(path, options) for path in signal_files(folder))
+    return Study(folder, (Entry(name, parts, name),)) if parts else None

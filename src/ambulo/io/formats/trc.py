@@ -16,6 +16,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.formats import mocap
+from ambulo.io.packed import unpacked
 from ambulo.io.raw import Raw
 from ambulo.io.tabular.text import Layout, TextFile, split
 
@@ -30,12 +31,13 @@ ENDINGS = ("_grf.mot", "_GRF.mot", "_forces.mot", ".mot", "_grf.MOT", "_GRF.MOT"
 
 def recognises(file: TextFile) -> bool:
     """By the suffix."""
-    return file.path.suffix.lower() == ".trc"
+    return file.suffix == ".trc"
 
 
 def companions(path: Path) -> list[Path]:
     """The MOT files that may hold its forces. The first is read."""
-    return [mot for ending in ENDINGS if (mot := path.with_name(path.stem + ending)).is_file()]
+    names = [unpacked(path).stem + ending + gz for ending in ENDINGS for gz in ("", ".gz")]
+    return [mot for name in names if (mot := path.with_name(name)).is_file()]
 
 
 def _numbers(file: TextFile, layout: Layout) -> np.ndarray:
@@ -63,7 +65,7 @@ def _plates(path: Path, time_s: np.ndarray) -> Iterator["Plate | str"]:
     file = TextFile(path)
     layout = file.find_header(lambda cells: sum(map(len, _vectors(cells).values())) if len(cells) > 3 else 0)
     if layout is None:
-        if path.stem.lower().endswith(("_grf", "_forces")):  # Joint angles go by the same suffix.
+        if file.unpacked.stem.lower().endswith(("_grf", "_forces")):  # Joint angles go by the same suffix.
             yield f"{path.name} has no columns such as ground_force_vx"
         return
     values = _numbers(file, layout)

@@ -2,20 +2,21 @@
 
 import codecs
 import csv
-import gzip
 import io
 import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import IO, cast
+from typing import IO
 
 import charset_normalizer
 import polars as pl
 
 from ambulo.core.errors import InputError
+from ambulo.io.packed import check_unpacked, is_packed, opened, seekable, unpacked
 from ambulo.io.tabular.archives import check_workbook
 from ambulo.io.tabular.numbers import MISSING, to_numbers
 
@@ -23,7 +24,8 @@ HEAD_BYTES = 1 << 16
 HEAD_LINES = 128
 MAX_COLUMNS = 5000
 MAX_LINE_BYTES = 1 << 20
-MAX_GZIP_BYTES, MAX_GZIP_RATIO, MAX_WHOLE_BYTES = 1 << 34, 200, 1 << 27
+MAX_GZIP_BYTES, MAX_WHOLE_BYTES = 1 << 34, 1 << 27
+MAX_WORKBOOK_BYTES = 1 << 30
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;,| "
 NUMBER_OR_DATE = re.compile(r"[-+−]?\d[-+\d.,:eET ]*|nan", re.IGNORECASE)
@@ -36,11 +38,6 @@ def decode(data: bytes) -> charset_normalizer.CharsetMatch:
     if match is None:
         raise InputError("it is neither text nor in a known format. Export it as CSV in UTF-8.")
     return match
-
-
-def unpacked(path: Path) -> Path:
-    """The path without `.gz`."""
-    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -61,23 +58,24 @@ class Layout:
 
 
 class TextFile:
-    """A text file, plain or as `.gz`, or the first sheet of a workbook seen as one."""
+    """A text file, plain or packed, or the first sheet of a workbook seen as one."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.unpacked = path, unpacked(path)
+        self.suffix = self.unpacked.suffix.lower()
 
     @cached_property
     def _sheet(self) -> bytes | None:
-        if self.path.suffix.lower() != ".xlsx":
+        if self.suffix != ".xlsx":
             return None
-        check_workbook(self.path)
-        cells = pl.read_excel(self.path, has_header=False, infer_schema_length=0, drop_empty_rows=False)
+        with seekable(self.path, MAX_WORKBOOK_BYTES) as workbook:
+            check_workbook(workbook)
+            workbook.seek(0)
+            cells = pl.read_excel(workbook.read(), has_header=False, infer_schema_length=0, drop_empty_rows=False)
         return cells.write_csv(include_header=False).encode()
 
-    def _open(self) -> IO[bytes]:
-        if self.unpacked != self.path:
-            return cast(IO[bytes], gzip.open(self.path))
-        return self.path.open("rb") if self._sheet is None else io.BytesIO(self._sheet)
+    def _open(self) -> AbstractContextManager[IO[bytes]]:
+        return opened(self.path) if self._sheet is None else io.BytesIO(self._sheet)
 
     @cached_property
     def _head(self) -> charset_normalizer.CharsetMatch:
@@ -96,15 +94,9 @@ class TextFile:
     def whole(self) -> str:
         """All the text. For small files alone: samples are read with `blocks`."""
         with self._open() as file:
-            data = file.read(-1 if self.unpacked == self.path else MAX_WHOLE_BYTES + 1)
-            self._check_unpacked(file, MAX_WHOLE_BYTES)
+            data = file.read(MAX_WHOLE_BYTES + 1 if is_packed(self.path) else -1)
+            check_unpacked(self.path, len(data), MAX_WHOLE_BYTES)
             return str(decode(data))
-
-    def _check_unpacked(self, file: IO[bytes], limit_bytes: int) -> None:
-        if self.unpacked != self.path:
-            limit_bytes = min(limit_bytes, max(MAX_WHOLE_BYTES, MAX_GZIP_RATIO * self.path.stat().st_size))
-            if file.tell() > limit_bytes:
-                raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB. Unpack it first.")
 
     def find_header(self, score: Callable[[list[str]], int]) -> Layout | None:
         """The first line whose cells score above 0, split the way that scores best."""
@@ -164,12 +156,12 @@ class TextFile:
             file = raw if encoding in ("ascii", "utf_8") else codecs.EncodedFile(raw, "utf_8", encoding, "replace")
             whole, rest, skip = b"", b"", layout.first_line
             # Plain chunks are read in whole lines, and never copied.
-            plain = file is raw and line_end == b"\n" and self.unpacked == self.path
+            plain = file is raw and line_end == b"\n" and not is_packed(self.path)
             while skip and plain:
                 raw.readline(MAX_LINE_BYTES)
                 skip -= 1
             while data := file.read(_to_line_end(raw, chunk_bytes) if plain else chunk_bytes):
-                self._check_unpacked(raw, MAX_GZIP_BYTES)
+                check_unpacked(self.path, raw.tell(), MAX_GZIP_BYTES)
                 if whole:
                     yield whole
                 if line_end != b"\n":

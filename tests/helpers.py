@@ -67,3 +67,20 @@ def without_measuring():
         patch.setattr("ambulo.fog.training.fit_measuring", lambda *_: {})
         patch.setattr("ambulo.fog.evaluation._Evaluation.measure", lambda *_: {})
         yield
+
+
+def eaf(**tiers):
+    """ELAN's own file, from each tier's start and end in ms, and label."""
+    times_ms = sorted({ms for spans in tiers.values() for span in spans for ms in span[:2]})
+    slots = "".join(f'<TIME_SLOT TIME_SLOT_ID="ts{ms}" TIME_VALUE="{ms}"/>' for ms in times_ms)
+    body = "".join(
+        f'<TIER TIER_ID="{tier}">'
+        + "".join(
+            f'<ANNOTATION><ALIGNABLE_ANNOTATION TIME_SLOT_REF1="ts{start}" TIME_SLOT_REF2="ts{end}">'
+            f"<ANNOTATION_VALUE>{label}</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
+            for start, end, label in spans
+        )
+        + "</TIER>"
+        for tier, spans in tiers.items()
+    )
+    return f"<ANNOTATION_DOCUMENT><TIME_ORDER>{slots}</TIME_ORDER>{body}</ANNOTATION_DOCUMENT>"

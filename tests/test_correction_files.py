@@ -4,7 +4,7 @@ import json
 import os
 
 import pytest
-from helpers import at_rest, write_listing, write_table
+from helpers import at_rest, eaf, write_listing, write_table
 
 from ambulo import InputError, ReadOptions, read_study
 from ambulo.io.metadata.corrections import read_corrections
@@ -32,22 +32,6 @@ def read(study, tmp_path):
         return [(own.rater, own.recording, own.freezes_s.tolist()) for own in found.ratings]
 
     return read
-
-
-def eaf(**tiers):
-    times_ms = sorted({ms for spans in tiers.values() for span in spans for ms in span[:2]})
-    slots = "".join(f'<TIME_SLOT TIME_SLOT_ID="ts{ms}" TIME_VALUE="{ms}"/>' for ms in times_ms)
-    body = "".join(
-        f'<TIER TIER_ID="{tier}">'
-        + "".join(
-            f'<ANNOTATION><ALIGNABLE_ANNOTATION TIME_SLOT_REF1="ts{start}" TIME_SLOT_REF2="ts{end}">'
-            f"<ANNOTATION_VALUE>{label}</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION>"
-            for start, end, label in spans
-        )
-        + "</TIER>"
-        for tier, spans in tiers.items()
-    )
-    return f"<ANNOTATION_DOCUMENT><TIME_ORDER>{slots}</TIME_ORDER>{body}</ANNOTATION_DOCUMENT>"
 
 
 def review(rater="R", version=1, saved_at="", **rating):

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from helpers import at_rest, write_listing, write_table
+from helpers import at_rest, eaf, write_listing, write_table
 
 import ambulo
 from ambulo import InputError, ReadOptions, read_recording, read_study
@@ -131,11 +131,19 @@ def test_a_folder_of_elan_files_labels_a_study(study, tmp_path):
     for unchecked in (elan, elan / "P1/walk.episodes.txt"):
         pytest.raises(InputError, freezes, study, unchecked).match("no rater has checked")
     (elan / "P2/walk.episodes.txt").write_text(exported())
-    (elan / "P2/turn_1.episodes.eaf").write_text("<ANNOTATION_DOCUMENT/>")
-    pytest.raises(InputError, freezes, study, elan).match("turn_1.episodes.eaf: its corrections")
+    (elan / "P2/turn_1.episodes.eaf").write_text(eaf(default=[], ambulo=[(1000, 2500, "freeze")]))
+    assert freezes(study, elan) == [None, SPANS, ((1, 2.5),)]
     (elan / "P2/turn_1.txt").write_text(exported(SPANS[:1]))
     assert freezes(study, elan) == [None, SPANS, SPANS[:1]]
     assert freezes(study, elan / "P2/walk.episodes.txt") == [None, SPANS, None]
+
+
+def test_elans_own_file_labels_its_recording_by_the_raters_tier(study, tmp_path):
+    saved, ours = tmp_path / "turn_1.eaf", [(1000, 2500, "freeze")]
+    saved.write_text(eaf(default=[], ambulo=ours, rater=[(3000, 4000, "fog")]))
+    assert freezes(study, saved) == [None, None, ((3, 4),)]
+    saved.write_text(eaf(ambulo=ours, rater=[]))
+    pytest.raises(InputError, freezes, study, saved).match("the tier rater beside ambulo's")
 
 
 def test_one_export_of_many_files(study, tmp_path):

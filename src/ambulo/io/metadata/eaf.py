@@ -7,6 +7,8 @@ from ambulo.core.errors import InputError
 from ambulo.io.file_errors import unexpected_content
 from ambulo.io.metadata.sheets import TextRow
 
+ELANS_FIRST_TIER = "default"
+
 
 def read_eaf(path: Path) -> list[TextRow]:
     """A row for each annotation that has times of its own, and one without times for a tier that has none.

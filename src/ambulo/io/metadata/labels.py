@@ -12,6 +12,7 @@ from ambulo.core.intervals import Interval, bounds, covered, merged
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Study
 from ambulo.io.file_errors import naming_file
+from ambulo.io.metadata.eaf import ELANS_FIRST_TIER
 from ambulo.io.metadata.label_files import (
     SUFFIXES,
     UNCHECKED,
@@ -59,7 +60,8 @@ def with_labels(study: Study, path: Path, fog_word: str | None, *, strict: bool 
         check_fog_word(every, fog_word)
         raters = rated(every, fog_word)
         for number, (file, rows) in chosen.items():
-            counted = rows_that_count(entries[number].name, rows, raters, fog_word)
+            used = [row for row in rows if row.get("tier") != ELANS_FIRST_TIER or "start_s" in row]
+            counted = rows_that_count(entries[number].name, used, raters, fog_word)
             entry = with_spans(entries[number], counted, fog_word)
             entries[number] = replace(entry, labels=path, labels_may_be_ours=may_be_unchecked(file, rows))
     return replace(study, entries=tuple(entries[len(entries) - len(study.entries) :]), tables=(*study.tables, *files))
@@ -67,10 +69,6 @@ def with_labels(study: Study, path: Path, fog_word: str | None, *, strict: bool 
 
 def _checked_files(path: Path) -> list[Path]:
     """The file, or the tables in the folder, without those that still hold the model's own episodes."""
-    if path.suffix.lower() == ".eaf":
-        raise InputError(
-            f"{path}: it is ELAN's own file. Use its File > Export As > Tab-delimited Text, and give that."
-        )
     files = _files_in(path) if path.is_dir() else [path]
     if files and len(unchecked := unchecked_among(files)) == len(files):
         raise InputError(f"{path}: {UNCHECKED}")
@@ -78,18 +76,20 @@ def _checked_files(path: Path) -> list[Path]:
 
 
 def _files_in(folder: Path) -> list[Path]:
+    """ELAN's own file counts where no export lies beside it."""
     visible = visible_in(folder)
     files = [path for path in visible if path.suffix.lower() in SUFFIXES]
     for saved in (path for path in visible if path.suffix.lower() == ".eaf"):
-        beside = [path for path in files if bare_name(path.name) == bare_name(saved.name)]
+        beside = [path for path in files if bare_name(path.as_posix()) == bare_name(saved.as_posix())]
         if all(as_we_write(path) and path.stat().st_mtime < saved.stat().st_mtime for path in beside):
-            raise InputError(f"{saved}: its corrections are in no table. Export it from ELAN as tab-delimited text.")
+            files.append(saved)
     return files
 
 
 def _one_file(entry: Entry, by_file: Mapping[Path, list[TextRow]]) -> tuple[Path, list[TextRow]]:
-    """An export from ELAN takes the place of the file that it was imported from."""
+    """What ELAN saved takes the place of the file that it was imported from, and an export takes that of both."""
     files = list(by_file) if len(by_file) == 1 else [file for file in by_file if not as_we_write(file)]
+    files = [file for file in files if file.suffix.lower() != ".eaf"] or files
     if len(files) != 1:
         raise InputError(f"{' and '.join(file.name for file in by_file)} all label {entry.name}. Keep one.")
     return files[0], by_file[files[0]]

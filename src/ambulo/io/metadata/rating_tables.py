@@ -9,6 +9,7 @@ from pathlib import Path
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import bounds
 from ambulo.core.study import Entry
+from ambulo.io.metadata.eaf import ELANS_FIRST_TIER
 from ambulo.io.metadata.elan_export import OUR_TIER, tiers_in_header
 from ambulo.io.metadata.label_files import label_rows, may_be_unchecked
 from ambulo.io.metadata.label_words import FREEZE, REMARKS, check_fog_word, rows_that_count, verdict
@@ -19,7 +20,6 @@ from ambulo.io.tabular.columns import plain
 
 NOBODYS_TIER = rf"{OUR_TIER}|default|raters?|labels?|events?|episodes?|annotations?|freezes|{FREEZE}"
 """Such a name does not say who the rater is."""
-ELANS_FIRST_TIER = "default"
 
 
 def table_rows(file: Path, fog_word: str | None) -> list[TextRow]:

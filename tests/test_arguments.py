@@ -1,19 +1,34 @@
-"""A string given for a list is one item, in every public function."""
+"""Every public callable takes what a user would give it, and names a wrong argument."""
 
 import inspect
+import pickle
 import re
-from dataclasses import replace
-from typing import Unpack
+from dataclasses import is_dataclass, replace
+from functools import partial
+from typing import get_args
 
+import numpy as np
 import pytest
 from helpers import first_seconds
 
 import ambulo
+from ambulo import analysis
 from ambulo.activity.record import SITE_SPANS
-from ambulo.workflow.experiment import Common
+from ambulo.core.signatures import Signature
+from ambulo.workflow.outcome import Outcome
 
 LIST = r"(Sequence|Iterable|Collection|list)\["
 WRONG = "xyzzy"
+
+
+class Odd:
+    """No argument takes one."""
+
+
+def methods_of(cls):
+    for name, found in inspect.getmembers(cls, inspect.isroutine):
+        if name[0] != "_" and (getattr(found, "__module__", None) or "").startswith("ambulo"):
+            yield f"{cls.__name__}.{name}", found
 
 
 def public(module, prefix=""):
@@ -21,24 +36,116 @@ def public(module, prefix=""):
         found = getattr(module, name)
         if inspect.ismodule(found):
             yield from public(found, f"{prefix}{name}.")
-        elif inspect.isclass(found):
-            if "__init__" in vars(found) and not hasattr(found, "__dataclass_fields__"):
-                yield prefix + name, found
-            yield from ((f"{name}.{k}", v) for k, v in vars(found).items() if k[0] != "_" and inspect.isfunction(v))
-        elif callable(found):
+        elif inspect.isfunction(found):
             yield prefix + name, found
+        elif inspect.isclass(found) and not issubclass(found, Exception) and not getattr(found, "_is_protocol", False):
+            yield from [(prefix + name, found), *methods_of(found)]
 
 
-def annotations_of(function):
-    found = {name: parameter.annotation for name, parameter in inspect.signature(function).parameters.items()}
-    return found | Common.__annotations__ if found.pop("common", None) == Unpack[Common] else found
+PUBLIC = dict([*public(ambulo), *methods_of(Outcome)])
+
+
+def parameters_of(function):
+    """By name, with the keywords behind `**`."""
+    found = {}
+    for name, own in inspect.signature(function).parameters.items():
+        if own.kind == own.VAR_KEYWORD:
+            declared = get_args(own.annotation)[-1].__annotations__
+            found |= {
+                name: inspect.Parameter(name, own.KEYWORD_ONLY, default=None, annotation=kind)
+                for name, kind in declared.items()
+            }
+        elif name != "self":
+            found[name] = own
+    return found
+
+
+def bound(function):
+    """A method gets a stand-in for its object, which no call here should come to use."""
+    return partial(function, None) if "self" in inspect.signature(function).parameters else function
+
+
+def refusal(function, *args, **kwargs):
+    error = pytest.raises(ambulo.InputError, function, *args, **kwargs).value
+    assert isinstance(error, TypeError)
+    return str(error)
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_wrong_argument_is_named(name):
+    function, parameters = bound(PUBLIC[name]), parameters_of(PUBLIC[name])
+    needed = {own: Odd() for own, parameter in parameters.items() if parameter.default is parameter.empty}
+    assert f"has no argument {WRONG}." in refusal(function, **needed, **{WRONG: 1})
+    assert "by position, but also got" in refusal(function, *range(len(parameters) + 1))
+    for own in parameters:
+        # The first wrong one is told.
+        assert re.search(f": {own} takes .+, not the Odd", refusal(function, **{own: Odd()} | needed))
+        if len(own) > 3 and f"{own}x" not in parameters:
+            assert f"Did you mean {own}?" in refusal(function, **{f"{own}x": 1})
+    if needed:
+        assert f"needs {next(iter(needed))}: " in refusal(function)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (
+            lambda: ambulo.fog.evaluate("s", folds="five"),
+            "evaluate: folds takes a whole number, not the text 'five'",
+        ),
+        (lambda: ambulo.fog.evaluate("s", folds=2.5), "folds takes a whole number, not the float 2.5."),
+        (lambda: ambulo.fog.evaluate("s", seed=True), "seed takes a whole number, not True."),
+        (lambda: ambulo.analyze(3), "path takes a Study, an Entry, a Recording or a path, not the int 3."),
+        (lambda: ambulo.analyze("s", options={"site": "foot_l"}), "options takes a ReadOptions or None, not the dict"),
+        (lambda: ambulo.analyze("s", rules=(1, 0.5)), "rules takes an EpisodeRules or None, not the tuple (1, 0.5)."),
+        (lambda: ambulo.analyze("s", models=["m", 3]), "a path or a list of those, not one with the int 3 in it."),
+        (lambda: ambulo.analyze("s", calibrate="no"), "calibrate takes True or False"),
+        (lambda: ambulo.analyze("s", path="t"), "got path twice"),
+        (lambda: ambulo.screen.predict("s", model=None), "model takes a Model or a path, not None."),
+        (lambda: ambulo.fog.EpisodeRules(float("nan")), "min_episode_s takes a number, not nan."),
+        (lambda: replace(ambulo.ReadOptions(), rate_hz="100"), "ReadOptions: rate_hz takes a number or None"),
+        (lambda: ambulo.as_recording(np.ones((9, 3)), rate=100), "Did you mean rate_hz?"),
+        (lambda: ambulo.fog.Stream().push(0.0, "x,y,z"), "Stream.push: values takes an array of numbers"),
+    ],
+)
+def test_a_refusal_says_what_is_taken_and_what_was_given(call, message):
+    assert message in refusal(call)
+
+
+def test_what_a_python_user_would_give_is_taken(walk, tmp_path):
+    class Place:
+        def __fspath__(self):
+            return str(tmp_path / "study")
+
+    study = ambulo.simulate(Place(), subjects=np.int64(1), minutes=np.float32(0.5), visits=1.0, daily_minutes=0)
+    assert ambulo.read_study(Place()).only(iter(study.subjects)).entries == study.entries
+    assert not study.only([1, np.int64(2)]).entries
+    assert ambulo.ReadOptions(fog_word=("a", "b"), site_map=None) == ambulo.ReadOptions(fog_word="a,b")
+    assert walk.stack(np.array(["lower_back_acc", "fog"])).shape == (len(walk), 4)
+    assert len(walk.between(np.array(1), np.inf)) == len(walk) - 100
+    assert ambulo.fog.Stream(max_cue_s=np.int32(5)).push(0, [0, 0, 9.81]) == []
+
+
+def test_a_public_function_is_still_itself():
+    assert ambulo.analyze.__doc__ == analysis.analyze.__doc__
+    assert inspect.signature(ambulo.analyze) == inspect.signature(analysis.analyze)
+    for name, function in PUBLIC.items():
+        assert pickle.loads(pickle.dumps(function)) == function, name
+
+
+def test_samples_and_our_own_calls_are_not_looked_at(walk, monkeypatch):
+    stream, values = ambulo.fog.Stream(), walk.stack("lower_back_acc")
+    monkeypatch.setattr(Signature, "accepted", None)
+    assert stream.push(walk.time_s[:300], values[:300])
+    assert len(pickle.loads(pickle.dumps(walk))) == len(walk)
 
 
 CASES = {
     f"{name}({argument})": (function, argument)
-    for name, function in public(ambulo)
-    for argument, annotation in annotations_of(function).items()
-    if re.search(LIST, str(annotation)) and "numpy" not in str(annotation)
+    for name, function in PUBLIC.items()
+    if not is_dataclass(function) and not name.startswith(("Decisions.", "Outcome.", "Analysis.", "Trial."))
+    for argument, own in parameters_of(function).items()
+    if re.search(LIST, str(own.annotation)) and "numpy" not in str(own.annotation) and argument != "fog_word"
 }
 TESTED_BELOW = {
     "Study.only(subjects)",

@@ -84,7 +84,7 @@ def test_scores_are_those_of_the_capped_cue():
 
 @pytest.mark.parametrize("max_cue_s", [0, -1, np.nan, np.inf])
 def test_a_cap_that_is_none_is_refused(max_cue_s):
-    with pytest.raises(InputError, match="--max-cue-s"):
+    with pytest.raises(InputError, match=r"--max-cue-s|max_cue_s"):
         Stream(max_cue_s=max_cue_s)
 
 

@@ -1,6 +1,6 @@
 """Wearable motion sensors in Parkinson's disease. Research software, not a medical device."""
 
-import lazy_loader
+from ambulo.core.interface import attach
 
 __version__ = "0.1.0"
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

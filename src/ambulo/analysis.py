@@ -11,6 +11,7 @@ import polars as pl
 from ambulo import jobs
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.interface import checked
 from ambulo.core.study import Failure, ReadOptions, Study
 from ambulo.io.metadata.corrections import Corrections, read_corrections
 from ambulo.io.output import check_outputs
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
     from ambulo.fog.episodes import EpisodeRules
 
 
+@checked
 @dataclass(frozen=True)
 class Analysis(Outcome):
     """What `analyze` found. Its table `columns` defines every column of its `tables`."""

@@ -1,5 +1,5 @@
 """What the person was doing: wear, posture, walking, steps, turns and tremor."""
 
-import lazy_loader
+from ambulo.core.interface import attach
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.arguments import as_list
+from ambulo.core.interface import checked
 from ambulo.core.intervals import bounds, intersect, merged
 from ambulo.core.recording import sensor_of
 from ambulo.core.tables import Column, Schema
@@ -36,6 +37,7 @@ TIMELINE = Schema(
 SITE_SPANS = Schema("site_spans", "a stretch at one sensor", (_START, _END, Column("site", str, "", "The sensor.")))
 
 
+@checked
 @dataclass(frozen=True, eq=False)
 class Activity:
     """What the person did. Every table is in the order of time, on the recording's clock, and may be empty.

@@ -12,6 +12,10 @@ class UnusableError(InputError):
     """A recording was read but does not hold what a job needs, so it gets this reason and no value."""
 
 
+class ArgumentError(InputError, TypeError):
+    """A public function was called wrongly. Python's own error for that is a TypeError, so this is one too."""
+
+
 def require(module: str, extra: str) -> ModuleType:
     """Import a module that comes with an extra, or say how to install it."""
     try:

@@ -1,14 +1,15 @@
 """One recording, in SI units."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
 from ambulo.core.arguments import as_list
 from ambulo.core.errors import InputError, UnusableError
+from ambulo.core.interface import checked
 
 GRAVITY_M_S2 = 9.80665
 GAP_S = 0.125  # A longer step is a gap: it could hide a whole cycle of the fastest trembling, at 8 Hz.
@@ -73,6 +74,7 @@ class Facts(TypedDict, total=False):
     """The time after which the file's clock, a counter, starts again from zero."""
 
 
+@checked
 @dataclass(frozen=True, eq=False, repr=False)
 class Recording:
     """Samples on one rising clock. Immutable; NaN means not measured.
@@ -141,9 +143,9 @@ class Recording:
         object.__setattr__(self, "time_s", time_s)
         object.__setattr__(self, "channels", MappingProxyType(channels))
 
-    def __reduce__(self) -> tuple[type["Recording"], tuple[object, ...]]:
+    def __reduce__(self) -> tuple[Callable[..., "Recording"], tuple[object, ...]]:
         # The read-only mapping cannot be sent to another process as it is.
-        return Recording, tuple({**vars(self), "channels": dict(self.channels)}.values())
+        return _rebuilt, tuple({**vars(self), "channels": dict(self.channels)}.values())
 
     def __len__(self) -> int:
         return len(self.time_s)
@@ -267,6 +269,11 @@ class Recording:
         if site not in self.sensors and self.unplaced:
             return unplaced_reason(self.unplaced)
         return f"it has no {site} {KINDS[kind_of(channel)]}"
+
+
+def _rebuilt(*fields: Any) -> Recording:
+    """Called by pickle, whose arguments need no checking."""
+    return Recording(*fields)
 
 
 def unplaced_reason(sensors: Sequence[str]) -> str:

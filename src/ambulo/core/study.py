@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
+from ambulo.core.interface import checked
 from ambulo.core.intervals import Interval
 from ambulo.core.recording import Recording
 
@@ -33,6 +34,7 @@ def natural_order(text: str) -> list[tuple[str, float]]:
     return [(word, float(number or -1)) for word, number in parts]
 
 
+@checked
 @dataclass(frozen=True)
 class ReadOptions:
     """What a file does not say about itself. Columns of the same names in `recordings.csv` take precedence.
@@ -73,7 +75,7 @@ class ReadOptions:
     mass_kg: float | None = None
     site_map: Mapping[str, str] = field(default_factory=dict)
     columns: Mapping[str, str] = field(default_factory=dict)
-    fog_word: str | None = None
+    fog_word: Annotated[str | None, str | Iterable[str] | None] = None
     participants: Path | str | None = None
     labels: Path | str | None = None
     standing_trial: Path | None = None
@@ -109,6 +111,10 @@ class ReadOptions:
         return replace(self, **{name: getattr(newer, name) for name in newer.given.keys() - but})
 
 
+ReadKeywords = Annotated[Any, ReadOptions]
+"""For `**options`: the fields of `ReadOptions`."""
+
+
 class Part(NamedTuple):
     """One file of a recording, and how to read it."""
 
@@ -116,6 +122,7 @@ class Part(NamedTuple):
     options: ReadOptions
 
 
+@checked
 @dataclass(frozen=True)
 class Entry:
     """Where one recording lies, and whose it is. `read_recording` reads it.
@@ -200,6 +207,7 @@ class Failure(NamedTuple):
     reason: str
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Study:
     """A list of recordings and a table of participants. Signals stay on disk until `read_recording` asks for them.

@@ -1,5 +1,5 @@
 """Freezing of gait: detect it, forecast it and cue in real time."""
 
-import lazy_loader
+from ambulo.core.interface import attach
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError
+from ambulo.core.interface import checked
 from ambulo.core.recording import Recording, kind_of
 from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, RATE_HZ, Probabilities
@@ -20,6 +21,7 @@ MAX_HOPS = 1024  # Bounds the graph's working memory, and keeps it in the proces
 LARGE_GRAPH_BYTES = 3 << 20
 
 
+@checked
 class Decisions(NamedTuple):
     """What a `Detector` decided, four times a second. Each field is an array of shape (decisions,)."""
 
@@ -98,6 +100,7 @@ class Graph:
         return self.step(self.start, samples)[1]
 
 
+@checked
 class Detector:
     """Push samples in blocks of any size, and get the decisions that they complete: four a second.
 

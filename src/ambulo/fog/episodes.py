@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.core.interface import checked
 from ambulo.core.intervals import count_in, durations, merged, runs
 from ambulo.core.intervals import stretches as unbroken
 from ambulo.core.person import Person
@@ -20,6 +21,7 @@ LONGEST_TICK_S = 0.5
 """A measuring model gives a chance at least this often, wherever the person is not plainly still."""
 
 
+@checked
 @dataclass(frozen=True)
 class EpisodeRules:
     """What counts as one episode of freezing.

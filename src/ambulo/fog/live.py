@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ambulo.core.errors import InputError
+from ambulo.core.interface import checked
 from ambulo.core.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
 from ambulo.fog.cadence import Cadence
 from ambulo.fog.data import HOP, MIN_RATE_HZ, STEP_S
@@ -51,6 +52,7 @@ def _time(time_s: float) -> float | None:
     return float(time_s) if np.isfinite(time_s) else None
 
 
+@checked
 class Stream:
     """Turns samples into events, and the cue off when the signal fails. Its memory does not grow.
 

@@ -1,5 +1,5 @@
 """Vertical ground reaction force under each foot, and the fewest sensors that give it."""
 
-import lazy_loader
+from ambulo.core.interface import attach
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import polars as pl
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording, concatenate
-from ambulo.core.study import ReadOptions
+from ambulo.core.study import ReadKeywords, ReadOptions
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.headerless import AXES, NAMES
 from ambulo.io.standard.standardise import on_one_clock
@@ -55,7 +55,7 @@ def _from_pandas(name: Hashable, column: "pd.Series") -> pl.Series:
     return pl.Series(name, column.astype("string").fillna("").to_list())
 
 
-def as_recording(data: Data, *, time_s: ArrayLike | None = None, **options: Any) -> Recording:
+def as_recording(data: Data, *, time_s: ArrayLike | None = None, **options: ReadKeywords) -> Recording:
     """A recording from an array or a data frame, checked and converted as a file would be.
 
     Parameters

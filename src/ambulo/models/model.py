@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ambulo.core.errors import InputError
+from ambulo.core.interface import checked
 from ambulo.core.provenance import versions
 from ambulo.core.recording import SITES, sensor_of
 from ambulo.core.study import Failure
@@ -25,6 +26,7 @@ SHIPPED = Path(__file__).parent
 """Holds a folder for each model that comes with ambulo."""
 
 
+@checked
 @dataclass(frozen=True, repr=False)
 class Model:
     """A trained method, as `train` and `load_model` give it.

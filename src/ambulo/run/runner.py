@@ -13,6 +13,7 @@ from typing import TypeVar
 
 from ambulo.core import progress
 from ambulo.core.errors import InputError
+from ambulo.core.interface import checked
 from ambulo.core.provenance import code_digest
 from ambulo.core.study import Entry, Study
 from ambulo.io.folders.scratch import naming_full_disk
@@ -28,6 +29,7 @@ SOURCES = "sources/digests.npz"
 WORTH_WORKERS_S = 4.0
 
 
+@checked
 @dataclass(frozen=True)
 class Compute:
     """Where work runs. Results do not depend on the number of workers.

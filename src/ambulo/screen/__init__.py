@@ -1,5 +1,5 @@
 """Screening: does this person move like someone with Parkinson's disease? A research score, not a diagnosis."""
 
-import lazy_loader
+from ambulo.core.interface import attach
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__getattr__, __dir__, __all__ = attach(__name__, __file__)

@@ -8,6 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from ambulo import stats
+from ambulo.core import interface
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
 from ambulo.core.tables import Schema
@@ -50,6 +51,7 @@ _SETTINGS = (
 )
 
 
+@interface.checked
 @dataclass(frozen=True)
 class Trial(Outcome):
     """What `trial` found. Its table `columns` defines every column of its `tables`."""

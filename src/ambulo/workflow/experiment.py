@@ -67,7 +67,7 @@ class Experiment(Generic[Module]):
     out : path, optional
         The folder for the results.
     methods, common
-        As the job's own function was given them. A keyword that `Common` lacks is a TypeError.
+        As the job's own function was given them.
     outputs : list of str
         The files that will be written there, none of which may be an input.
     training : bool
@@ -93,8 +93,6 @@ class Experiment(Generic[Module]):
         start: ModelLike | None = None,
         different_people: bool = False,
     ) -> None:
-        if unknown := common.keys() - Common.__annotations__:
-            raise TypeError(f"got an unexpected keyword argument '{min(unknown)}'")
         methods, paths, options = as_names(methods), as_list(paths), common.get("options")
         self.settings, self.seed = common.get("settings") or {}, common.get("seed", 0)
         if model and (methods or paths[1:] or self.settings or start):

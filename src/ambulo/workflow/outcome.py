@@ -6,6 +6,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ambulo.core.interface import checked
 from ambulo.core.provenance import versions
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column
@@ -21,6 +22,7 @@ ORIGIN = (
 """The last columns of every evaluation's predictions."""
 
 
+@checked
 @dataclass(frozen=True)
 class Outcome:
     """What `evaluate`, `predict` and their kin give back.

@@ -85,6 +85,8 @@ def test_tables_of_one_freeze(labels_of, text):
     [
         ("start,end,label\n?,?,fog\n", "not a plain number"),
         ('start,end\n1.5,"1,200"\n', "decimals or thousands"),
+        ("BEGIN TIME - MSEC\tEND TIME - MSEC\tAMBULO\tR\n750\t1500\tfreeze\t\n900\t2500\t\tfog\n", "not ELAN's header"),
+        ("R\tambulo\tEnd Time - msec\tBegin Time - msec\n\tfreeze\t1500\t750\n", "not ELAN's header"),
         ("start,end,label\n,,fog\n", "no times"),
         ("start,end,label\n5,8,+\n", "--fog-word"),
         ("5\t8\tfog\n", "needs a header"),

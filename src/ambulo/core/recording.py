@@ -33,7 +33,7 @@ def kind_of(channel: str) -> str:
 
 def other_side(site: str) -> str:
     """`foot_r` for `foot_l`, and the reverse. A site on the midline is its own other side."""
-    return site[:-1] + {"_l": "r", "_r": "l"}.get(site[-2:], site[-1])
+    return site[:-1] + {"_l": "r", "_r": "l"}.get(site[-2:], site[-1:])
 
 
 def check_sites(sites: Iterable[str]) -> tuple[str, ...]:

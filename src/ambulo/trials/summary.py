@@ -15,7 +15,7 @@ from ambulo.io.file_errors import naming_file
 from ambulo.io.metadata.sheets import ALIASES, NOT_GIVEN, TextRow, read_lines
 from ambulo.io.metadata.spelling import meaning, unify, unpadded
 from ambulo.io.tabular.columns import plain
-from ambulo.io.tabular.numbers import MISSING, to_numbers
+from ambulo.io.tabular.numbers import MISSING, decimal_marks, to_numbers
 
 KEYS = ("subject", "visit", "condition")
 _ALIASES = {"subject": (*ALIASES["subject"], "usubjid", "subjid"), "visit": ("timepoint", "time_point", "session")}
@@ -73,6 +73,10 @@ class Sheet:
         cells = pl.Series([row.get(name) for row in self.rows], dtype=pl.String)
         return cells.set((cells.is_in(MISSING) | cells.str.to_lowercase().is_in(NOT_GIVEN)).fill_null(False), None)
 
+    @cached_property
+    def _marks(self) -> str:
+        return decimal_marks(self._cells(name) for name in self.names if name not in KEYS)
+
     def is_numeric(self, name: str) -> bool:
         """Whether most of a column's values are numbers. The others are then mistakes, and not categories."""
         cells = self._cells(name).drop_nulls()
@@ -83,7 +87,7 @@ class Sheet:
         cells = self._cells(name).str.strip_suffix("%")
         by_line = pl.Series([None] * (max(self.lines, default=0) + 1), dtype=pl.String).scatter(self.lines, cells)
         with naming_file(self.path):
-            values = to_numbers(by_line, name, 0).to_numpy()[list(self.lines)]
+            values = to_numbers(by_line, name, 0, self._marks).to_numpy()[list(self.lines)]
         return np.where(np.isfinite(values), values, np.nan)
 
     def column(self, typed: str, option: str) -> str:

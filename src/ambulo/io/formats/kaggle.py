@@ -15,6 +15,7 @@ from ambulo.core.recording import GRAVITY_M_S2
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.metadata.participants import tidy_participants
 from ambulo.io.metadata.sheets import read_sheet
+from ambulo.io.metadata.spelling import without_decimals
 from ambulo.io.raw import Raw
 from ambulo.io.tabular.columns import plain
 from ambulo.io.tabular.text import Layout, TextFile
@@ -78,7 +79,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
                 if path.stem not in rows:
                     raise InputError(f"{tables[-1]}: it does not list {path.name}. Add its row, or move the file away.")
                 row, parts = rows[path.stem], (Part(path, options),)
-                task = f"course_{row['test']}" if "test" in row else name
+                task = f"course_{without_decimals(row['test'])}" if "test" in row else name
                 occasion = row.get("visit", ""), row.get("medication", "").lower()
                 entries.append(Entry(path.relative_to(here).as_posix(), parts, row["subject"], task, *occasion))
     people = {entry.subject: {"subject": entry.subject, "group": "pd"} for entry in entries}

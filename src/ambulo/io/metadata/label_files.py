@@ -93,7 +93,11 @@ def _table(file: Path, fog_word: str | None) -> list[TextRow]:
     optional = ("file", "task", "visit", "condition")
     rows = [{k: cell for k, cell in row.items() if not (k in optional and is_missing(cell, k))} for row in rows]
     taken = (*COLUMNS, *ABOUT, "tier", "rater", "file_path")
-    if not any("label" in row for row in rows) and (column := label_column(rows, taken, fog_word)):
+    if any("label" in row for row in rows):
+        return rows
+    if any(OUR_TIER in row for row in rows):  # The model's episodes would pass for a rater's.
+        raise InputError("it has a column for each of ELAN's tiers, but not ELAN's header. Export it from ELAN again.")
+    if column := label_column(rows, taken, fog_word):
         rows = [row | {"label": row[column]} if column in row else row for row in rows]
     return rows
 

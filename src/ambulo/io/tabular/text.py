@@ -18,7 +18,7 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.io.packed import check_unpacked, is_packed, opened, seekable, unpacked
 from ambulo.io.tabular.archives import check_workbook
-from ambulo.io.tabular.numbers import MISSING, to_numbers
+from ambulo.io.tabular.numbers import MISSING, decimal_marks, to_numbers
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 128
@@ -214,9 +214,10 @@ def _parse(chunk: bytes, layout: Layout, dtypes: dict[int, type[pl.DataType]], l
         return read(dtypes)
     except pl.exceptions.ComputeError:
         cells = read({}, MISSING)
+    marks = decimal_marks(cells[str(position)] for position, dtype in dtypes.items() if dtype != pl.String)
     return pl.DataFrame(
         cells[str(position)]
         if dtype == pl.String
-        else to_numbers(cells[str(position)], layout.names[position], line_number).cast(dtype)
+        else to_numbers(cells[str(position)], layout.names[position], line_number, marks).cast(dtype)
         for position, dtype in dtypes.items()
     )

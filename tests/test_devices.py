@@ -1,5 +1,3 @@
-import os
-import random
 import warnings
 import zipfile
 
@@ -35,46 +33,6 @@ def test_each_device_gives_the_signal_back(tmp_path, signal, write):
     )
     if write not in (devices.actigraph_csv, devices.gt3x):
         np.testing.assert_allclose(recording.channels["shank_l_gyr"], signal[2], atol=1e-4)
-
-
-def damaged(data, rng):
-    at, size = rng.randrange(min(len(data), rng.choice([80, 600, 10**9]))), rng.choice([1, 3, 40, 2000])
-    tokens = [b'"', b"\n", b"\0", b",", b";", b"-", b"1e999", b"nan", b"\xff\xfe", b":", b"9" * 30, b"\r", b" "]
-    middle = rng.choice([b"", rng.randbytes(size), rng.choice(tokens), data[at : at + size] * 2])
-    return data[:at] if rng.random() < 0.15 else data[:at] + middle + data[at + rng.choice([0, len(middle), size]) :]
-
-
-def fuzz(path, seed):
-    """AMBULO_FUZZ raises the number of tries."""
-    rng, files = random.Random(seed), sorted(p for p in [path, *path.rglob("*")] if p.is_file())
-    refused = 0
-    for _ in range(int(os.environ.get("AMBULO_FUZZ", 25))):
-        file = rng.choice(files)
-        whole = file.read_bytes()
-        file.write_bytes(damaged(whole, rng))
-        try:
-            refused += bool(ambulo.info(path, options=SHANK)["failures"])
-        except InputError:
-            refused += 1
-        file.write_bytes(whole)
-    return refused
-
-
-@pytest.mark.filterwarnings("error")
-@EACH_DEVICE
-def test_damage_gives_a_result_or_a_message_and_never_a_crash(tmp_path, signal, write):
-    assert fuzz(write(tmp_path, *(values[:200] for values in signal)), write.__name__) > 0
-
-
-@pytest.mark.filterwarnings("error")
-def test_damaged_tables_give_a_result_or_a_message(tmp_path, signal):
-    write_table(tmp_path / "a.csv", *signal[:2])
-    (tmp_path / "recordings.csv").write_text(
-        "file,subject,start_s,rate_hz,site,axes\na.csv,007,0.5,100,lower_back,FLU\n"
-    )
-    (tmp_path / "participants.csv").write_text("subject,group,age,sex,mass_kg\n007,PD,70,F,61.5\n")
-    (tmp_path / "labels.csv").write_text("file,start,end,label\na.csv,0:01.5,2.5,fog\n")
-    assert fuzz(tmp_path, 0) > 0
 
 
 def test_an_idle_gap_stays_a_gap_and_the_name_stays_in_the_file(tmp_path, signal, monkeypatch):

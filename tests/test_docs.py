@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+from columns_check import undefined_columns
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
@@ -21,8 +22,9 @@ def test_the_tutorial_runs(cli, tmp_path, monkeypatch, job):
     monkeypatch.chdir(tmp_path)
     commands = re.search(r"## Tutorial\s+```sh\n(.*?)```", (ROOT / f"docs/{job}.md").read_text(), re.DOTALL)[1]
     for command in commands.splitlines():
-        code, printed, message = cli(*shlex.split(command)[1:])
+        code, printed, message = cli(*(words := shlex.split(command)[1:]))
         assert code == 0 and printed, (command, message)
+        assert "--out" not in words or not undefined_columns(words, Path(words[words.index("--out") + 1]))
 
 
 @pytest.mark.parametrize("command", [command for command in PAPER_COMMANDS if not command.startswith("info")])

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from columns_check import undefined_columns
 
 import ambulo
 
@@ -128,6 +129,7 @@ def test_a_command_writes_what_it_did(cli, folder, monkeypatch, name):
     code, _, message = cli(*shlex.split(COMMANDS[name]), "--out", name)
     assert code == 0, message
     check(name, digest_of_folder(folder / name))
+    assert not undefined_columns(shlex.split(COMMANDS[name]), folder / name)
 
 
 def test_the_demo_writes_what_it_did_without_pytorch_and_says_that_it_is_simulated(tmp_path, browse):
@@ -136,6 +138,7 @@ def test_the_demo_writes_what_it_did_without_pytorch_and_says_that_it_is_simulat
     imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
     assert "numpy" in imported and not {"torch", "xgboost", "optuna"} & imported
     check("demo", digest_of_folder(tmp_path))
+    assert not undefined_columns(["demo"], tmp_path)
     page = browse(tmp_path / "report.html")
     assert "The data is simulated" in page.inner_text("main")
     before = page.locator(".timeline").inner_html()

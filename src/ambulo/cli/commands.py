@@ -165,11 +165,11 @@ def export(
 @app.with_groups()
 def simulate(
     out: Out,
-    subjects: Annotated[int, Option(metavar="N", help="Half of them have Parkinson's disease.")] = 12,
+    subjects: Annotated[int, Option(metavar="N", help="Half have Parkinson's disease; in xsens, all.")] = 12,
     minutes: Annotated[float, Option(metavar="M", help="Of signal for each person and condition.")] = 2.0,
     visits: Annotated[int, Option(metavar="N", help="Symptoms grow from one to the next.")] = 1,
     daily_minutes: Annotated[float, Option(metavar="M", help="Of a further recording, of daily life.")] = 0.0,
-    layout: Annotated[str, Option("--format", metavar="study|weargait", help="The layout.")] = "study",
+    layout: Annotated[str, Option("--format", metavar="study|weargait|xsens", help="The layout.")] = "study",
     seed: Seed = 0,
 ) -> None:
     """Write a simulated cohort with 13 sensors, forces and freezes."""

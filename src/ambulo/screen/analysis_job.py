@@ -27,7 +27,7 @@ from ambulo.workflow.job import Findings, Measured, NoValue, Summary, training_c
 
 MAX_CHARTED = 60
 _SCORE = Column("screen_score", float, "", "From 0 to 1, how much they move like the model's PD group.", "Score", ".2f")
-_COLUMNS = (
+COLUMNS = (
     Column("screen_model", str, "", "The model that gave the research score, which is not a diagnosis."),
     _SCORE,
     Column("screen_tasks_used", int, "", "How many of the model's tasks the score rests on."),
@@ -70,7 +70,7 @@ class ScreenJob:
             title="Screening",
             headline=f"screen: {len(inputs.occasions)} of {len(rows)} scored by {model.name}",
             recordings=[result if isinstance(result, NoValue) else Measured({}) for result in results],
-            columns=_COLUMNS,
+            columns=COLUMNS,
             sections=partial(self._sections, inputs, scores, training_caution(study, roster, model)),
             describe=lambda numbers: {"screen_model": model.name, **rows[study.entries[numbers[0]].occasion]},
             by_recording=False,

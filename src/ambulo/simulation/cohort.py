@@ -15,7 +15,7 @@ from ambulo.core.tables import Row
 from ambulo.io.convert import write_recording, write_tables
 from ambulo.io.output import check_new_folder, staged_folder, write_csv
 from ambulo.io.studies import read_study
-from ambulo.simulation import daily, weargait
+from ambulo.simulation import daily, exports, weargait
 from ambulo.simulation.references import References
 from ambulo.simulation.walker import PACES, WORST_TREMOR_RAD, Participant, Walker
 
@@ -52,15 +52,17 @@ def simulate(
     daily_minutes : float
         0, or from 0.5 to 1440: the length of a sixth recording, of walking, sitting and lying. From 30 minutes on,
         the sensors lie on a table for part of it.
-    layout : {"study", "weargait"}
-        A study folder, or WearGait-PD's files. Those have one visit, the five tasks, and everyone off medication.
+    layout : {"study", "weargait", "xsens"}
+        A study folder; WearGait-PD's files, which have one visit, the five tasks, and everyone off medication; or text
+        exports of one walk with turns, from the lower back and the left shank, with no listing, to practise `index` on.
+        In those, everyone has PD.
     seed : int
         The same seed gives the same cohort.
 
     Returns
     -------
     Study
-        As `read_study` opens the folder.
+        As `read_study` opens the folder. Exports have no listing yet, so that study has no entries.
 
     Raises
     ------
@@ -70,40 +72,47 @@ def simulate(
     if not (1 <= subjects <= MAX_SUBJECTS and MIN_MINUTES <= minutes <= MAX_MINUTES and seed >= 0):
         sizes = f"1 to {MAX_SUBJECTS} subjects, {MIN_MINUTES} to {MAX_MINUTES} minutes"
         raise InputError(f"Give {sizes}, and a seed of 0 or more.")
-    if layout not in ("study", "weargait"):
-        raise InputError(f"--format must be study or weargait, not {layout}.")
+    if layout not in ("study", "weargait", "xsens"):
+        raise InputError(f"--format must be study, weargait or xsens, not {layout}.")
     if not (1 <= visits <= MAX_VISITS and (daily_minutes == 0 or MIN_MINUTES <= daily_minutes <= MAX_MINUTES)):
         raise InputError(f"Give 1 to {MAX_VISITS} visits, and 0 or {MIN_MINUTES} to {MAX_MINUTES} daily minutes.")
     if layout == "weargait" and (visits > 1 or daily_minutes):
         raise InputError("WearGait-PD's layout has one visit and no daily life. Use --format study.")
-    out, conditions = Path(out), SEVERITY_SHARES if layout == "study" else {"": 1.0}
+    if layout == "xsens" and daily_minutes:
+        raise InputError("The exports have no daily life. Use --format study.")
+    out, conditions = Path(out), {"": 1.0} if layout == "weargait" else SEVERITY_SHARES
+    tasks = [exports.TASK] if layout == "xsens" else list(PACES)
     check_new_folder(out)
     people = dict[str, Participant]()
     with staged_folder(out) as folder:
         study = _StudyFolder(folder)
         for number in track(range(subjects), "Simulating", subjects):
-            rng, has_pd = np.random.default_rng([seed, number]), number % 2 == 0
+            rng, has_pd = np.random.default_rng([seed, number]), number % 2 == 0 or layout == "xsens"
             person = _participant(number, has_pd, rng)
-            subject = f"sim{seed}-{number + 1:02}" if layout == "study" else weargait.subject_id(number, person)
+            subject = weargait.subject_id(number, person) if layout == "weargait" else f"sim{seed}-{number + 1:02}"
             people[subject] = person
             stride_hz, vigour, severity = rng.normal(0.92, 0.05), rng.normal(1, 0.08), rng.uniform(0.5, 1)
             for visit, (condition, share) in product(range(visits), conditions.items() if has_pd else [("", 0.0)]):
                 ill = severity * share * (1 + WORSENING * visit / max(visits - 1, 1))
                 walker = Walker(person.mass_kg, stride_hz, vigour - 0.3 * ill, WORST_TREMOR_RAD * ill, 10 * ill**2)
                 occasion = Occasion(subject, str(visit + 1) if visits > 1 else "", condition)
-                for task in PACES:
-                    recording, references = walker.perform_observed(task, minutes * 60 / len(PACES), rng)
+                for task in tasks:
+                    recording, references = walker.perform_observed(task, minutes * 60 / len(tasks), rng)
                     if layout == "weargait":
                         weargait.write_task(folder, subject, person.group, task, recording)
+                    elif layout == "xsens":
+                        exports.write_walk(folder, occasion, recording)
                     else:
                         study.add(occasion, task, [(recording, references)])
                 if daily_minutes:
                     study.add(occasion, daily.TASK, daily.daily_life(walker, 60 * daily_minutes, rng))
         if layout == "weargait":
             weargait.write_tables(folder, people)
+        elif layout == "xsens":
+            exports.write_participants(folder, people)
         else:
             study.finish(people)
-    return read_study(out)
+    return Study(out, ()) if layout == "xsens" else read_study(out)
 
 
 class _StudyFolder:

@@ -1,6 +1,7 @@
 """Pools the jobs' measures into the summaries, and lists every column that is written."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import polars as pl
@@ -15,8 +16,8 @@ from ambulo.workflow.pairing import side_name, unlike_occasions
 from ambulo.workflow.per_recording import Failed
 from ambulo.workflow.scanning import Scan
 
-_RECORDINGS = Column("recordings", int, "", "How many recordings there are, with or without a value.")
-_PROBLEMS = Column("data_problems", str, "", "The faults that were found in the data, and the repairs made.")
+RECORDINGS = Column("recordings", int, "", "How many recordings there are, with or without a value.")
+PROBLEMS = Column("data_problems", str, "", "The faults that were found in the data, and the repairs made.")
 DICTIONARY = Schema(
     "columns",
     "a column of one of these tables",
@@ -28,12 +29,17 @@ DICTIONARY = Schema(
         Column("pooling", str, "", "For a measure, how one or more recordings give one value."),
     ),
 )
-_SIDE = (
-    SUBJECT,
-    Column("job", str, "", "Whose measures the row holds."),
-    Column("pooled", str, "", "Each visit/condition/task whose recordings are pooled."),
-)
 SHARED_TASKS = "summary_on_shared_tasks"
+SIDES = Schema(
+    SHARED_TASKS,
+    "a side of a pair that no row of the summary gives, or an occasion in it",
+    (
+        SUBJECT,
+        Column("job", str, "", "Whose measures the row holds."),
+        Column("pooled", str, "", "Each visit/condition/task whose recordings are pooled."),
+    ),
+)
+"""The jobs' measures follow these columns."""
 FILES = ("summary.csv", "summary_by_recording.csv", f"{SHARED_TASKS}.csv", "comparison.csv", "columns.csv")
 DECIMALS = 3
 """Of the jobs' own tables: times to the millisecond. Measures are pooled before that rounding."""
@@ -86,14 +92,19 @@ def _sides(
         for subject, recordings in (candidates(study, findings) if findings.compared else {}).items()
         for side in unlike_occasions(recordings, sorted({"condition", "visit", *factors}))
     }
-    names = pl.DataFrame(list(sides), Schema("", "", _SIDE).types, orient="row")
+    names = pl.DataFrame(list(sides), SIDES.types, orient="row")
     measures = [column for column in findings.columns if isinstance(column, Measure)]
     return names.hstack(pool(measures, tables, list(sides.values()))) if sides else names
 
 
-def _measured_by(findings: Findings) -> tuple[Column, pl.Series]:
+def measured_by_column(job: str) -> Column:
+    """The column that says which of a job's recordings can be paired."""
     definition = "Recordings that differ in this are never paired. Empty for one that does not count in summary.csv."
-    column = Column(f"{findings.title.lower()}_measured_by", str, "", definition)
+    return Column(f"{job}_measured_by", str, "", definition)
+
+
+def _measured_by(findings: Findings) -> tuple[Column, pl.Series]:
+    column = measured_by_column(findings.title.lower())
     counted = [own if isinstance(own, Measured) and not own.apart else None for own in findings.recordings]
     return column, pl.Series([own and (own.measured_by or "one model") for own in counted], dtype=pl.String)
 
@@ -123,12 +134,12 @@ def output_tables(
     of_people = [column for part in parts for column in part.findings.columns]
     of_recordings = [column for part in parts if part.findings.by_recording for column in part.findings.columns]
     means = dict(_measured_by(part.findings) for part in parts if part.findings.compared)
-    taken = {column.name for column in (*IDENTITY, _RECORDINGS, *of_people, _PROBLEMS, *means)}
+    taken = {column.name for column in (*IDENTITY, RECORDINGS, *of_people, PROBLEMS, *means)}
     facts = carried.by_occasion(study, list(occasions), taken)
     further = means | carried.by_recording(study, taken)
-    own_columns = (*OCCASION, _RECORDINGS, *of_people, _PROBLEMS, *facts)
+    own_columns = (*OCCASION, RECORDINGS, *of_people, PROBLEMS, *facts)
     summary = Schema("summary", "a person, visit and condition", own_columns)
-    by_recording = Schema("summary_by_recording", "a recording", (*IDENTITY, *of_recordings, _PROBLEMS, *further))
+    by_recording = Schema("summary_by_recording", "a recording", (*IDENTITY, *of_recordings, PROBLEMS, *further))
     recordings = recordings.with_columns(data_problems=pl.Series(problems))
     tables = {
         summary: summary.conform(people.hstack([cells.alias(own.name) for own, cells in facts.items()])),
@@ -138,9 +149,7 @@ def output_tables(
     }
     if (sides := pl.concat([part.sides for part in parts], how="diagonal")).height:
         pooled = [column for column in of_people if column.name in sides.columns]
-        shared = Schema(
-            SHARED_TASKS, "a side of a pair that no row of the summary gives, or an occasion in it", (*_SIDE, *pooled)
-        )
+        shared = replace(SIDES, columns=(*SIDES.columns, *pooled))
         tables[shared] = shared.conform(sides)
     if compared.height:
         tables[COMPARISON] = COMPARISON.conform(compared)

@@ -27,6 +27,7 @@ plugins:
           paths: [src]
           options:
             docstring_style: numpy
+            docstring_options: {warn_unknown_params: false}  # Those of **common. tests/test_docstrings.py checks them.
             docstring_section_style: list
             heading_level: 3
             show_root_heading: true

@@ -12,7 +12,7 @@ CARRIED = [column.name for column in PARTICIPANTS.columns]
 """A summary ends with the study's own columns, which are these in a simulated one."""
 
 
-def undefined_columns(words, folder):
+def undefined_columns(words, folder, files="*"):
     """The columns of the tables in `folder` that the dictionary lacks for the command with these words."""
     listed = [table for names, own in WRITTEN.items() if {words[0], " ".join(words[:2])} & set(names) for table in own]
     placeholders = PLACEHOLDERS | {"<setting>": "|".join(_settings(words[0])) if "tune" in words else ""}
@@ -21,7 +21,7 @@ def undefined_columns(words, folder):
         return re.fullmatch(re.sub(r"<\w+>", lambda found: f"({placeholders[found[0]]})", re.escape(pattern)), name)
 
     missing = []
-    for path in sorted(folder.rglob("*")):
+    for path in sorted(folder.rglob(files)):
         defined = [column.name for table in listed if fits(path.name, table.file) for column in table.columns]
         defined += CARRIED if path.name == "summary.csv" else []
         missing += [f"{path.name}: {name}" for name in _header(path) if not any(fits(name, own) for own in defined)]

@@ -50,11 +50,16 @@ def test_a_papers_command_has_todays_options_methods_and_settings(cli, tmp_path,
         pytest.fail(str(cli(*words)))
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
+
+
 def test_links_lead_somewhere():
     for page in PAGES:
         for link, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text()):
             assert (page.parent / link).is_file(), (page, link)
-            assert not anchor or f"# {anchor.replace('-', ' ')}\n" in (page.parent / link).read_text().lower()
+            assert not anchor or anchor in anchors_of(page.parent / link), (page, link, anchor)
 
 
 @pytest.mark.parametrize("page", sorted(page for page, examples in EXAMPLES.items() if examples))

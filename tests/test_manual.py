@@ -1,12 +1,10 @@
 """The manual says what the package does: its columns, its names, its messages and its worked study."""
 
-import ast
 import re
 import shlex
 from pathlib import Path
 
 import polars as pl
-import pytest
 import tables
 import typer
 from columns_check import undefined_columns
@@ -39,8 +37,8 @@ def test_the_worked_study_runs_as_its_page_says(cli, browse, tmp_path, monkeypat
             review(page)
         code, printed, message = cli(*(words := shlex.split(line)))
         assert code == 0 and printed, (line, message)
-        if words[0] in ("index", "analyze", "trial"):
-            assert not undefined_columns(words, Path(words[-1] if "--out" in words else words[1]))
+        assert "--out" not in words or not undefined_columns(words, Path(words[-1]))
+    assert not undefined_columns(["index"], Path("exports"), "recordings.csv")
     summary, effects = pl.read_csv("reviewed/summary.csv"), pl.read_csv("results/effects.csv")
     assert summary.height == 12 and summary["rater_judged_s"].sum() > 0
     assert effects["contrast", "n"].rows() == [("on - off", 6)] * 2 and pl.read_csv("results/left_out.csv").is_empty()
@@ -80,14 +78,9 @@ def test_the_reference_has_every_public_name():
             assert name in found["ambulo"]
 
 
-@pytest.fixture(scope="module")
-def wording():
-    """Every string in the source, with adjacent literals joined as Python joins them."""
-    trees = (ast.parse(path.read_text("utf-8")) for path in (ROOT / "src").rglob("*.py"))
-    return "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
-
-
-def test_troubleshooting_quotes_real_messages(wording):
+def test_troubleshooting_quotes_real_messages():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "src").rglob("*.py"))
+    wording = re.sub(r'"\n +f?"', "", source)  # A long message runs on in the next line.
     quoted = re.findall(r"^\| “(.+?)” \|", (ROOT / "docs/troubleshooting.md").read_text("utf-8"), re.MULTILINE)
     assert len(quoted) > 20
     assert not [part for message in quoted for part in message.split("…") if part.strip() not in wording]

@@ -3,12 +3,15 @@
 import json
 import struct
 import zipfile
+from datetime import UTC, datetime
 from functools import reduce
 from operator import xor
 
+import edfio
 import h5py
 import numpy as np
 import polars as pl
+from scipy.io import savemat
 
 G, START_S = 9.80665, 1_700_000_000
 
@@ -156,5 +159,88 @@ def workbook(folder, time_s, acc, gyr):
     return folder / "walk.xlsx"
 
 
+def _twelve_bits(counts):
+    return "".join(f"{count & 0xFFF:03X}" for count in np.rint(counts).astype(int).clip(-2048, 2047).ravel())
+
+
+def gt3x_old(folder, time_s, acc, gyr):
+    ticks = (START_S + 62_135_596_800) * 10**7
+    with zipfile.ZipFile(folder / "old.gt3x", "w") as archive:
+        archive.writestr("activity.bin", bytes.fromhex(_twelve_bits(acc[:, [1, 0, 2]] / G * 341)))
+        archive.writestr("info.txt", f"Serial Number: NEO1C1\r\nSample Rate: 100\r\nStart Date: {ticks}\r\n")
+    return folder / "old.gt3x"
+
+
+def geneactiv_bin(folder, time_s, acc, gyr):
+    """The last page is filled up from the start."""
+    lines = ["Device Identity", "Device Type:GENEActiv", "Subject Code:Hidden_Name", "Calibration Data"]
+    lines += [f"{axis} {fact}" for axis in "xyz" for fact in ("gain:25600", "offset:-300")] + [""] * 49
+    counts = np.resize(np.column_stack([acc / G * 256 - 3, 0 * time_s]), (len(time_s[::300]), 300, 4))
+    for number, (start_s, page) in enumerate(zip(time_s[::300], counts)):
+        start = datetime.fromtimestamp(START_S + round(start_s), UTC)
+        lines += ["Recorded Data", "Device Unique Serial Code:1", f"Sequence Number:{number}"]
+        lines += [f"Page Time:{start:%Y-%m-%d %H:%M:%S}:000", "Unassigned:", "Temperature:21,5", "Battery voltage:4,1"]
+        lines += ["Device Status:Recording", "Measurement Frequency:100,0", _twelve_bits(page)]
+    (folder / "wear.bin").write_bytes("\r\n".join([*lines, ""]).encode())
+    return folder / "wear.bin"
+
+
+def edf_channels(label, values, unit, rate_hz=100, kind=edfio.EdfSignal):
+    return [kind(own, rate_hz, label=f"{label} {a}", physical_dimension=unit) for a, own in zip("XYZ", values.T)]
+
+
+def edf(folder, time_s, acc, gyr):
+    signals = [edfio.EdfSignal(np.repeat(time_s, 2), 200, label="EEG Cz", physical_dimension="uV")]
+    signals += edf_channels("Acc", acc / G * 1000, "mg") + edf_channels("Gyro", np.degrees(gyr), "deg/s")
+    edfio.Edf(signals, patient=edfio.Patient(name="Hidden_Name"), annotations=()).write(folder / "walk.edf")
+    return folder / "walk.edf"
+
+
+def bdf(folder, time_s, acc, gyr):
+    signals = edf_channels("Acc", acc, "m/s^2", kind=edfio.BdfSignal)
+    edfio.Bdf(signals + edf_channels("Gyro", gyr, "rad/s", kind=edfio.BdfSignal)).write(folder / "walk.bdf")
+    return folder / "walk.bdf"
+
+
+def _chunk(kind, number, content):
+    return struct.pack("<BIHI", 4, len(content) + 6, kind, number) + content
+
+
+def xdf_stream(number, name, kind, labels, unit, time_s, values, ahead_s=0.0):
+    """Its chunks, from a machine whose clock is ahead of the recorder's. Values that are text are markers."""
+    channels = "".join(f"<channel><label>{label}</label><unit>{unit}</unit></channel>" for label in labels)
+    markers = kind == "Markers"
+    header = (
+        f"<info><name>{name}</name><type>{kind}</type><channel_count>{len(labels)}</channel_count>"
+        f"<nominal_srate>{0 if markers else 100}</nominal_srate><desc><channels>{channels}</channels></desc>"
+        f"<channel_format>{'string' if markers else 'float32'}</channel_format></info>"
+    )
+    packed = [bytes([1, len(own)]) + own.encode() if markers else own.astype("<f4").tobytes() for own in values]
+    samples = [struct.pack("<Bd", 8, at_s + ahead_s) + own for at_s, own in zip(time_s, packed)]
+    chunks = [_chunk(2, number, header.encode()), _chunk(4, number, struct.pack("<dd", ahead_s, -ahead_s))]
+    for start in range(0, len(samples), 50):
+        chunks.append(_chunk(3, number, bytes([1, len(some := samples[start : start + 50])]) + b"".join(some)))
+    return b"".join(chunks)
+
+
+def xdf(folder, time_s, acc, gyr):
+    streams = [
+        xdf_stream(1, "Events", "Markers", ["event"], "", [1.0], ["start"]),
+        xdf_stream(2, "Band", "ACC", "XYZ", "g", time_s, acc / G, ahead_s=5000),
+        xdf_stream(3, "Band", "GYRO", "XYZ", "dps", time_s, np.degrees(gyr), ahead_s=-70),
+        xdf_stream(4, "Camera", "MoCap", "XYZ", "mm", time_s, acc),
+    ]
+    (folder / "walk.xdf").write_bytes(b"XDF:" + b"".join(streams))
+    return folder / "walk.xdf"
+
+
+def mobilised(folder, time_s, acc, gyr):
+    sensor = {"Acc": acc / G, "Gyr": np.degrees(gyr), "Timestamp": START_S + time_s, "Fs": {"Acc": 100, "Gyr": 100}}
+    trial = {"StartDateTime": "2023-11-14T23:13:20.000+01:00", "SU": {"LeftShank": sensor}}
+    folder.mkdir(parents=True, exist_ok=True)
+    savemat(folder / "data.mat", {"data": {"TimeMeasure1": {"Recording4": trial}}}, do_compression=True)
+    return folder / "data.mat"
+
+
 WRITERS = [xsens, dot, apdm_csv, apdm_h5, apdm_old_h5, axivity_csv, actigraph_csv, gt3x, shimmer]
-WRITERS += [sensor_logger_ios, phyphox, bids, bxhc, workbook]
+WRITERS += [sensor_logger_ios, phyphox, bids, bxhc, workbook, bdf, xdf, mobilised]

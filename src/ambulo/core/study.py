@@ -61,6 +61,8 @@ class ReadOptions:
         A table of each freeze's start and end, or a folder of them; by default `labels.csv` in the study's folder.
     standing_trial : Path, optional
         A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force.
+    mat_trial : str, optional
+        Which trial of a Mobilise-D file is meant. `read_study` sets it for each of the file's recordings.
 
     Raises
     ------
@@ -79,6 +81,7 @@ class ReadOptions:
     participants: Path | str | None = None
     labels: Path | str | None = None
     standing_trial: Path | None = None
+    mat_trial: str | None = None
 
     def __post_init__(self) -> None:
         if self.fog_word is not None:

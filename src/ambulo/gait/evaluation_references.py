@@ -9,6 +9,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.intervals import Interval, intersect
 from ambulo.core.study import Entry, Study
 from ambulo.io.file_errors import naming_file
+from ambulo.io.formats import mobilised_references
 from ambulo.io.formats.folder import find_table
 from ambulo.io.metadata.label_finder import RecordingFinder
 from ambulo.io.metadata.sheets import ALIASES, TextRow, number_in, read_sheet
@@ -37,9 +38,11 @@ class References(NamedTuple):
 
 
 def read_references(study: Study) -> References:
-    """The tables that lie in the study's folder, or beside its one file. Raises InputError if none is about it."""
+    """The tables beside the study's files, or else those in Mobilise-D's. Raises InputError if none is about it."""
     folder = study.path if study.path.is_dir() else study.path.parent
-    files = {kind: path for kind in COLUMNS if (path := find_table(folder, f"reference_{kind}"))}
+    files = {kind: path for kind in COLUMNS if folder.is_dir() and (path := find_table(folder, f"reference_{kind}"))}
+    if not files and any(within := [_within(entry, mobilised_references.references(entry)) for entry in study.entries]):
+        return References(within, [])
     if not files:
         names = ", ".join(f"reference_{kind}.csv" for kind in COLUMNS)
         raise InputError(

@@ -1,5 +1,6 @@
 """What a format's parser hands over, before clock and units are settled."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +11,8 @@ BLOCK_ROWS = 1 << 18
 MAX_SAMPLES = 1 << 32  # Sixteen months at 100 Hz.
 UNNAMED = "sensor"
 BY_CONVENTION = "SI by convention"  # The unit of a study folder's columns, which the values may contradict.
+DAMAGED = "Damaged parts of the file were left out."
+CUT_SHORT = "The file is damaged or cut short, and was read up to that point."
 
 
 @dataclass
@@ -37,6 +40,11 @@ class Raw:
     """Channel -> why some or all of it is not measured."""
     synchronised: bool | None = None
     """Whether the sensor's clock was set to that of the others, where the file says."""
+
+    @classmethod
+    def without_samples(cls, channels: Iterable[str]) -> "Raw":
+        """The only block of a sensor that the file lists, but that recorded nothing."""
+        return cls({name: np.empty((0, 3), np.float32) for name in channels})
 
     def __len__(self) -> int:
         return len(next(iter(self.channels.values())))

@@ -7,7 +7,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io import formats
-from ambulo.io.formats import phone, zipped
+from ambulo.io.formats import mobilised, phone, zipped
 from ambulo.io.formats.file_per_person import subjects_in
 from ambulo.io.formats.folder import PEOPLE_TABLES, find_table, people_in
 from ambulo.io.memory_options import held_with
@@ -136,6 +136,8 @@ def _open_file(path: Path, options: ReadOptions) -> Study:
     subjects = subjects_in(stem, people_in(path, options)[0]) if options.participants else [stem]
     if len(subjects) != 1:
         raise InputError(f"{path}: its name holds no single id from {options.participants}. Put its person's id in it.")
+    if unpacked(path).suffix.lower() == ".mat":
+        return mobilised.open_file(path, subjects[0], options)
     return Study(path, (Entry(path.name, (Part(path, options),), subjects[0]),))
 
 

@@ -17,12 +17,12 @@ PAIRED = {
     "asis": "asis asi ias",
     "psis": "psis psi ips",
     "hip": "gtr ftc hip thighupper",
-    "knee": "knee kne fle",
-    "ankle": "ankle ank fal",
-    "heel": "heel hee fcc",
+    "knee": "knee kne fle lep",
+    "ankle": "ankle ank fal lml",
+    "heel": "heel hee fcc cal calc",
     "toe": "toe fm2 mt2 toetip",
     "inner_toe": "mt1 fm1",
-    "outer_toe": "mt5 fm5",
+    "outer_toe": "mt5 fm5 5th",
     "shoulder": "sho sae acromium acromion",
     "elbow": "el elb elbow hle",
     "wrist": "wl wra rsp wristlat",
@@ -53,7 +53,7 @@ class Landmarks:
     -----
     1. Take, for each landmark, the first marker with a known name that is seen in over 30% of the frames.
     2. Fill gaps of up to `LONGEST_GAP_S` with a cubic spline, and low-pass each run at `LOW_PASS_HZ`, without delay.
-    3. Prefer the midpoint of two markers for a toe and for the sacrum.
+    3. Prefer the midpoint of two markers for a toe and for the sacrum. With no other, the fifth metatarsal is the toe.
     4. Swap a heel and a toe that point against the pelvis.
     5. Up is the axis along which the pelvis lies farthest from the heels.
 
@@ -76,6 +76,8 @@ class Landmarks:
         for side in "lr":
             if (toes := self.get(f"inner_toe_{side}", f"outer_toe_{side}")) is not None:
                 self._found[f"toe_{side}"] = toes
+            elif (outer := self.get(f"outer_toe_{side}")) is not None:
+                self._found.setdefault(f"toe_{side}", outer)
         if (back := self.get("psis_l", "psis_r")) is not None:
             self._found["sacrum"] = back
         needed = ("sacrum", *(f"{name}_{side}" for name in ("asis", "heel", "toe") for side in "lr"))

@@ -14,7 +14,7 @@ from ambulo.io.tabular.text import TextFile
 
 # Tried in order: those known by their suffix, then those known by their first lines, then any table.
 FILE_FORMATS = (
-    *("parquet", "c3d", "trc", "loggers", "apdm_h5", "bids"),
+    *("parquet", "c3d", "trc", "cwa", "gt3x", "geneactiv_bin", "apdm_h5", "edf", "xdf", "mobilised", "bids"),
     *("kaggle", "weargait", "xsens", "apdm", "actigraph", "shimmer", "phone", "phyphox", "sensorlog"),
     *("geneactiv", "pads", "daphnet", "bxhc"),
     *("headerless", "table"),
@@ -22,7 +22,10 @@ FILE_FORMATS = (
 SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq", ".c3d", ".trc")
 SUFFIXES += (".cwa", ".gt3x", ".h5", ".hdf5", ".bin", ".edf", ".bdf", ".xdf", ".mat")
 """Those of the files that may hold signals, where no table says which do."""
-LAYOUTS = ("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "phone", "mocap", "file_per_person")
+LAYOUTS = (
+    *("folder", "kaggle", "weargait", "pads", "daphnet", "bxhc", "bids", "mobilised"),
+    *("phone", "mocap", "file_per_person"),
+)
 
 
 class FileFormat(Protocol):

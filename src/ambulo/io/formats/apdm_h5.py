@@ -56,9 +56,13 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
 def _blocks(file: TextFile, place: str, sensor: str, inner: str) -> Iterator[Raw]:
     h5py = require("h5py", "devices")
     with naming_file(file.path), seekable(file.path) as stream, unexpected_content(), h5py.File(stream, "r") as root:
-        time, paths = root[place]["Time"], {kind: inner.format(name) for kind, (name, _) in KINDS.items()}
+        paths = {kind: inner.format(name) for kind, (name, _) in KINDS.items()}
         series = {f"{sensor}_{kind}": root[place][path] for kind, path in paths.items() if path in root[place]}
-        if not series or time.size != len(time) or any(own.shape != (len(time), 3) for own in series.values()):
+        if not (series := {name: own for name, own in series.items() if own.size}):
+            yield Raw.without_samples([f"{sensor}_acc"])
+            return
+        time = root[place]["Time"]
+        if time.size != len(time) or any(own.shape != (len(time), 3) for own in series.values()):
             raise InputError(f"sensor {sensor} has no three axes for each time. Export it again.")
         for own in (time, *series.values()):
             if own.external or own.is_virtual or own.file != root:

@@ -2,17 +2,28 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.core.recording import MOTION, SCALARS, Recording, concatenate, kind_of, measured_rows, unmeasured
+from ambulo.core.recording import (
+    MOTION,
+    SCALARS,
+    SITES,
+    Recording,
+    concatenate,
+    kind_of,
+    measured_rows,
+    sensor_of,
+    unmeasured,
+)
 from ambulo.core.study import ReadOptions
 from ambulo.io.raw import Raw
 from ambulo.io.standard import units
 from ambulo.io.standard.clock import Clock
 from ambulo.io.standard.join import joined
-from ambulo.io.standard.sites import channel_names
+from ambulo.io.standard.sites import channel_names, sites_of
 from ambulo.signal.stuck import dead_axes, stuck_reason
 
 STUCK_S = 2.0  # A live sensor's noise changes some digit long before this, even on a table.
@@ -20,10 +31,26 @@ MAX_MAGNITUDE = 1e6  # In any unit, only a corrupt value or a logger's code for 
 
 
 def on_one_clock(sensors: Sequence[Iterable[Raw]], options: ReadOptions) -> Iterator[Recording]:
-    """The raw blocks of each of a file's clocks, standardised and joined."""
-    if len(sensors) > 1:  # Seen alone, each would pass for the one sensor that `site` is meant for.
-        options = replace(options, site=None)
-    return joined([standardised(raws, options) for raws in sensors])
+    """The raw blocks of each of a file's clocks, standardised and joined. A sensor without samples is a fault."""
+    if len(sensors) == 1:
+        yield from standardised(sensors[0], options)
+        return
+    clocks, names, empty = list[Iterable[Raw]](), list[str](), list[str]()
+    for raws in map(iter, sensors):
+        first = next(raws, None)
+        names += first.channels if first is not None else ()
+        if first is None or len(first):
+            clocks.append(chain([first] if first else [], raws))
+        else:
+            empty += first.channels
+    del first
+    # Seen alone, each would pass for the one sensor that `site` is meant for.
+    sites = sites_of({sensor_of(name) for name in names if name not in SCALARS}, options) if options.site else {}
+    placed = {sensor: site for sensor, site in sites.items() if site in SITES}
+    options = replace(options, site=None, site_map={**options.site_map, **placed})
+    faults = {name: f"{name} has no samples" for name in channel_names(empty, options).values()}
+    for block in joined([standardised(raws, options) for raws in clocks or [[]]]):
+        yield replace(block, faults={**block.faults, **faults})
 
 
 def standardised(raws: Iterable[Raw], options: ReadOptions) -> Iterator[Recording]:

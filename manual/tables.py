@@ -16,6 +16,7 @@ from ambulo.force import prediction as force_prediction
 from ambulo.force import selection_result
 from ambulo.gait import endpoints as gait_endpoints
 from ambulo.gait import evaluation as gait_evaluation
+from ambulo.gait import scoring as gait_scoring
 from ambulo.screen import analysis_job as screen_job
 from ambulo.screen import embedding, prediction_report
 from ambulo.screen import evaluation as screen_evaluation
@@ -23,6 +24,7 @@ from ambulo.screen import prediction as screen_prediction
 from ambulo.trials import tables as trial_tables
 from ambulo.workflow import summaries
 from ambulo.workflow.comparison import COMPARISON
+from ambulo.workflow.scoring import COVERAGE
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ WRITTEN: dict[tuple[str, ...], tuple[Table, ...]] = {
         table(gait_evaluation.PAIRS),
         *(own for own in _OF_GAIT if own.file != "summary_by_day.csv"),
     ),
+    ("gait score",): (table(COVERAGE), *map(table, gait_scoring.TABLES)),
+    ("fog score", "screen score", "force score"): (table(COVERAGE),),
     ("fog predict",): (table(fog_prediction.PREDICTIONS),),
     ("fog evaluate",): (
         table(fog_prediction.HELD_OUT, further=[open_tables.COHORT]),

@@ -159,7 +159,7 @@ TESTED_BELOW = {
 def test_a_string_is_refused_as_the_list_of_it_is(case, cohort, checkpoint, tmp_path):
     function, argument = CASES[case]
     study = first_seconds(cohort, cohort.entries[0].task, 10)
-    needed = {"path": study, "paths": study, "out": tmp_path / "out"}
+    needed = {"path": study, "paths": study, "predictions": "predictions.csv", "out": tmp_path / "out"}
     if case.startswith("trial"):
         needed |= {"summary": tmp_path / "summary.csv", "arm": "arm"}
         rows = [f"{number},{visit},{number % 2},{number * visit}" for number in range(6) for visit in (1, 2)]

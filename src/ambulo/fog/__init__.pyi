@@ -4,6 +4,7 @@ from .episodes import EpisodeRules as EpisodeRules
 from .evaluation import evaluate as evaluate
 from .live import Stream as Stream
 from .prediction import predict as predict
+from .scoring import score as score
 from .streaming import stream as stream
 from .training import train as train
 from .tuning import tune as tune

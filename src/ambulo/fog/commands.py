@@ -13,6 +13,7 @@ from ambulo.workflow.options import Data, Out, compute, options, settings
 
 app = App("Freezing of gait: detect it, forecast it and cue in real time.")
 FogModel = Annotated[Path | None, Option(metavar="MODEL", help="By default, the shipped model for the site.")]
+Overlap = Annotated[float, Option(metavar="0|0.25|0.5|0.75", help="Of the scored windows.")]
 FalseCues = Annotated[float | None, Option(help="Use the threshold that gave this many on the training people.")]
 MaxCue = Annotated[float | None, Option(help="The longest cue; by default, 30 s or an exported model's own.")]
 
@@ -24,7 +25,7 @@ def evaluate(
     methods: common.Methods = None,
     protocol: Annotated[str, Option(metavar="subject|cohort|personal|paper", help="How to split.")] = "subject",
     folds: common.Folds = 5,
-    overlap: Annotated[float, Option(metavar="0|0.25|0.5|0.75", help="Of the scored windows.")] = 0.5,
+    overlap: Overlap = 0.5,
     seed: common.Seed = 0,
     sites: common.Sites = None,
     also_train: common.AlsoTrain = None,
@@ -33,6 +34,11 @@ def evaluate(
     different_people: common.DifferentPeople = False,
 ) -> None:
     """Score methods, or a model, on held-out data."""
+
+
+@app.calling(options)
+def score(predictions: common.Predictions, path: Data, out: Out, overlap: Overlap = 0.5) -> None:
+    """Score another tool's decisions or episodes against the labels."""
 
 
 @app.with_groups(settings, options, compute)

@@ -182,12 +182,13 @@ def load_examples(
     """Each recording gives the sensor that can stand for `channels`: if `asked` for, just that site on either side.
 
     With `describe`, which is like `measuring.examples.example_of`, one reading serves the measuring model too.
+    With no channels, an example has just its labels and the times of its decisions.
     """
     site = site_of(channels) if asked else None
 
     def prepare(entry: Entry, recording: Recording) -> Example:
-        worn, person = channels_for(recording, channels, site), ledger.person(entry)
-        labels, values = Labels.of(recording), recording.stack(worn)
+        worn, person = channels_for(recording, channels, site) if channels else (), ledger.person(entry)
+        labels, values = Labels.of(recording), recording.stack(worn) if worn else np.zeros((len(recording), 1))
         check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
         hops = tuple(CausalResampler(RATE_HZ, HOP).push(recording.time_s, values))
         if not any(len(part.time_s) * STEP_S >= MIN_STRETCH_S for part in hops):

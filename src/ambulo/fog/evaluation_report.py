@@ -1,4 +1,4 @@
-"""The page of `fog evaluate`."""
+"""The page of `fog evaluate` and `fog score`."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -14,6 +14,7 @@ from ambulo.fog.operating_point_page import HOW_TO_READ, curve_drawings, limits_
 from ambulo.fog.window_report import horizon_section, windows_section
 from ambulo.report import charts
 from ambulo.report.page import Caution, Columns, Drawing, Figure, Section, Table, Text, shown, table, with_interval
+from ambulo.workflow.scoring import PROTOCOL
 
 WARNINGS = {
     "personal": "Each model trained on its patient's other blocks. The scores say nothing about someone new.",
@@ -89,15 +90,19 @@ def evaluation_page(metrics: Metrics) -> list[Section]:
     """The sections, with what is measured first, and then the cue."""
     methods, baselines = metrics["methods"], {f"No signal: {CLOCK}": metrics[CLOCK]} if CLOCK in metrics else {}
     warning = Caution(text) if (text := _warning(metrics)) else None
+    ours = metrics["protocol"] != PROTOCOL
+    time_frozen = _time_frozen(metrics["percent_time_frozen"], warning, ours)
+    if not methods:
+        return [time_frozen]
+    reads = {name: f"Reads {', '.join(own['channels'])}." * ours for name, own in methods.items()}
     people = [
-        table(name, own["people"], PERSON_COLUMNS, f"Reads {', '.join(own['channels'])}.", folded=len(methods) > 1)
-        for name, own in methods.items()
+        table(name, own["people"], PERSON_COLUMNS, reads[name], len(methods) > 1) for name, own in methods.items()
     ]
     return [
-        _time_frozen(metrics["percent_time_frozen"], warning),
+        time_frozen,
         _within_person(methods, baselines),
         _cues(methods),
-        _operating_points(methods),
+        *([_operating_points(methods)] if ours else []),
         horizon_section({name: own["horizon"] for name, own in methods.items()}),
         windows_section({name: own["windows"] for name, own in methods.items()}, metrics["overlap"]),
         _pooled(methods, baselines),
@@ -140,7 +145,7 @@ def _trade_off(methods: Methods, cost: Literal["false_cues_per_h", "normal_time_
         costs, cued = [point[cost] for point in curve], [point["episodes_cued"] for point in curve]
         traces.append(charts.line(costs, cued, name, charts.colour(number)))
         traces.append(charts.points([own[cost]], [own["episodes_cued"]], [name], shade=charts.colour(number)))
-    caption = "The dot is the policy fitted on training data. The line tries every threshold on the scored people."
+    caption = "The dot is the method's own cue. The line tries every threshold on the scored people."
     axis = {"range": [0, 1], "tickformat": ".0%"}
     return charts.chart(f"Freezes cued against {label.lower()}", traces, label, "Cued", caption, y=axis)
 
@@ -156,7 +161,7 @@ def _cues(methods: Methods) -> Section:
     )
     by_count = _trade_off(methods, "false_cues_per_h", "False cues an hour")
     by_time = _trade_off(methods, "normal_time_cued", "Share of normal time cued")
-    return Section("Cues", [table("At the fitted policy", rows, CUE_COLUMNS, caption), by_count, by_time])
+    return Section("Cues", [table("With each method's own cue", rows, CUE_COLUMNS, caption), by_count, by_time])
 
 
 def _operating_points(methods: Methods) -> Section:
@@ -176,15 +181,16 @@ def _operating_points(methods: Methods) -> Section:
     return Section("The operating point", blocks)
 
 
-def _time_frozen(cohorts: Mapping[str, TimeFrozen], warning: Caution | None) -> Section:
+def _time_frozen(cohorts: Mapping[str, TimeFrozen], warning: Caution | None, ours: bool) -> Section:
     rows = [{**agreement_row(own), "cohort": name} for name, own in cohorts.items()]
     dots = [charts.points(own["labelled"], own["reported"], own["people"], name) for name, own in cohorts.items()]
     reach = [0, max(stats.finite(own["labelled"] + own["reported"]).max(initial=0) or 1 for own in cohorts.values())]
     caption = (
-        "Per person, over all labelled time, by the held-out episodes in episodes.csv. The ICC comes easily where "
-        "people differ widely, so read it with the error. A false episode touches no labelled freeze."
+        f"Per person, over all labelled time{', by the held-out episodes in episodes.csv' * ours}. The ICC comes "
+        "easily where people differ widely, so read it with the error. A false episode touches no labelled freeze."
     )
-    agreement = table("Agreement with the labels", rows, TIME_FROZEN_COLUMNS, caption)
+    columns = {**TIME_FROZEN_COLUMNS, "cohort": "Cohort" if ours else "Method"}
+    agreement = table("Agreement with the labels", rows, columns, caption)
     chart = charts.chart("Person by person", [*dots, charts.guide(reach, reach)], "Labelled, %", "Reported, %")
     return Section("Percent time frozen", [warning, agreement, chart])
 

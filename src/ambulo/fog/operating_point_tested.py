@@ -81,6 +81,7 @@ def tested_points(tested: Tested, people: Mapping[Person, Ticks]) -> list[Tested
     return [point(None, list(people.values()))] + [
         point(limit, [replace(ticks, cue=cues[person][:, column]) for person, ticks in people.items()])
         for column, limit in enumerate(LIMITS_PER_H)
+        if tested[0][1].cue_by_limit.shape[1]  # Another tool has no such option.
     ]
 
 

@@ -29,7 +29,8 @@ DECISION_COLUMNS = (
 MODEL = Column("model", str, "", "The model that decided.")
 SITE = Column("site", str, "", "Where the sensor that it read was worn.")
 PREDICTIONS = Schema("predictions", "a decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, MODEL, SITE))
-HELD_OUT = Schema("predictions", "a tested decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, *ORIGIN))
+CLASS = Column("predicted_class", pl.Int8, "", "Of the 1 s window that ends here: 0 normal, 1 pre-freeze, 2 freeze.")
+HELD_OUT = Schema("predictions", "a tested decision", (SUBJECT, RECORDING, *DECISION_COLUMNS, *ORIGIN, CLASS))
 """What `evaluate` writes."""
 
 

@@ -107,11 +107,15 @@ class Ticks:
         return runs(self.frozen)
 
 
+def tick_times(example: Example) -> list[np.ndarray]:
+    """The times of each labelled span's ticks, each of shape (ticks,)."""
+    return [np.arange(start_s + STEP_S, end_s, STEP_S) for start_s, end_s in example.labels.judged.iter_rows()]
+
+
 def _labelled_spans(example: Example, made: HeldOut) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The times of each span's ticks, and the decision that counts at each: numbered from 1, or 0 for none."""
     made_s = np.r_[-np.inf, made.time_s]
-    for start_s, end_s in example.labels.judged.iter_rows():
-        time_s = np.arange(start_s + STEP_S, end_s, STEP_S)
+    for time_s in tick_times(example):
         latest = np.searchsorted(made_s, time_s + SLACK_S, side="right") - 1
         latest[time_s + SLACK_S - made_s[latest] > STALE_S] = 0
         yield time_s, latest

@@ -35,6 +35,11 @@ def evaluate(
     """Score methods, or a model, on held-out data."""
 
 
+@app.calling(options)
+def score(predictions: common.Predictions, path: Data, out: Out, tasks: Tasks = None, group: Group = None) -> None:
+    """Score another tool's estimates against the measured force."""
+
+
 @app.calling(settings, options, compute, writes="")
 def train(
     paths: common.ManyData,

@@ -51,6 +51,8 @@ class Walk:
         Of a walkway's force in standing.
     source : int
         The recording's number in its study, since two rows may cut one file.
+    mass_kg : float
+        By which its force became body weights.
     """
 
     person: Person
@@ -64,6 +66,7 @@ class Walk:
     start_s: float = 0.0
     calibration_cv: float = np.nan
     source: int = 0
+    mass_kg: float = np.nan
 
     @property
     def subject(self) -> str:
@@ -183,7 +186,8 @@ def load_walks(
 ) -> list[Walk]:
     """Reads each recording into walks. The ledger lists those that cannot be used, and why.
 
-    With `assumed_axes`, a model's, just its sites are turned, and as it says where the recording does not.
+    With `assumed_axes`, a model's, just its sites are turned, and as it says where the recording does not. With no
+    channels, the walks have just their force.
     """
     numbers = {id(entry): number for number, entry in enumerate(study.entries)}
 
@@ -195,14 +199,16 @@ def load_walks(
         if not any(np.isfinite(recording.channels[name]).any() for name in forces):
             absent = NO_FORCE if forces else recording.why_absent(FORCES[0])
             raise UnusableError(why_unmeasured(recording, FORCES) or absent)
-        force_bw, values = _walking_force_bw(recording, _mass_kg(study, entry, recording)), recording.stack(channels)
+        mass_kg = _mass_kg(study, entry, recording)
+        force_bw = _walking_force_bw(recording, mass_kg)
+        values = recording.stack(channels) if channels else np.zeros((len(recording), 3), np.float32)
         check_rate(recording.time_s[measured_rows(values)], MIN_RATE_HZ)
         twins = mounting.twins(channels)
         axes = {site: mounting.stated_axes(entry, site) for site in map(sensor_of, (*channels, *twins))}
         if assumed_axes is not None:
             axes = {site: axes[site] or assumed for site, assumed in assumed_axes.items()}
-        values, image = mounting.in_body_frame(values, channels, axes), None
-        if all(axes.get(sensor_of(name)) and name in recording.channels for name in (*channels, *twins)):
+        values, image = mounting.in_body_frame(values, channels, axes) if channels else values, None
+        if channels and all(axes.get(sensor_of(name)) and name in recording.channels for name in (*channels, *twins)):
             image = mounting.in_body_frame(recording.stack(twins), twins, axes) * mounting.mirror_signs(channels)
         legs = np.column_stack([values[:, :0], *(recording.channels[n] for n in JOLTED if n in recording.channels)])
         images = {} if image is None else {(part.time_s[0], len(part.time_s)): part.samples for part in grid(image)}
@@ -219,6 +225,7 @@ def load_walks(
                 recording.time_s[0],
                 recording.facts.get("calibration_cv", study.number(entry.subject, "calibration_cv")),
                 numbers[id(entry)],
+                mass_kg,
             )
             for _, time_s, signals in grid(values)
             if len(time_s) >= WINDOW and np.isfinite(own_bw := interpolated(recording.time_s, force_bw, time_s)).any()

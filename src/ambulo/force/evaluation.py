@@ -30,7 +30,7 @@ from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import settings_of
 from ambulo.models.model import ModelLike, Setting
-from ambulo.workflow.experiment import Common, Experiment
+from ambulo.workflow.experiment import Common, Description, Experiment
 from ambulo.workflow.loading import Ledger, survey
 from ambulo.workflow.outcome import ORIGIN, Outcome
 from ambulo.workflow.splits import Split, person_folds, rows_of
@@ -137,20 +137,13 @@ def evaluate(
         estimates[method.name] = [by_walk[number] for number in range(len(tested))]
 
     used = {method.name: settings_of(method) for method in run.methods}
-    found = {name: _judge(study, tested, own, used.get(name)) for name, own in estimates.items()}
-    scores = {name: own.scores for name, own in found.items()}
-    groups = next(iter(found.values())).groups
     fold_of = {number: split.fold for split in splits for number in split.test}
-    result = EvaluationResult(
-        description=run.describe(protocol, len(set(fold_of.values()))),
+    described = run.describe(protocol, len(set(fold_of.values())))
+    result = judge_all(described, study, tested, estimates, used, earlier)._replace(
         channels=channels,
-        methods=found,
-        comparisons=_compare(scores, earlier),
-        within_groups={name: _compare(_of_group(scores, name), _of_group(earlier, name)) for name in groups},
         group=group and group.casefold(),
         per_group=per_group,
         remounted=remounted,
-        reference=measures.reference_checks(tested),
         position=None if run.model else position_scores(walks, splits),
     )
     rows = pl.concat(
@@ -177,6 +170,38 @@ def _load(
         return references.remounted(load_walks(other, channels, ledger), channels, signatures, ledger)[0]
 
     return tested, list(chain(*run.load_further(load_remounted))), remounted
+
+
+def judge_all(
+    description: Description,
+    study: Study,
+    walks: Sequence[Walk],
+    estimates: Mapping[str, Sequence[np.ndarray]],
+    settings: Mapping[str, Mapping[str, Setting]] | None = None,
+    earlier: dict[str, Scores] | None = None,
+) -> EvaluationResult:
+    """Score and compare methods. The result says nothing yet of how the estimates were made.
+
+    Parameters
+    ----------
+    estimates : mapping to sequences of ndarray, shape (samples, 2)
+        By method, one for each walk, in body weights.
+    """
+    found = {name: _judge(study, walks, own, (settings or {}).get(name)) for name, own in estimates.items()}
+    scores, earlier = {name: own.scores for name, own in found.items()}, earlier or {}
+    groups = next(iter(found.values())).groups
+    return EvaluationResult(
+        description=description,
+        channels=(),
+        methods=found,
+        comparisons=_compare(scores, earlier),
+        within_groups={name: _compare(_of_group(scores, name), _of_group(earlier, name)) for name in groups},
+        group=None,
+        per_group=False,
+        remounted={},
+        reference=measures.reference_checks(walks),
+        position=None,
+    )
 
 
 def _judge(

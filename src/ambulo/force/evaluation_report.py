@@ -1,4 +1,4 @@
-"""The page of `force evaluate`."""
+"""The page of `force evaluate` and `force score`."""
 
 from collections.abc import Mapping
 from typing import TypeVar
@@ -65,6 +65,7 @@ def _scores(result: EvaluationResult) -> Section:
         segments.append(about | {column.name: "; ".join(mean_and_median(own, column)) for column in PER_SEGMENT})
     columns: Columns = {"method": "Method", "n": "People"}
     remounted = [{"recording": name, "how": how} for name, how in result.remounted.items()]
+    source = ", ".join(result.channels) or "the given estimates"
     intra = "Every person is on both sides of these splits, so the scores say nothing about someone new."
     trained = " Each group had its own models." if result.per_group else ""
     if result.group:
@@ -75,7 +76,7 @@ def _scores(result: EvaluationResult) -> Section:
         "Scores",
         [
             Caution(intra) if result.description["protocol"] == "intra" else None,
-            Text(f"From {', '.join(result.channels)}, wherever force was measured in walking.{trained}"),
+            Text(f"From {source}, wherever force was measured in walking.{trained}"),
             table("Sensors put right", remounted, {"recording": "Recording", "how": "Mounting"}, folded=True),
             table(
                 "Per recording and foot, then per person: mean (95% interval)",

@@ -1,1 +1,2 @@
 from .evaluation import evaluate as evaluate
+from .scoring import score as score

@@ -1,18 +1,17 @@
 """Scores what `analyze` finds against a study's own references."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence, Set
 from pathlib import Path
 
 import polars as pl
 
-from ambulo.core.study import ReadOptions, Study, natural_order
+from ambulo.core.study import Entry, ReadOptions, Study, natural_order
 from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
 from ambulo.gait import analysis, endpoints, evaluation_report
 from ambulo.gait.evaluation_references import read_references
-from ambulo.gait.evaluation_scores import FIGURES, Estimate, Score, pooled, score_entries, values
+from ambulo.gait.evaluation_scores import FIGURES, Judged, Score, Tables, pooled, score_entries, values
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.report.page import with_interval
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow.job import NoValue, Request, with_value
 from ambulo.workflow.loading import Ledger
@@ -29,7 +28,7 @@ PAIRS = Schema(
         RECORDING,
         Column("measure", str, "", "walking_s, contact_s, speed_m_s, turn_deg or tremor."),
         Column("reference", float, "", "The reference's value. For tremor, its grade."),
-        Column("found", float, "", "ambulo's value. For tremor, its largest amplitude in m/s²."),
+        Column("found", float, "", "The value that was found. For tremor, its largest amplitude in m/s²."),
     ),
 )
 _FOUND = [schema for schema in endpoints.SCHEMAS if schema is not endpoints.DAYS]
@@ -74,21 +73,29 @@ def evaluate(
     runner, ledger = Runner(folder, compute, [study]), Ledger()
     found = _find(runner, study, options or ReadOptions(), ledger)
 
-    scored = score_entries(study.entries, found, references.recordings)
+    judged = judge(study.entries, found, references.recordings)
+    figures, scores, pairs, recordings = judged
+    metrics = {"people": scores.height, "recordings": recordings, "simulated": study.simulated, "figures": figures}
+    headline = evaluation_report.headline(figures)
+    headline += ["The data is simulated, so this says nothing about accuracy in real people."] * study.simulated
+    outcome = Outcome({"scores": scores, "pairs": pairs, **found}, metrics, ledger.failures, ledger.skipped, headline)
+    if folder:
+        outcome.write(folder, {"report.html": evaluation_report.page(study, judged, ledger)})
+        runner.forget()
+    return outcome
+
+
+def judge(
+    entries: Sequence[Entry], found: Tables, references: Sequence[Tables], kinds: Set[str] | None = None
+) -> Judged:
+    """Score what was `found` against each entry's references, or just those of some `kinds`, and pool the scores."""
+    scored = score_entries(entries, found, references, kinds)
     people = {subject: list[Score]() for subject in sorted({entry.subject for entry, _ in scored}, key=natural_order)}
     for entry, score in scored:
         people[entry.subject].append(score)
-
-    figures = pooled(list(people.values()))
     scores = SCORES.from_rows({"subject": subject, **values(own)} for subject, own in people.items())
     pairs = PAIRS.from_rows(entry.identity | pair._asdict() for entry, score in scored for pair in score.pairs)
-    metrics = {"people": len(people), "recordings": len(scored), "simulated": study.simulated, "figures": figures}
-    headline = _headline(figures, study.simulated)
-    outcome = Outcome({"scores": scores, "pairs": pairs, **found}, metrics, ledger.failures, ledger.skipped, headline)
-    if folder:
-        outcome.write(folder, {"report.html": evaluation_report.page(study, figures, scores, pairs, ledger)})
-        runner.forget()
-    return outcome
+    return Judged(pooled(list(people.values())), scores, pairs, len(scored))
 
 
 def _find(runner: Runner, study: Study, options: ReadOptions, ledger: Ledger) -> dict[str, pl.DataFrame]:
@@ -104,12 +111,3 @@ def _find(runner: Runner, study: Study, options: ReadOptions, ledger: Ledger) ->
         raise ledger.nothing_usable(study)
     tables = summarise(study, job.conclude(study, results, ledger.roster), ()).summary.tables
     return {schema.name: tables[schema.name] for schema in _FOUND}
-
-
-def _headline(figures: Mapping[str, Estimate], simulated: bool) -> Sequence[str]:
-    lines = [
-        f"{column.heading}: {with_interval(own['value'], [own['low'], own['high']], column.format or '.3f')}"
-        for column in FIGURES
-        if (own := figures.get(column.name))
-    ]
-    return lines + ["The data is simulated, so this says nothing about accuracy in real people."] * simulated

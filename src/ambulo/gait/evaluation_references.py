@@ -66,9 +66,15 @@ def read_references(study: Study) -> References:
     return References(recordings, list(files.values()))
 
 
-def _check_words(kind: str, rows: list[TextRow]) -> None:
-    if wrong := {row["side"] for row in rows if "side" in COLUMNS[kind] and row.get("side", "l").lower() not in _SIDES}:
+def sides_of(words: pl.Series) -> pl.Series:
+    """Each as l or r, or null. Raises InputError for any other word."""
+    if wrong := {word for word in words.drop_nulls().unique() if word.lower() not in _SIDES}:
         raise InputError(f"side is '{min(wrong)}'. Write l or r.")
+    return words.str.to_lowercase().replace(_SIDES)
+
+
+def _check_words(kind: str, rows: list[TextRow]) -> None:
+    sides_of(pl.Series([row.get("side") for row in rows if "side" in COLUMNS[kind]], dtype=pl.String))
     activities = sorted({row["activity"].lower() for row in rows if kind == "activities"})
     if activities and "walking" not in activities:
         raise InputError(f"no activity is called walking, only {', '.join(activities[:8])}. Give walking that name.")

@@ -1,16 +1,29 @@
-"""The page of `gait evaluate`."""
+"""The page of `gait evaluate` and `gait score`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from ambulo import stats
 from ambulo.core.study import Study
-from ambulo.core.tables import SUBJECT
-from ambulo.gait.evaluation_scores import FIGURES, Estimate
+from ambulo.core.tables import SUBJECT, Column, headings
+from ambulo.gait.evaluation_scores import FIGURES, Estimate, Judged
 from ambulo.report import charts
-from ambulo.report.page import Block, Cards, Columns, Figure, Section, Text, left_out, render, shown, table
+from ambulo.report.page import (
+    Block,
+    Cards,
+    Columns,
+    Figure,
+    Section,
+    Text,
+    left_out,
+    render,
+    shown,
+    table,
+    with_interval,
+)
 from ambulo.workflow.loading import Ledger
 
 MAX_DOTS = 3000
@@ -22,10 +35,42 @@ _HOW = (
 )
 
 
-def page(
-    study: Study, figures: Mapping[str, Estimate], people: pl.DataFrame, pairs: pl.DataFrame, ledger: Ledger
-) -> str:
-    """The text of report.html, from the tables `scores` and `pairs`."""
+def headline(figures: Mapping[str, Estimate]) -> list[str]:
+    """A line for each figure."""
+    return [
+        f"{column.heading}: {_estimate(figures[column.name], column)}" for column in FIGURES if column.name in figures
+    ]
+
+
+def _estimate(own: Estimate, column: Column) -> str:
+    return with_interval(own["value"], [own["low"], own["high"]], column.format or ".3f")
+
+
+def page(study: Study, judged: Judged, ledger: Ledger) -> str:
+    """The text of the report.html of `evaluate`."""
+    people = judged.scores.height
+    subtitle = f"Gait against the reference, in {people} {'person' if people == 1 else 'people'}"
+    sections = [*_sections(judged, Text(_HOW)), left_out(ledger.failures, ledger.skipped)]
+    return render(study.name, subtitle, sections, study.simulated)
+
+
+def compared(methods: Mapping[str, Judged]) -> list[Section]:
+    """The sections of `score`: several methods side by side, and then each as `evaluate` shows its own."""
+    if len(methods) == 1:
+        return _sections(next(iter(methods.values())))
+    rows = [
+        {"method": name} | {c.name: _estimate(own.figures[c.name], c) for c in FIGURES if c.name in own.figures}
+        for name, own in methods.items()
+    ]
+    side_by_side = table("All people (95% interval)", rows, {"method": ("Method", ""), **headings(FIGURES)})
+    each = [
+        replace(part, title=f"{name}: {part.title.lower()}") for name, own in methods.items() for part in _sections(own)
+    ]
+    return [Section("Methods", [side_by_side]), *each]
+
+
+def _sections(judged: Judged, how: Text | None = None) -> list[Section]:
+    figures, people, pairs, _ = judged
     scored = [(column, figures[column.name]) for column in FIGURES if column.name in figures]
     rows = [
         {
@@ -40,7 +85,7 @@ def page(
     columns: Columns = {"figure": "Figure", "value": "Value", "interval": "95% interval", "people": "People"}
     overview: list[Block | None] = [
         Cards([(shown(own["value"], column.format), column.heading) for column, own in scored[:6]]),
-        Text(_HOW),
+        how,
         table("All people", rows, {**columns, "what": "What it is"}, "The intervals come from resampling people."),
         table("Per person", people, [SUBJECT, *FIGURES], "The same is in scores.csv.", folded=people.height > 30),
     ]
@@ -51,9 +96,7 @@ def page(
     plots += [
         draw(by_measure[name]) for name, draw in (("contact_s", _timing), ("tremor", _tremor)) if name in by_measure
     ]
-    sections = [Section("Scores", overview), Section("Agreement", plots), left_out(ledger.failures, ledger.skipped)]
-    subtitle = f"Gait against the reference, in {people.height} {'person' if people.height == 1 else 'people'}"
-    return render(study.name, subtitle, sections, study.simulated)
+    return [Section("Scores", overview), Section("Agreement", plots)]
 
 
 def _agreement(pairs: pl.DataFrame, what: str, unit: str) -> list[Figure]:

@@ -1,6 +1,6 @@
 """Scores what was found in one recording against its references, and pools the scores over people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
@@ -59,6 +59,15 @@ class Estimate(TypedDict):
     people: int
 
 
+class Judged(NamedTuple):
+    """One method's figures over all people, its tables `scores` and `pairs`, and how many recordings they rest on."""
+
+    figures: dict[str, Estimate]
+    scores: pl.DataFrame
+    pairs: pl.DataFrame
+    recordings: int
+
+
 @dataclass
 class Score:
     """Of one recording."""
@@ -72,31 +81,33 @@ class Score:
         self.pairs += [Pair(measure, float(true), float(found)) for true, found in pairs]
 
 
-def score_entries(entries: Sequence[Entry], found: Tables, references: Sequence[Tables]) -> list[tuple[Entry, Score]]:
-    """Each of the entries that has a reference, from the tables that `analyze` writes."""
+def score_entries(
+    entries: Sequence[Entry], found: Tables, references: Sequence[Tables], kinds: Set[str] | None = None
+) -> list[tuple[Entry, Score]]:
+    """Each of the entries that has a reference of these `kinds`, from the tables that `analyze` writes."""
     parts = {name: found[name].partition_by("recording", as_dict=True) for name in SCORED_TABLES}
     nothing = {name: found[name].clear() for name in parts}
     return [
-        (entry, score_recording({name: parts[name].get((entry.name,), nothing[name]) for name in parts}, own))
+        (entry, score_recording({name: parts[name].get((entry.name,), nothing[name]) for name in parts}, own, kinds))
         for entry, own in zip(entries, references)
-        if own
+        if (own if kinds is None else kinds & own.keys())
     ]
 
 
-def score_recording(found: Tables, references: Tables) -> Score:
-    """From one recording's `SCORED_TABLES`, against each kind of reference given."""
-    score = Score()
-    if "activities" in references:
+def score_recording(found: Tables, references: Tables, kinds: Set[str] | None = None) -> Score:
+    """From one recording's `SCORED_TABLES`, against each reference given, or just those of some `kinds`."""
+    score, scored = Score(), references.keys() if kinds is None else kinds & references.keys()
+    if "activities" in scored:
         _walking(score, found["bouts"], references["activities"])
-    if "contacts" in references:
+    if "contacts" in scored:
         _contacts(score, found["contacts"], references["contacts"], references.get("activities"))
-    if "swings" in references:
+    if "swings" in scored:
         _swings(score, found["contacts"], references["swings"])
-    if "turns" in references:
+    if "turns" in scored:
         _turns(score, found["turns"], references["turns"])
-    if "speeds" in references:
+    if "speeds" in scored:
         _speeds(score, found["strides"], references["speeds"])
-    if "tremor" in references:
+    if "tremor" in scored:
         grade, size_m_s2 = references["tremor"]["grade"][0], max(found["tremor"]["rms_m_s2"].drop_nulls(), default=0)
         figure = "tremor_sensitivity" if grade > 0 else "tremor_specificity"
         score.ratios[figure] = Ratio((size_m_s2 > 0) == (grade > 0), 1)

@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 Data: TypeAlias = "ArrayLike | pl.DataFrame | pd.DataFrame"
 
 
-def _series(data: Data) -> list[pl.Series]:
+def columns_of(data: Data) -> list[pl.Series]:
+    """Those of a frame, with a pandas index that means something, or those of an array under their usual names."""
     if isinstance(data, pl.DataFrame):
         return data.get_columns()
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):  # It need not be installed.
@@ -80,7 +81,7 @@ def as_recording(data: Data, *, time_s: ArrayLike | None = None, **options: Read
     """
     given = ReadOptions(**options)
     with naming_file("the data"):
-        columns = [*([] if time_s is None else [pl.Series("time_s", np.asarray(time_s, float))]), *_series(data)]
+        columns = [*([] if time_s is None else [pl.Series("time_s", np.asarray(time_s, float))]), *columns_of(data)]
         frame = pl.DataFrame([column.alias(str(position)) for position, column in enumerate(columns)])
         names = renamed([column.name for column in columns], given.columns)
         table = Table(

@@ -40,6 +40,11 @@ def evaluate(
     """Score methods, or a model, on held-out people, beside the confounds."""
 
 
+@app.calling(options)
+def score(predictions: common.Predictions, path: Data, out: Out) -> None:
+    """Score another tool's answers for each person, beside the confounds."""
+
+
 @app.calling(settings, options, compute, writes="")
 def train(
     paths: common.ManyData,

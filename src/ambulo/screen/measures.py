@@ -29,7 +29,8 @@ class HeldOut(NamedTuple):
     rows: np.ndarray
     """Their row numbers in the input table, of shape (tested,)."""
     p_pd: np.ndarray
-    threshold: float
+    threshold: float | np.ndarray
+    """One for all, or of shape (tested,) for another tool's answers."""
     by_task: np.ndarray | None = None
     """What each task contributed, of shape (tested, tasks)."""
 

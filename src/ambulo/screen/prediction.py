@@ -40,13 +40,14 @@ def scores_of(model: Model, table: InputTable) -> Scores:
         return METHODS.module(model.method).predict(model, table)
 
 
-def prediction_table(occasions: list[Occasion], p_pd: np.ndarray, threshold: float) -> pl.DataFrame:
+def prediction_table(occasions: list[Occasion], p_pd: np.ndarray, threshold: float | np.ndarray) -> pl.DataFrame:
     """A table of `PREDICTIONS`.
 
     Parameters
     ----------
     p_pd : ndarray, shape (occasions,)
         NaN where there is no score, which leaves both columns empty.
+    threshold : float, or ndarray of shape (occasions,)
     """
     subject, visit, condition = map(list, zip(*occasions))
     predicted = pl.Series(np.select([p_pd >= threshold, p_pd < threshold], ["pd", "control"], "")).replace("", None)

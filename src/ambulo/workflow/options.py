@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ambulo.run.runner import Compute
 
 Data = Annotated[Path, Argument(metavar="PATH", help="A recording, a study folder, or a known data set's folder.")]
+Predictions = Annotated[Path, Argument(metavar="PREDICTIONS", help="A table that any tool made.")]
 ManyData = Annotated[list[Path], Argument(metavar="PATH...", help="Studies to train on.")]
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 OutModel = Annotated[Path, Option(metavar="MODEL", help="The model folder to write.")]

@@ -34,7 +34,8 @@ TextRow = dict[str, str]
 """The filled cells of one row, by column."""
 
 
-def _names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
+def our_names(cells: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> list[str]:
+    """A header's cells as plain names, with ours in place of the `aliases` that stand for them."""
     names = [plain(cell) for cell in cells]
     for ours, theirs in aliases.items():
         if ours not in names and (found := next((name for name in theirs if name in names), None)):
@@ -93,7 +94,7 @@ def read_lines(
         for number, cells in lines:
             if any(cell.strip() for cell in cells[len(names) :]):
                 raise InputError(f"line {number} has more cells than the header. Quote cells that hold the separator.")
-            row = {name: _as_typed(cell, name) for name, cell in zip(names, cells) if name and cell.strip()}
+            row = {name: as_typed(cell, name) for name, cell in zip(names, cells) if name and cell.strip()}
             row = {name: cell for name, cell in row.items() if verbatim or name in needed or not is_missing(cell, name)}
             if row and (empty := next((name for name in needed if name not in row), None)):
                 raise InputError(f"line {number} has no {empty}. Fill it in, or delete the line.")
@@ -105,7 +106,7 @@ def read_lines(
 
 def _is_header(cells: Sequence[str], names: Sequence[str], aliases: Mapping[str, Sequence[str]]) -> bool:
     may_be = all(plain(cell) == name or name in aliases for cell, name in zip(cells, names))  # Quick to fail.
-    return may_be and _names(cells, aliases) == names
+    return may_be and our_names(cells, aliases) == names
 
 
 def _check_thousands(rows: Sequence[Mapping[str, str]]) -> None:
@@ -131,14 +132,14 @@ def _below_header(
 ) -> tuple[list[str], list[tuple[int, list[str]]]]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     for cells in reader:
-        if set(required) <= set(names := _names(cells, aliases)):
+        if set(required) <= set(names := our_names(cells, aliases)):
             return names, [(reader.line_num, row) for row in reader]
         if reader.line_num > 100:
             break
     return [], []
 
 
-def _as_typed(cell: str, column: str) -> str:
+def as_typed(cell: str, column: str) -> str:
     """Without the apostrophe that keeps a spreadsheet from running the text, and with accents spelled one way."""
     if not (column == "file" or cell.isascii()):
         cell = unicodedata.normalize("NFC", cell).translate(FULL_WIDTH)

@@ -1,0 +1,98 @@
+"""Puts another tool's decisions, made at any rate, at the moments that are scored."""
+
+import numpy as np
+import polars as pl
+
+from ambulo.core.errors import InputError
+from ambulo.core.intervals import as_table, merged
+from ambulo.fog.data import Example
+from ambulo.fog.labels import FREEZE, NORMAL, PRE_FREEZE
+from ambulo.fog.ticks import STALE_S, HeldOut, tick_times
+from ambulo.fog.window_scores import predicted_classes
+from ambulo.signal.resample import SLACK_S
+from ambulo.workflow import submission
+
+THRESHOLD = 0.5
+"""For a tool that gives no decision. It is fixed, since one that was chosen on the scored labels would flatter."""
+LONGEST_STEP_S = 30.0
+DETECTIONS = ("p_fog", "predicted", "cue")
+
+
+def checked(table: pl.DataFrame) -> pl.DataFrame:
+    """The table, once its values are known to be probabilities, decisions and classes."""
+    submission.require_filled(table, "time_s")
+    if not set(DETECTIONS) & set(table.columns):
+        raise InputError("beside time_s it needs p_fog, from 0 to 1, or predicted, as 0 or 1. Rename that column.")
+    submission.check_probabilities(table, "p_fog", "p_prefog")
+    for name, allowed in {"predicted": [0, 1], "cue": [0, 1], "predicted_class": [NORMAL, PRE_FREEZE, FREEZE]}.items():
+        if name in table.columns and (wrong := set(table[name].drop_nulls().unique()) - set(allowed)):
+            words = " or ".join(map(str, allowed))
+            raise InputError(f"{name} is {max(wrong):g} in a row, and must be {words}. A probability goes in p_fog.")
+    return table
+
+
+class Given:
+    """One method's `checked` rows. A row with no detection in it is no decision.
+
+    A decision holds until the next, for `STALE_S` at most, or for the tool's usual step where that is longer.
+    """
+
+    def __init__(self, rows: pl.DataFrame) -> None:
+        self._given = [name for name in rows.columns if rows[name].is_not_null().any()]
+        absent = {name: pl.lit(None, pl.Float64) for name in (*DETECTIONS, "p_prefog", "predicted_class")}
+        rows = rows.with_columns(**{name: empty for name, empty in absent.items() if name not in rows.columns})
+        predicted = pl.coalesce("predicted", (pl.col("p_fog") >= THRESHOLD).cast(pl.Float64), "cue")
+        rows = rows.with_columns(
+            predicted=predicted, p_fog=pl.coalesce("p_fog", predicted), cue=pl.coalesce("cue", predicted)
+        )
+        rows = rows.drop_nulls("predicted").sort("time_s")
+        step_s = rows.select(pl.col("time_s").diff().over("recording").median()).item() or 0.0
+        self._hold_s = float(np.clip(step_s, STALE_S, LONGEST_STEP_S))
+        self._recordings, self._none = submission.by_recording(rows), rows.clear()
+
+    def has(self, column: str) -> bool:
+        """Whether the method gave any value in that column."""
+        return column in self._given
+
+    def notes(self) -> list[str]:
+        """What stood in for the columns that it lacks."""
+        notes = []
+        if not self.has("p_fog"):
+            notes.append("it gives no p_fog, so its AUROC and calibration are those of 0 and 1.")
+        elif not self.has("predicted"):
+            notes.append(f"it counts as frozen where p_fog is {THRESHOLD} or more, as it has no column predicted.")
+        if not self.has("cue"):
+            notes.append("it gives no cue, so it is taken to cue whenever it says frozen.")
+        if not self.has("p_prefog"):
+            notes.append("it gives no p_prefog, so it has no forecast AUROC.")
+        if self._hold_s > STALE_S + SLACK_S:
+            notes.append(f"it decides every {self._hold_s:g} s, and each decision holds that long.")
+        return notes
+
+    def _at(self, example: Example, time_s: np.ndarray) -> pl.DataFrame:
+        """The row that counts at each of these rising times, with nulls where none does."""
+        rows = self._recordings.get(example.name, self._none)
+        return pl.DataFrame({"time_s": time_s + SLACK_S}).join_asof(rows, on="time_s", tolerance=self._hold_s)
+
+    def decisions(self, example: Example) -> HeldOut:
+        """At the ticks of the labels and at the ends of the windows, with 0 where the tool is silent."""
+        time_s = np.union1d(np.concatenate(tick_times(example)), example.time_s)
+        rows = self._at(example, time_s)
+        p_fog, p_prefog, cue, frozen = rows.select("p_fog", "p_prefog", "cue", "predicted").fill_null(0).to_numpy().T
+        likeliest = predicted_classes(p_fog, p_prefog, [1, 1, 0])  # Whether it is a freeze is decided already.
+        classes = rows["predicted_class"].fill_null(pl.Series(np.where(frozen > 0, FREEZE, likeliest))).to_numpy()
+        folds, no_limits = np.zeros(len(time_s), int), np.zeros((len(time_s), 0), bool)
+        return HeldOut(time_s, p_fog, p_prefog, cue > 0, classes.astype(int), frozen > 0, folds, no_limits)
+
+    def episodes(self, example: Example) -> pl.DataFrame:
+        """The time during which a decision of frozen holds, as an interval table."""
+        rows = self._recordings.get(example.name, self._none)
+        time_s = rows["time_s"].to_numpy()
+        until_s = np.minimum(np.r_[time_s[1:], np.inf][: len(time_s)], time_s + self._hold_s)
+        return as_table(merged(np.column_stack([time_s, until_s])[rows["predicted"].to_numpy() > 0]))
+
+    def silent_share(self, example: Example) -> float:
+        """Of the labelled time, the share at which no decision holds."""
+        time_s = np.concatenate(tick_times(example))
+        silent = self._at(example, time_s)["p_fog"].null_count()
+        return silent / len(time_s) if len(time_s) else float(example.name not in self._recordings)

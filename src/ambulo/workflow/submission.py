@@ -1,0 +1,158 @@
+"""Another tool's predictions, tied to a study's recordings and checked for what would make a score wrong."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from ambulo.core.errors import InputError
+from ambulo.core.progress import track
+from ambulo.core.study import Entry, Study
+from ambulo.io.metadata.label_finder import ABOUT, RecordingFinder
+from ambulo.io.read import read_blocks
+
+EARLY_S, LATE_S = 0.25, 5.0
+"""How far outside its recording a time may lie. A tool may pad its last window, by a quarter of the whole at most."""
+
+
+class Clock(NamedTuple):
+    """When a recording's first and last samples were taken, and how many it has."""
+
+    start_s: float
+    end_s: float
+    samples: int
+
+    def holds(self, first_s: float, last_s: float) -> bool:
+        """Whether times from `first_s` to `last_s` can be on it."""
+        late_s = np.clip((self.end_s - self.start_s) / 4, EARLY_S, LATE_S)
+        return bool(self.start_s - EARLY_S <= first_s and last_s <= self.end_s + late_s)
+
+
+def with_methods(table: pl.DataFrame, default: str) -> pl.DataFrame:
+    """With a `method` in every row."""
+    if "method" not in table.columns or table["method"].is_null().all():
+        return table.with_columns(method=pl.lit(default))
+    require_filled(table, "method")
+    return table
+
+
+def by_method(table: pl.DataFrame, default: str) -> dict[str, pl.DataFrame]:
+    """Each method's rows, in the order in which they first come. A table without rows is one method's."""
+    parts = with_methods(table, default).partition_by("method", as_dict=True)
+    return {str(name): rows for (name,), rows in parts.items()} or {default: with_methods(table, default)}
+
+
+def by_recording(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
+    """The rows of each recording that has any."""
+    return {str(name): own for (name,), own in rows.partition_by("recording", as_dict=True).items()}
+
+
+def require_filled(table: pl.DataFrame, *columns: str) -> None:
+    """Raises InputError if one of these columns is absent or has an empty cell."""
+    for name in columns:
+        if name not in table.columns:
+            raise InputError(f"it has no column {name}. Add it.")
+        if empty := table[name].null_count():
+            raise InputError(f"{name} is empty in {empty} of its {table.height} rows. Fill it in, or delete them.")
+
+
+def refuse_duplicates(rows: pl.DataFrame, key: Sequence[str]) -> None:
+    """Raises InputError if two of one method's rows agree in all of `key` that they have."""
+    key = [name for name in key if name in rows.columns]
+    if (twice := rows.filter(~pl.struct(key).is_first_distinct())).height:
+        first = ", ".join(f"{name} {value}" for name, value in twice.select(key).row(0, named=True).items() if value)
+        raise InputError(
+            f"it has duplicated rows: {twice.height} repeat an earlier one, the first with {first}. Keep one of each, "
+            "or tell tools and runs apart in a column called method."
+        )
+
+
+def check_probabilities(table: pl.DataFrame, *columns: str) -> None:
+    """Raises InputError unless those of the columns that the table has run from 0 to 1."""
+    for name in (name for name in columns if name in table.columns):
+        values = table[name].drop_nulls().to_numpy()
+        low, high = values.min(initial=1), values.max(initial=0)
+        if low < 0 or high > 1 + 1e-6:
+            remedy = "If these are percentages, divide by 100" if low >= 0 and high <= 100 else "Rescale it"
+            raise InputError(f"{name} runs from {low:g} to {high:g}, but a probability lies from 0 to 1. {remedy}.")
+
+
+def with_recordings(table: pl.DataFrame, study: Study, path: Path) -> pl.DataFrame:
+    """With each row's `recording` and `subject` as the study names them.
+
+    A row names its recording, or has the subject, task, visit and condition of just one. Rows about recordings that
+    `Study.only` took out are dropped.
+    """
+    known = study.known or study.entries
+    finder, about = RecordingFinder(known, known), [name for name in ("recording", *ABOUT) if name in table.columns]
+    if not about and len({entry.name for entry in known}) > 1:
+        raise InputError("it has no column recording. Add one that names each row's file, as the study does.")
+    table = table.with_columns(key=pl.struct(about) if about else pl.lit(0))
+    keys = table.unique("key", maintain_order=True)
+    rows = [{name: row[name] for name in about if row[name]} for row in keys.to_dicts()]
+    found = [_entry_of(row, finder, path) for row in rows]
+    if unknown := [" ".join(row.values()) for row, entry in zip(rows, found) if entry is None]:
+        raise InputError(
+            f"it names {len(unknown)} unknown recording{'s' * (len(unknown) > 1)}, such as '{unknown[0]}'. The study "
+            f"calls its own like '{known[0].name}'. Correct the names, or delete those rows."
+        )
+    names = {"recording": [own.name for own in found if own], "subject": [own.subject for own in found if own]}
+    keys = keys.select("key").hstack(pl.DataFrame(names, dict.fromkeys(names, pl.String)))
+    table = table.drop(about).join(keys, "key", maintain_order="left").drop("key")
+    return table.filter(pl.col("recording").is_in([entry.name for entry in study.entries]))
+
+
+def _entry_of(row: Mapping[str, str], finder: RecordingFinder, path: Path) -> Entry | None:
+    """By its name where that is enough, since a frame may have made the subject 007 into 7."""
+    name = {"file": row["recording"]} if "recording" in row else {}
+    for cells in ([name] if name else []) + [name | {key: row[key] for key in ABOUT if key in row}]:
+        with suppress(InputError):
+            return next((finder.entries[number] for number in finder.share_out([cells], path, True, False)), None)
+    what = f"'{' '.join(row.values())}'" if row else "a row without a recording"
+    raise InputError(f"{what} fits several recordings. Give each row's file, with its folder, in the column recording.")
+
+
+def clocks_of(entries: Sequence[Entry]) -> dict[str, Clock]:
+    """Of each file that can be read. Where the study takes a stretch of one, the rest has no known end."""
+    clocks = {}
+    for entry in track(entries, "Checking clocks", len(entries)):
+        with suppress(InputError):
+            blocks = [(own.time_s[0], own.time_s[-1], len(own)) for own in read_blocks(entry, mend=False)]
+            start_s = -np.inf if np.isfinite(entry.start_s) else blocks[0][0]
+            end_s = np.inf if np.isfinite(entry.end_s) else blocks[-1][1]
+            clocks[entry.name] = Clock(start_s, end_s, sum(samples for *_, samples in blocks))
+    return clocks
+
+
+def check_times(rows: pl.DataFrame, clocks: Mapping[str, Clock]) -> None:
+    """Raises InputError, with the likely cause, if a time lies outside its recording or an interval is reversed."""
+    spans = "time_s" not in rows.columns
+    if spans and (rows["start_s"].is_null() != rows["end_s"].is_null()).any():
+        raise InputError("a row has just one of start_s and end_s. Fill in both.")
+    if spans and (reversed_ := rows.filter(pl.col("end_s") < pl.col("start_s"))).height:
+        raise InputError(f"a row of {reversed_['recording'][0]} ends before it starts. Give its end, not its length.")
+    start, end = (pl.col(name) for name in (("start_s", "end_s") if spans else ("time_s", "time_s")))
+    reach = rows.group_by("recording", maintain_order=True).agg(first=start.min(), last=start.max(), end=end.max())
+    for name, first_s, last_s, end_s in reach.drop_nulls().rows():
+        if (clock := clocks.get(name)) is None:
+            continue
+        # An episode that `analyze` found may end in the next of consecutive files.
+        if not clock.holds(first_s, last_s) or end_s > 2 * clock.end_s - clock.start_s + LATE_S:
+            raise InputError(
+                f"the times of {name} run from {first_s:.10g} to {end_s:.10g}, but the recording runs from "
+                f"{clock.start_s:.10g} to {clock.end_s:.10g} s. {_cause(clock, first_s, end_s)}."
+            )
+
+
+def _cause(clock: Clock, first: float, last: float) -> str:
+    length_s = clock.end_s - clock.start_s
+    if last - first > 2 * length_s and first >= 0 and last <= clock.samples and float(last).is_integer():
+        return "They may be sample numbers or milliseconds: give seconds"
+    if last - first > 2 * length_s and last - first <= 1000 * (length_s + LATE_S):
+        return "They look like milliseconds: give seconds, or end the column's name in _ms"
+    if clock.start_s > 0 and clock.holds(clock.start_s + first, clock.start_s + last):
+        return f"They seem to count from its first sample, which is another clock: add {clock.start_s:.10g}"
+    return "They are on another clock or in another unit, such as milliseconds: give seconds on the recording's own"

@@ -5,6 +5,7 @@ import struct
 import zipfile
 from datetime import UTC, datetime
 from functools import reduce
+from itertools import zip_longest
 from operator import xor
 
 import edfio
@@ -38,6 +39,49 @@ def dot(folder, time_s, acc, gyr):
     header += "PacketCounter,SampleTimeFine,Acc_X,Acc_Y,Acc_Z,Gyr_X,Gyr_Y,Gyr_Z\n"
     ticks = (2**32 - 10**6 + np.rint(time_s * 1e6)) % 2**32
     return text(folder / "dot.csv", header, np.arange(len(acc)), ticks, acc, np.degrees(gyr), separator=", ", end=",\n")
+
+
+def dot_pc_sdk(folder, time_s, acc, gyr):
+    header = "DeviceTag: Xsens DOT,SyncStatus: Unknown (Synced/Un-synced),OutputRate: 100,FilterProfile: Unknown\n"
+    header += "SampleTimeFine,Acc_X,Acc_Y,Acc_Z,Gyr_X,Gyr_Y,Gyr_Z,Status\n"
+    return text(folder / "logfile.csv", header, 10_926_903 + np.rint(time_s * 1e4), acc, np.degrees(gyr), 0 * time_s)
+
+
+def wrist_motion(folder, time_s, acc, gyr, to_file=-1 / G):
+    gravity = np.tile(G * acc.mean(axis=0) / np.linalg.norm(acc.mean(axis=0)), (len(acc), 1))
+    names = [part + axis for part in ("rotationRate", "gravity", "acceleration") for axis in "XYZ"]
+    signals = gyr, to_file * gravity, to_file * (acc - gravity)
+    header = f"time,seconds_elapsed,{','.join(names)}\n"
+    return text(folder / "WristMotion.csv", header, (START_S + time_s) * 1e9, time_s, *signals)
+
+
+def ragged(path, header, columns, separator):
+    """EMG, which is sampled faster, goes on below the end of the other columns."""
+    rows = zip_longest(*([f"{value:.9g}" for value in column] for column in columns), fillvalue="")
+    path.write_text(header + "".join(separator.join(row) + "\n" for row in rows))
+    return path
+
+
+def emgworks(folder, time_s, acc, gyr):
+    signals = {"EMG 1 (IM) [V]": (np.arange(2 * len(acc)) / 200, np.ones(2 * len(acc)))}
+    for name, values in (("Acc 1.{} (IM) [g]", acc / G), ("Gyro 1.{} (IM) [deg/sec]", np.degrees(gyr))):
+        signals |= {name.format(axis): (time_s, own) for axis, own in zip("XYZ", values.T)}
+    header = "".join(f"Label: Trigno IM sensor 1: {name} Sampling frequency: 1.0e+002\n" for name in signals)
+    header += ",".join(f'X[s],"Trigno IM sensor 1: {name}"' for name in signals) + "\n"
+    return ragged(folder / "emgworks.csv", header, [column for pair in signals.values() for column in pair], ",")
+
+
+def trigno_discover(folder, time_s, acc, gyr):
+    names = ["EMG 1 (mV)", *(f"ACC {a} (G)" for a in "XYZ"), *(f"GYRO {a} (deg/s)" for a in "XYZ")]
+    header = "Application:, Trigno Discover (1.7.0)\nDate/Time:, 4/10/2026 12:13:39 PM\nLeft Shank (88016)\n"
+    header += f"sensor mode: 55\n{', '.join(names)}\n200 Hz{', 100.0 Hz' * 6}\n"
+    return ragged(folder / "discover.csv", header, [np.ones(2 * len(acc)), *(acc / G).T, *np.degrees(gyr).T], ", ")
+
+
+def actigraph_old_csv(folder, time_s, acc, gyr):
+    header = "--- Data File Created By ActiGraph GT3X+ ActiLife v6.5.3 date format M/d/yyyy at 100 Hz ---\n"
+    header += "Epoch Period (hh:mm:ss) 00:00:00\n" + "Serial Number: X\n" * 8 + "Axis1,Axis2,Axis3\n"
+    return text(folder / "old.csv", header, acc[:, [1, 0, 2]] / G)
 
 
 def apdm_csv(folder, time_s, acc, gyr):
@@ -244,3 +288,4 @@ def mobilised(folder, time_s, acc, gyr):
 
 WRITERS = [xsens, dot, apdm_csv, apdm_h5, apdm_old_h5, axivity_csv, actigraph_csv, gt3x, shimmer]
 WRITERS += [sensor_logger_ios, phyphox, bids, bxhc, workbook, bdf, xdf, mobilised]
+WRITERS += [dot_pc_sdk, wrist_motion, emgworks, trigno_discover, actigraph_old_csv]

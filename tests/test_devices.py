@@ -31,7 +31,7 @@ def test_each_device_gives_the_signal_back(tmp_path, signal, write):
     np.testing.assert_allclose(
         recording.channels["shank_l_acc"], signal[1], atol=0.02 if write is devices.gt3x else 1e-4
     )
-    if write not in (devices.actigraph_csv, devices.gt3x):
+    if write not in (devices.actigraph_csv, devices.actigraph_old_csv, devices.gt3x):
         np.testing.assert_allclose(recording.channels["shank_l_gyr"], signal[2], atol=1e-4)
 
 

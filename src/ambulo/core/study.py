@@ -13,6 +13,10 @@ from ambulo.core.intervals import Interval
 from ambulo.core.recording import Recording
 
 MARKER_SUFFIXES = (".c3d", ".trc")
+# The 24 right-handed frames: those whose x points forward or back, and their letters rotated.
+_TURNS = ("FLU", "FRD", "BLD", "BRU", "FUR", "FDL", "BUL", "BDR")
+FRAMES = frozenset(axes[n:] + axes[:n] for axes in _TURNS for n in range(3))
+FRAME_ADVICE = "Give the directions of x, y and z, such as FLU, from F, B, L, R, U and D"
 
 
 def holds_markers(path: Path) -> bool:
@@ -63,11 +67,14 @@ class ReadOptions:
         A WearGait-PD file of the same person standing on the walkway, which turns its pressure into force.
     mat_trial : str, optional
         Which trial of a Mobilise-D file is meant. `read_study` sets it for each of the file's recordings.
+    axes : str, optional
+        Where each sensor's x, y and z point on a standing person: `FLU` is forward, left, up. `B`, `R` and `D` are
+        their opposites.
 
     Raises
     ------
     InputError
-        If the rate or the mass is out of range.
+        If the rate or the mass is out of range, or the axes are no right-handed frame.
     """
 
     site: str | None = None
@@ -82,10 +89,15 @@ class ReadOptions:
     labels: Path | str | None = None
     standing_trial: Path | None = None
     mat_trial: str | None = None
+    axes: str | None = None
 
     def __post_init__(self) -> None:
         if self.fog_word is not None:
             object.__setattr__(self, "fog_word", ",".join(as_names(self.fog_word) or ()) or None)
+        if self.axes is not None:
+            object.__setattr__(self, "axes", str(self.axes).strip().upper())
+            if self.axes not in FRAMES:
+                raise InputError(f"axes '{self.axes}' are no right-handed frame. {FRAME_ADVICE}.")
         if self.rate_hz is not None and not 0 < self.rate_hz < float("inf"):
             raise InputError(f"rate_hz must be a positive number, not {self.rate_hz}.")
         if self.mass_kg is not None and not 10 <= self.mass_kg <= 400:

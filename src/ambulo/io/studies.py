@@ -60,15 +60,20 @@ def _open(path: Path, options: ReadOptions) -> Study:
         study = _open_folder(path, options) if path.is_dir() else _open_file(path, options)
     if options.participants and Path(options.participants) not in study.tables:
         study = _with_people(study, options)
-    entries = tuple(_with_lone_files(_with_listed(entry, options)) for entry in study.entries)
+    entries = tuple(_with_axes(_with_lone_files(_with_listed(entry, options)), options) for entry in study.entries)
     return replace(study, entries=entries, options=options, known=entries)
 
 
 def _with_listed(entry: Entry, options: ReadOptions) -> Entry:
     """Notes the options that a data set's own tables gave."""
     given = [item for part in entry.parts for item in part.options.given.items()]
-    own = {name for name, value in given if value != getattr(options, name)}
+    own = {name for name, value in given if value != getattr(options, name)} | (entry.extra.keys() & {"axes"})
     return replace(entry, listed=entry.listed | own - {"site_map", "columns"}) if own else entry
+
+
+def _with_axes(entry: Entry, options: ReadOptions) -> Entry:
+    given = options.axes and "axes" not in entry.listed
+    return replace(entry, extra={**entry.extra, "axes": str(options.axes)}) if given else entry
 
 
 def _with_lone_files(entry: Entry) -> Entry:
@@ -105,6 +110,7 @@ def _with_options(study: Study, options: ReadOptions, strict: bool = True) -> St
 
 
 def _entry_with(entry: Entry, options: ReadOptions) -> Entry:
+    entry = _with_axes(entry, options)
     if entry.held is not None:
         return replace(entry, held=held_with(entry.held, options))
     parts = [Part(path, own.overlaid(options, but=entry.listed & set(own.given))) for path, own in entry.parts]
@@ -145,7 +151,7 @@ def _open_zip(path: Path, options: ReadOptions) -> Study:
     """The study that it would unpack to or, where it holds just one recording, that under the ZIP file's name."""
     folder = top_folder(path)
     tables = any(find_table(folder, stem) for stem in ("recordings", "labels", *PEOPLE_TABLES))
-    if not tables and (phone.signal_files(folder) or len(zipped.signal_files(path)) == 1):
+    if not tables and (phone.signal_files(folder, options) or zipped.lone_file(path) != path):
         return _open_file(path, options)
     if (study := _laid_out(folder, options)) is None:
         if tables:

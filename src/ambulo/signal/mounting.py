@@ -6,7 +6,7 @@ import numpy as np
 
 from ambulo.core.errors import UnusableError
 from ambulo.core.recording import kind_of, other_side, sensor_of
-from ambulo.core.study import Entry
+from ambulo.core.study import FRAME_ADVICE, FRAMES, Entry
 
 DIRECTIONS = dict(zip("FLUBRD", np.r_[np.eye(3), -np.eye(3)]))
 
@@ -20,11 +20,8 @@ def stated_axes(entry: Entry, site: str) -> str | None:
         If the letters are no right-handed frame.
     """
     axes = entry.extra.get(f"axes_{site}", entry.extra.get("axes", "")).strip().upper()
-    if axes and (len(axes) != 3 or set(axes) - set(DIRECTIONS) or np.linalg.det(_directions(axes)) < 0.5):
-        raise UnusableError(
-            f"its axes '{axes}' are no right-handed frame. Give the directions of x, y and z, such as FLU, "
-            "from F, B, L, R, U and D"
-        )
+    if axes and axes not in FRAMES:
+        raise UnusableError(f"its axes '{axes}' are no right-handed frame. {FRAME_ADVICE}")
     return axes or None
 
 

@@ -62,13 +62,14 @@ def options(
     fog_word: Annotated[str | None, Option(metavar="A,B", help="The labels that mean a freeze.")] = None,
     participants: Annotated[Path | None, Option(metavar="FILE", help="A table of participants.")] = None,
     labels: Annotated[Path | None, Option(metavar="PATH", help="A table of freezes, or a folder of them.")] = None,
+    axes: Annotated[str | None, Option(metavar="FLU", help="Where x, y and z point, as in forward, left, up.")] = None,
 ) -> "ReadOptions":
     """The group of options that say what a file does not."""
     from ambulo.core.study import ReadOptions
 
-    sites = site_pairs(site_map)
+    sites, columns = site_pairs(site_map), _pairs(column, "--column")
     return ReadOptions(
-        site, rate_hz, acc_unit, gyr_unit, mass_kg, sites, _pairs(column, "--column"), fog_word, participants, labels
+        site, rate_hz, acc_unit, gyr_unit, mass_kg, sites, columns, fog_word, participants, labels, axes=axes
     )
 
 

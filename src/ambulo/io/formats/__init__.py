@@ -15,8 +15,8 @@ from ambulo.io.tabular.text import TextFile
 # Tried in order: those known by their suffix, then those known by their first lines, then any table.
 FILE_FORMATS = (
     *("parquet", "c3d", "trc", "cwa", "gt3x", "geneactiv_bin", "apdm_h5", "edf", "xdf", "mobilised", "bids"),
-    *("kaggle", "weargait", "xsens", "apdm", "actigraph", "shimmer", "phone", "phyphox", "sensorlog"),
-    *("geneactiv", "pads", "daphnet", "bxhc"),
+    *("kaggle", "weargait", "xsens", "apdm", "actigraph", "shimmer", "phone", "watch", "phyphox", "sensorlog"),
+    *("delsys", "geneactiv", "pads", "daphnet", "bxhc"),
     *("headerless", "table"),
 )
 SUFFIXES: tuple[str, ...] = (".csv", ".tsv", ".txt", ".xlsx", ".parquet", ".pq", ".c3d", ".trc")

@@ -1,11 +1,12 @@
 """The CSV exports of ActiGraph's ActiLife. Raw ones are read, and epoch counts refused.
 
-Ten lines of header, the first with the rate, stand above x, y and z in g. That layout is from descriptions: the one
-real file that has been seen holds epoch counts.
+Ten lines of header, the first with the rate, stand above x, y and z in g. Before ActiLife 6.12 they are named as epoch
+counts are, Axis1 to Axis3. That layout is from other people's loaders: the one real file at hand holds counts.
 """
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
@@ -16,6 +17,7 @@ from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "ActiGraph CSV"
 HEADER_LINES = 10
+AXES = {"Axis1": "acc_y", "Axis2": "acc_x", "Axis3": "acc_z"}  # Axis 1 is the vertical one, which the device calls Y.
 
 
 def recognises(file: TextFile) -> bool:
@@ -26,13 +28,13 @@ def recognises(file: TextFile) -> bool:
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     """The samples, at the header's rate. A row of column names may be missing."""
     head = "\n".join(file.lines[:20]).lower()
-    rate = re.search(r"at (\d+) hz", head)
-    if not rate or "axis1" in head:
+    rate, epoch = re.search(r"at (\d+) hz", head), re.search(r"epoch period \(hh:mm:ss\)\W*([\d:]+)", head)
+    if not rate or (epoch[1].strip("0:") if epoch else "axis1" in head):
         raise InputError(
             "it holds ActiGraph epoch counts, not acceleration. Give the .gt3x file, or export raw CSV from ActiLife."
         )
-    if "accelerometer x" in head:
-        layout = find_signal_header(file, options)
+    if "accelerometer x" in head or "axis1" in head:
+        layout = find_signal_header(file, replace(options, columns={**AXES, **options.columns}))
     else:
         layout = Layout(",", ["acc_x", "acc_y", "acc_z"], HEADER_LINES)
     return from_text(file, layout, placed(recognise(layout.names), "", {"acc": "g", "gyr": "deg/s"}), float(rate[1]))

@@ -9,11 +9,12 @@ from itertools import chain
 
 import numpy as np
 
+from ambulo.core.recording import FORCES
 from ambulo.core.study import ReadOptions
 from ambulo.io.formats.table import sensors_in_text
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.standard.clock import EPOCH_S
-from ambulo.io.tabular.columns import named_by_file, renamed, signal_named
+from ambulo.io.tabular.columns import named_by_file, plain, renamed, signal_named
 from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "Axivity CSV, or a table without a header"
@@ -28,7 +29,7 @@ def recognises(file: TextFile) -> bool:
     layout = file.without_header(range(3, 65))
     # A header that is narrower than its rows, as with decimal commas, is still a header.
     above = re.split(r"[,;\t| ]", " ".join(file.lines[: layout.first_line])) if layout else []
-    return layout is not None and not any(map(signal_named, above))
+    return layout is not None and not any(signal_named(name) or plain(name) in FORCES for name in above)
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:

@@ -11,12 +11,14 @@ from pathlib import Path
 import numpy as np
 
 from ambulo.core.errors import InputError
+from ambulo.core.recording import SITES
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats.table import from_text
 from ambulo.io.metadata.sheets import read_sheet
 from ambulo.io.packed import unpacked
 from ambulo.io.raw import UNNAMED, Raw
+from ambulo.io.standard.sites import sites_of, typed_site
 from ambulo.io.tabular.columns import Columns, plain
 from ambulo.io.tabular.text import Layout, TextFile
 
@@ -27,6 +29,7 @@ _ACC = r"acc(el(eration|erometer)?)?"
 ACCELERATIONS = ("totalacceleration", rf"{_ACC}_?with_?g", "accelerometer", rf"(raw_?)?{_ACC}", "raw_?data")
 ACCELERATIONS_WITHOUT_GRAVITY = (rf"linear_?{_ACC}", rf"{_ACC}_?without_?g")
 GYROSCOPES = (r"gyr(o(scope)?)?", r"(gyroscope_)?rotation_?rate")
+WATCH = "wristmotion"
 
 
 def _header(file: TextFile) -> Layout | None:
@@ -87,16 +90,24 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
         yield raw if kind == "gyr" else replace(raw, channels={name: sign * own for name, own in raw.channels.items()})
 
 
-def signal_files(folder: Path) -> list[Path]:
-    """An export's best file of acceleration, and that of the gyroscope. Any other folder has none."""
+def signal_files(folder: Path, options: ReadOptions) -> list[Path]:
+    """An export's best file of acceleration, and that of the gyroscope. Any other folder has none.
+
+    A watch's file takes their place where the site is a wrist, and is added to them where `site_map` places it.
+    """
     files = _files(folder)
     names = []
     for patterns in ((*ACCELERATIONS, *ACCELERATIONS_WITHOUT_GRAVITY), GYROSCOPES):
         names += [name for pattern in patterns for name in files if re.fullmatch(pattern, plain(name))][:1]
+    if WATCH in files:
+        if not names or (options.site and typed_site(options.site).startswith("wrist")):
+            names = [WATCH]
+        elif sites_of(["watch"], replace(options, site=None)).get("watch") in SITES:
+            names.append(WATCH)
     return [files[name] for name in names]
 
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     """One recording, named after the folder."""
-    name, parts = folder.resolve().name, tuple(Part(path, options) for path in signal_files(folder))
+    name, parts = folder.resolve().name, tuple(Part(path, options) for path in signal_files(folder, options))
     return Study(folder, (Entry(name, parts, name),)) if parts else None

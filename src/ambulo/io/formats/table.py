@@ -8,7 +8,7 @@ from itertools import accumulate, zip_longest
 import polars as pl
 
 from ambulo.core.errors import InputError
-from ambulo.core.recording import KINDS
+from ambulo.core.recording import FORCES, KINDS
 from ambulo.core.study import ReadOptions
 from ambulo.io.raw import UNNAMED, Raw
 from ambulo.io.standard.units import spelled_unit
@@ -18,6 +18,7 @@ from ambulo.io.tabular.columns import (
     Columns,
     bare_axis,
     named_by_file,
+    plain,
     recognise,
     renamed,
     signal_named,
@@ -65,11 +66,11 @@ def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
         return {signal[:2] for signal in map(signal_named, names) if signal}
 
     names, repeated = layout.names, len(signals(layout.names)) < len(at)
-    if not repeated and not all(bare_axis(names[position]) for position in at):
+    if not at or (not repeated and not all(bare_axis(names[position]) for position in at)):
         return layout
     for line in reversed(file.lines[: layout.first_line - 1][-MAX_ROWS_ABOVE:]):
         cells = [*split(line, layout.separator), *[""] * len(names)]
-        above = list(accumulate(cells, _or_left))
+        above = filled_from_left(cells)
         tops = [above[position] for position in at]
         # A title may name the wearer, so a row counts only if it names kinds, or tells sets of three axes apart.
         of_kinds = {channel for channel, _ in signals([_under(top, "x", "") for top in tops])} & UNNAMED_CHANNELS
@@ -79,6 +80,11 @@ def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
                 layout.names = names
                 break
     return layout
+
+
+def filled_from_left(cells: list[str]) -> list[str]:
+    """A row in which a name is written just once, above the first of its columns, with that name above each."""
+    return list(accumulate(cells, _or_left))
 
 
 def _or_left(left: str, cell: str) -> str:
@@ -110,11 +116,12 @@ def with_units_row(file: TextFile, layout: Layout) -> Layout:
 
 
 def find_signal_header(file: TextFile, options: ReadOptions) -> Layout:
-    """The row that names signals, with the user's `--columns` applied. Raises InputError if there is none."""
+    """The row that names signals or forces, with the user's `--columns` applied. Raises InputError if there is none."""
 
     def signals(cells: list[str]) -> int:
-        count = sum(signal_named(name) is not None for name in renamed(cells, options.columns))
-        return count if count > 1 else 0
+        names = renamed(cells, options.columns)
+        count = sum(signal_named(name) is not None for name in names)
+        return count if count > 1 else sum(plain(name) in FORCES for name in names)
 
     layout = file.find_header(signals)
     if layout is None:

@@ -1,4 +1,4 @@
-"""Text exports of Xsens MT Manager, as real files have them, and of Movella DOT, from descriptions.
+"""Text exports of Xsens MT Manager and of Movella DOT's PC SDK, as real files have them, and of its app.
 
 Both have a file for each sensor, with a preamble that may state the rate. Xsens gives rad/s, and DOT deg/s.
 """
@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
+
 from ambulo.core.study import ReadOptions
 from ambulo.io.formats.table import find_signal_header, from_text
 from ambulo.io.raw import Raw
@@ -14,7 +16,8 @@ from ambulo.io.tabular.columns import placed, plain, recognise
 from ambulo.io.tabular.text import TextFile, split
 
 NAME = "Xsens or Movella DOT"
-RATE = re.compile(r"(?:sample|update|output) ?rate:?\W*(\d+(?:[.,]\d+)?) ?hz", re.IGNORECASE)
+RATE = re.compile(r"(?:sample|update|output) ?rate:?\W*(\d+(?:[.,]\d+)?)(?: ?hz|(?=[,;\t\"]+ ?[a-z]))", re.IGNORECASE)
+DOT_RATE_HZ = 60.0  # Its default.
 UNITS = {"acc": "m/s2", "freeacc": "m/s2", "gyr": "rad/s"}
 
 
@@ -28,6 +31,12 @@ def recognises(file: TextFile) -> bool:
     return _is_dot(file) or (commented and any("acc_x" in line.lower() for line in file.lines[:40]))
 
 
+def _dot_tick_us(ticks: np.ndarray, rate_hz: float | None) -> int:
+    """The app writes the sensor's µs, and the PC SDK writes the same clock in steps of 100 µs."""
+    steps = np.diff(ticks)
+    return 100 if (steps > 0).any() and np.median(steps[steps > 0]) * (rate_hz or DOT_RATE_HZ) < 1e5 else 1
+
+
 def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     """One sensor. `SampleTimeFine` times a DOT, and an Xsens that states no rate. It wraps, as the counter does."""
     layout, dot = find_signal_header(file, options), _is_dot(file)
@@ -39,11 +48,12 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     timed = first.get("sampletimefine", "")[:1].isdigit() and (dot or not rate_hz)
     if timed:
         columns = replace(columns, time=names.index("sampletimefine"), time_unit="us")
-    status = re.search(r"sync ?status\W*(\w+)", preamble, re.IGNORECASE)
-    tick_us = 1 if dot else 100
+    status = re.search(r"sync ?status\W*(?!unknown)(\b\w+)", preamble, re.IGNORECASE)
+    tick_us = 0 if dot else 100
     for raw in from_text(file, layout, columns, rate_hz):
         if timed and raw.time is not None:
-            raw.time, raw.wraps_at = raw.time * tick_us, tick_us << 32
+            tick_us = tick_us or _dot_tick_us(raw.time, rate_hz)
+            raw.time, raw.wraps_at = raw.time * tick_us, (1 if dot else tick_us) << 32
             raw.synchronised = status[1].lower().startswith(("sync", "true", "yes")) if status else None
         elif columns.time_unit == "count":
             raw.wraps_at = 1 << 16

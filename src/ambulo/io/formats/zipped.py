@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import SITES
-from ambulo.core.study import Part
+from ambulo.core.study import Part, ReadOptions
 from ambulo.io.formats import SUFFIXES, phone
 from ambulo.io.packed import unpacked
 from ambulo.io.standard.sites import sites_of
@@ -15,18 +15,21 @@ from ambulo.io.zip_paths import is_zip, top_folder
 NO_SIGNALS = ("readme", "license", "licence", "metadata", "notes")
 
 
-def signal_files(archive: Path) -> list[Path]:
+def signal_files(archive: Path, options: ReadOptions) -> list[Path]:
     """Those of a phone's export that are read, or else all that may hold signals."""
     folder = top_folder(archive)
+    return phone.signal_files(folder, options) or _all_signal_files(folder)
+
+
+def _all_signal_files(folder: Path) -> list[Path]:
     plain = ((path, unpacked(path)) for path in folder.rglob("*") if path.is_file())
-    files = [path for path, name in plain if name.suffix.lower() in SUFFIXES and name.stem.lower() not in NO_SIGNALS]
-    return phone.signal_files(folder) or files
+    return [path for path, name in plain if name.suffix.lower() in SUFFIXES and name.stem.lower() not in NO_SIGNALS]
 
 
 def lone_file(path: Path) -> Path:
     """The only signal file of a ZIP file, whose suffix says what it is. Any other path stays as it is."""
     with suppress(InputError):  # It is met again on reading, where it costs just this recording.
-        if is_zip(path) and len(files := signal_files(path)) == 1:
+        if is_zip(path) and len(files := _all_signal_files(top_folder(path))) == 1:
             return files[0]
     return path
 
@@ -35,7 +38,7 @@ def members(part: Part) -> list[Part]:
     """The signal files in a part that is a ZIP file, each at the site that its name states. Else the part itself."""
     if not is_zip(part.path):
         return [part]
-    if not (files := signal_files(part.path)):
+    if not (files := signal_files(part.path, part.options)):
         raise InputError("it holds no file of a known format. `ambulo info` on the file itself says more.")
     parts = []
     for path in files:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ambulo.core.errors import InputError
-from ambulo.core.recording import Recording, concatenate, unmeasured
+from ambulo.core.recording import SCALARS, Recording, concatenate, unmeasured
 from ambulo.io.standard.clock import EPOCH_S
 
 HOLD_STEPS = 1.5  # A sample stands for the time until the next one is this late.
@@ -51,7 +51,7 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
     Notes
     -----
     1. Shift each clock by its origin, so that all count from the earliest.
-    2. Take the times of the fastest sensor. Where it has none, take those of the next, so that nothing is lost.
+    2. Take the times of the fastest motion sensor. Where it has none, take those of the next, so that nothing is lost.
     3. At each time, give every sensor its latest sample, or NaN if that is `HOLD_STEPS` steps old.
 
     References
@@ -61,7 +61,7 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
     if len(parts) == 1:
         yield from parts[0]
         return
-    files = sorted(map(_Follower, parts), key=lambda file: -round(file.first.rate_hz))
+    files = sorted(map(_Follower, parts), key=_rank)
     origins_s = np.array([file.first.origin_s for file in files])
     if period_s := files[0].first.facts.get("clock_period_s"):  # A counter may wrap between the starts of two files.
         origins_s = np.unwrap(origins_s, period=period_s)
@@ -104,6 +104,11 @@ def joined(parts: Sequence[Iterator[Recording]]) -> Iterator[Recording]:
         )
     if _shifted(files, origin_s):
         raise InputError(UNRELATED)
+
+
+def _rank(file: _Follower) -> tuple[bool, int]:
+    """Force plates come last: at their rate, a motion sensor's signal would be a flight of steps."""
+    return file.first.channels.keys() <= set(SCALARS), -round(file.first.rate_hz)
 
 
 def with_findings(block: Recording, sources: Sequence[Recording]) -> Recording:

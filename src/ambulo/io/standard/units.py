@@ -22,6 +22,8 @@ SPELLINGS = {
 # One sample in a hundred faster than this is no human movement in rad/s, but an everyday one in deg/s.
 MAX_LIMB_RAD_S, MAX_TRUNK_RAD_S = 25.0, 8.0
 PROBE_SAMPLES = 1 << 16
+STANCE_S, MIN_STANCES = 0.1, 3
+FAST_FOOT_G = 1.5, 3.5  # The mean size of its acceleration.
 
 
 class Verdict(NamedTuple):
@@ -79,8 +81,10 @@ def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | N
     Notes
     -----
     1. A stated unit that is not known withholds the channel.
-    2. Acceleration whose steady part is 0.6 to 1.7 g in one of the units is in that unit.
-    3. Any other channel needs a stated unit. Acceleration without gravity is then renamed to `freeacc`.
+    2. Acceleration whose steady part is 0.6 to 1.7 g in one of the units is in that unit. So is that of a foot in fast
+       walking, whose swings outweigh gravity, if it reads 0.9 to 1.1 g each time that it is flat on the ground.
+    3. Any other channel needs a stated unit. Acceleration without gravity is then renamed to `freeacc`, and one that
+       is steady at another size is withheld, unless it swings as a fast foot does.
     4. A gyroscope that is in rad/s by convention alone is withheld if it is too fast for a human.
 
     References
@@ -97,13 +101,14 @@ def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | N
         return Verdict(channel, withheld=f"'{stated}' is not a known unit for {channel}: {remedy}")
     if kind == "acc":
         level, steady = _gravity(values, rate_hz)
-        shown = next((u for u, to_si in ACC_TO_SI.items() if steady and 0.6 < level * to_si / GRAVITY_M_S2 < 1.7), None)
+        shown = (steady and _unit_of_gravity(level, 0.6, 1.7)) or _unit_of_gravity(_stance(values, rate_hz), 0.9, 1.1)
         if shown and unit not in (None, shown):
             raise InputError(f"{channel} is said to be in {unit}, but gravity shows {shown}. Give --acc-unit {shown}.")
         if shown:
             return as_stated(channel, shown)
         level_g = level * ACC_TO_SI[unit or "m/s2"] / GRAVITY_M_S2
-        if steady and level_g > 0.3:
+        fast = stated and level_g > 1 and _swings_fast(values, GRAVITY_M_S2 / ACC_TO_SI[unit or "m/s2"])
+        if steady and level_g > 0.3 and not fast:
             return Verdict(channel, withheld=f"{channel} rests at {level:.4g}, which is gravity in no known unit")
         if not stated:
             return Verdict(channel, withheld=f"{channel} has no gravity, so its unit is not known either: {remedy}")
@@ -116,6 +121,31 @@ def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | N
     if kind == "gyr" and by_convention and np.count_nonzero(abs(values) > limit_rad_s) > 0.01 * len(values):
         return Verdict(channel, withheld=f"{channel} is too fast to be in rad/s: {remedy}")
     return as_stated(channel, unit or ("rad/s" if kind == "gyr" else "m/s2"))
+
+
+def _unit_of_gravity(level: float, low_g: float, high_g: float) -> str | None:
+    return next((unit for unit, to_si in ACC_TO_SI.items() if low_g < level * to_si / GRAVITY_M_S2 < high_g), None)
+
+
+def _stance(values: np.ndarray, rate_hz: float) -> float:
+    """The length of the vector in each second's quietest moment, or 0 unless those moments agree as gravity would."""
+    width, second = max(3, round(STANCE_S * rate_hz)), round(rate_hz)
+    if second < 2 * width or len(values) < MIN_STANCES * second:
+        return 0.0
+    seconds = values[: len(values) // second * second].reshape(-1, second, 3)
+    moments = np.lib.stride_tricks.sliding_window_view(seconds, width, axis=1)[:, :: max(1, width // 4)]
+    quietest = moments[np.arange(len(seconds)), moments.var(axis=3).sum(axis=2).argmin(axis=1)]
+    typical = np.median(quietest.mean(axis=2), axis=0)
+    level = float(np.linalg.norm(typical))
+    apart = np.linalg.norm(quietest - typical[:, None], axis=1).mean(axis=1)
+    # Without gravity, a mere offset agrees too. But a swinging leg pulls its foot the way that gravity does.
+    pulled = values.mean(axis=0) @ typical > 1.1 * level**2
+    return level if pulled and np.median(apart) < 0.2 * level and _swings_fast(values, level) else 0.0
+
+
+def _swings_fast(values: np.ndarray, gravity: float) -> bool:
+    size = np.linalg.norm(values, axis=1)
+    return bool(FAST_FOOT_G[0] < size.mean() / gravity < FAST_FOOT_G[1] and size.std() > 0.4 * size.mean())
 
 
 def _gravity(values: np.ndarray, rate_hz: float) -> tuple[float, bool]:

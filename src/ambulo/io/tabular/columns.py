@@ -199,7 +199,7 @@ def recognise(names: Sequence[str]) -> Columns:
         if channel not in SCALARS and len(found) < 3:
             missing = " and ".join(sorted(set("xyz") - set(found)))
             raise InputError(f"it has '{names[min(found.values())]}' but no {missing} axis. All three are needed.")
-    if all(channel in SCALARS for channel in axes):
+    if axes.keys() <= {"fog"}:
         raise InputError(NO_SIGNAL)
     if len(axes) > MAX_CHANNELS:
         raise InputError(f"it has more than the limit of {MAX_CHANNELS} sensor channels. Keep those that are needed.")

@@ -199,8 +199,12 @@ def _take_turns_in(frame: pl.DataFrame, position: int, columns: Columns) -> bool
 
 
 def _signal(raw: Raw) -> np.ndarray:
-    """The first rows of the first channel, with NaN throughout a row that is lost, zero or wild."""
-    values = next(own for name, own in raw.channels.items() if name not in SCALARS)[:PROBE_ROWS]
+    """The first rows of the first channel, with NaN throughout a row that is lost, zero or wild.
+
+    In a table of forces alone, it is the forces.
+    """
+    signals = [own[:PROBE_ROWS] for name, own in raw.channels.items() if name not in SCALARS]
+    values = signals[0] if signals else np.column_stack([own[:PROBE_ROWS] for own in raw.channels.values()])
     size = abs(values).max(axis=1, keepdims=True)
     return np.where((size > 0) & (size < 1e6), values, np.nan)
 

@@ -60,7 +60,8 @@ class Layout:
 class TextFile:
     """A text file, plain or packed, or the first sheet of a workbook seen as one."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, head_lines: int = HEAD_LINES) -> None:
+        self._head_lines = head_lines
         self.path, self.unpacked = path, unpacked(path)
         self.suffix = self.unpacked.suffix.lower()
 
@@ -89,7 +90,7 @@ class TextFile:
     def lines(self) -> list[str]:
         """The first lines."""
         text = str(self._head).replace("\0", "").replace("\r\n", "\n").replace("\r", "\n")
-        return text.split("\n", HEAD_LINES)[:HEAD_LINES]
+        return text.split("\n", self._head_lines)[: self._head_lines]
 
     def whole(self) -> str:
         """All the text. For small files alone: samples are read with `blocks`."""

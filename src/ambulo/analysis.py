@@ -22,7 +22,7 @@ from ambulo.models.roster import Roster
 from ambulo.run.memory import release_freed_memory
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow import summaries
-from ambulo.workflow.analysis_page import page
+from ambulo.workflow.analysis_page import page, plots_of, sections_of
 from ambulo.workflow.comparison import with_holm
 from ambulo.workflow.job import Findings, Job, JobModule, NoValue, Request, TakesCorrections, with_value
 from ambulo.workflow.loading import Ledger
@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 
 
 @checked
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Analysis(Outcome):
     """What `analyze` found. Its table `columns` defines every column of its `tables`."""
 
@@ -137,10 +137,12 @@ def analyze(
         headline.append("compare: some people could not be paired. The column left_out of comparison.csv says why")
     release_freed_memory()
     tables = summaries.output_tables(study, scans, parts, compared)
-    analysis = Analysis(tables, {}, ledger.failures, ledger.skipped, headline)
+    sections = sections_of(study, scans, parts, compared, ledger, skipped_jobs)
+    analysis = Analysis(tables, {}, ledger.failures, ledger.skipped, headline, plots_of(study, sections))
     if folder:
         texts = {name: text for found in findings for name, text in found.texts.items()}
-        texts["report.html"] = page(study, scans, parts, compared, ledger, skipped_jobs)
+        texts["report.html"] = page(study, sections)
+        del sections
         texts |= pages(study, scans, sources_of(modules, asked, skipped_jobs, dict(zip(concluded, parts))))
         release_freed_memory()
         analysis.write(folder, texts, outputs)

@@ -2,16 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
 import numpy as np
 import polars as pl
 
 from ambulo.core.arguments import as_list
 from ambulo.core.interface import checked
-from ambulo.core.intervals import bounds, intersect, merged
+from ambulo.core.intervals import bounds, intersect, merged, total_duration
 from ambulo.core.recording import sensor_of
-from ambulo.core.tables import Column, Schema
+from ambulo.core.tables import Column, Schema, table_named
+from ambulo.display import panels
+from ambulo.display.overview import duration, overview, sizes
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
 
 ACTIVITIES = NOT_WORN, LYING, STILL, WALKING, TURNING, OTHER = (
     "not worn",
@@ -21,6 +27,15 @@ ACTIVITIES = NOT_WORN, LYING, STILL, WALKING, TURNING, OTHER = (
     "turning",
     "other",
 )
+COLOURS = {
+    WALKING: "#0b6fa4",
+    TURNING: "#56b4e9",
+    STILL: "#b7d7c2",
+    LYING: "#3c8a68",
+    OTHER: "#e6c86e",
+    NOT_WORN: "#55616d",
+}
+TREMOR_COLOUR = "#8a5fb0"
 Finding = Literal[
     "activity", "posture", "walking", "contacts", "sides", "stride_length", "phases", "turns", "tremor", "arm_swing"
 ]
@@ -38,7 +53,7 @@ SITE_SPANS = Schema("site_spans", "a stretch at one sensor", (_START, _END, Colu
 
 
 @checked
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Activity:
     """What the person did. Every table is in the order of time, on the recording's clock, and may be empty.
 
@@ -78,6 +93,54 @@ class Activity:
     sites: tuple[str, ...] = ()
     origin_s: float = 0.0
     lacking: Mapping[Finding, str] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Activity: {', '.join(self._times()) or 'none found'}>"
+
+    def _repr_html_(self) -> str:
+        facts = {"Sensors": self.sites, "Time": self._times(), "Tables (rows)": sizes(self.tables)}
+        return overview("Activity", facts, [f"No {what}: {why}" for what, why in self.lacking.items()], self.bouts)
+
+    def _spans_s(self) -> dict[str, np.ndarray]:
+        found = {name: bounds(self.timeline.filter(activity=name)) for name in COLOURS}
+        return {name: spans_s for name, spans_s in found.items() if len(spans_s)}
+
+    def _times(self) -> list[str]:
+        return [f"{duration(total_duration(spans_s) / 60)} {name}" for name, spans_s in self._spans_s().items()]
+
+    @property
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """Each of its tables, by name."""
+        return {name: table for name, table in vars(self).items() if isinstance(table, pl.DataFrame)}
+
+    def plot(self) -> "go.Figure":
+        """A strip for each activity and for tremor, and below them the duration and speed of each stride.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        spans = [panels.Spans(name.capitalize(), COLOURS[name], own) for name, own in self._spans_s().items()]
+        spans += [panels.Spans("Tremor", TREMOR_COLOUR, bounds(self.tremor))] if self.tremor.height else []
+        drawn = [panels.lanes({own.name: [own] for own in spans} or {"None found": []})]
+        for column, title in (("duration_s", "Stride time, s"), ("speed_m_s", "Stride speed, m/s")):
+            if self.strides[column].count():
+                dots = panels.line("", self.strides["start_s"].to_numpy(), self.strides[column].to_numpy())
+                drawn.append(panels.Panel(title, [dots | {"mode": "markers", "marker": {"size": 4}}]))
+        return panels.over_time("Activity", drawn, self.lacking.get("activity", "")).to_plotly()
+
+    def to_pandas(self, table: str = "timeline") -> "pd.DataFrame":
+        """One of its `tables`. What was not measured stays missing.
+
+        Parameters
+        ----------
+        table : str, default "timeline"
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return table_named(self.tables, table).to_pandas()
 
     def off_body_s(self, channels: Iterable[str]) -> np.ndarray:
         """When any of the sensors that a measure rests on was not worn.
@@ -122,7 +185,7 @@ class Activity:
             times = [name for name in ("start_s", "end_s", "time_s", "toe_off_s") if name in table.columns]
             return table.with_columns(pl.col(times) - shift_s)
 
-        tables = {name: own(name, table) for name, table in vars(self).items() if isinstance(table, pl.DataFrame)}
+        tables = {name: own(name, table) for name, table in self.tables.items()}
         return replace(self, **tables, origin_s=self.origin_s + shift_s)  # type: ignore[arg-type]
 
 

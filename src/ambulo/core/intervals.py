@@ -115,6 +115,17 @@ def stretches(time_s: np.ndarray, gap_s: float) -> np.ndarray:
     return np.column_stack([edges[:-1], edges[1:]])
 
 
+def gaps(time_s: np.ndarray, gap_s: float) -> np.ndarray:
+    """The last time before, and the first time after, each step that is longer than `gap_s`: shape (gaps, 2).
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+    """
+    before = np.flatnonzero(np.diff(time_s) > gap_s)
+    return np.column_stack([time_s[before], time_s[before + 1]])
+
+
 def covered(points: np.ndarray, intervals: Intervals) -> np.ndarray:
     """Whether each point lies in an interval.
 

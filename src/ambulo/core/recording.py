@@ -3,19 +3,29 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
-from ambulo.core.arguments import as_list
+from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.interface import checked
+from ambulo.core.intervals import gaps
+from ambulo.display.figure import colour
+from ambulo.display.overview import duration, overview
+from ambulo.display.panels import Envelope, Panel, over_time
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
 
 GRAVITY_M_S2 = 9.80665
 GAP_S = 0.125  # A longer step is a gap: it could hide a whole cycle of the fastest trembling, at 8 Hz.
 LIMBS = ("wrist", "thigh", "shank", "ankle", "foot")
 SITES = ("forehead", "sternum", "lower_back", *(f"{limb}_{side}" for limb in LIMBS for side in "lr"))
 KINDS = {"acc": "acceleration", "gyr": "gyroscope", "freeacc": "acceleration without gravity", "mag": "magnetometer"}
+UNITS = {"acc": "m/s²", "gyr": "rad/s", "freeacc": "m/s²", "mag": "as recorded", "n": "N"}
+"""By the last word of a channel's name."""
 MOTION = ("acc", "gyr", "freeacc")
 FORCES = ("vgrf_l_n", "vgrf_r_n")
 SCALARS = ("fog", *FORCES)
@@ -153,6 +163,64 @@ class Recording:
     def __repr__(self) -> str:
         return f"<Recording: {len(self)} samples at {self.rate_hz:.4g} Hz of {', '.join(self.channels)}>"
 
+    def _repr_html_(self) -> str:
+        length = duration((self.time_s[-1] - self.time_s[0]) / 60) if len(self) else "0 s"
+        facts: dict[str, str | list[str]] = {
+            "Length": f"{length}: {len(self)} samples at {self.rate_hz:.4g} Hz",
+            "Channels": list(self.channels),
+            "Site not known": self.unplaced,
+            "Gaps": [f"{start_s:.1f} to {end_s:.1f} s" for start_s, end_s in self.gaps_s],
+        }
+        told = [*self.withheld.values(), *self.faults.values(), *self.repairs, *self.notes]
+        return overview("Recording", facts, list(dict.fromkeys(told)))
+
+    def plot(self, channels: str | Sequence[str] | None = None) -> "go.Figure":
+        """Each channel in a panel, on one time axis. Gaps, and what was not measured, are left blank.
+
+        A long recording is drawn by its least and greatest values. For every sample, plot a stretch of it: `between`.
+
+        Parameters
+        ----------
+        channels : str or sequence of str, optional
+            By default, all.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+
+        Raises
+        ------
+        UnusableError
+            With the reason, if a channel is absent.
+        """
+        names = as_names(channels) or list(self.channels or self.withheld)
+        if absent := [name for name in names if name not in self.channels]:
+            raise UnusableError(f"{absent[0]} cannot be plotted: {self.why_absent(absent[0])}.")
+        drawn, panels = Envelope(self.time_s, self.gaps_s, 3 * len(names)), []
+        for name in names:
+            if name == "fog":
+                panels.append(drawn.switch("Frozen", self.channels[name], colour(1)))
+                continue
+            axes = {"": self.channels[name]} if name in SCALARS else dict(zip("xyz", self.channels[name].T))
+            lines = [drawn.line(axis, values, colour(number)) for number, (axis, values) in enumerate(axes.items())]
+            panels.append(Panel(f"{name}, {UNITS[kind_of(name)]}", lines))
+        return over_time("Recording", panels, drawn.caption).to_plotly()
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A copy of the samples, which `as_recording` takes back.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Indexed by `time_s`, with columns such as `lower_back_acc_x`, in SI units. NaN means not measured.
+        """
+        import pandas as pd
+
+        columns: dict[str, np.ndarray] = {}
+        for name, values in self.channels.items():
+            columns |= {name: values} if name in SCALARS else dict(zip((f"{name}_{axis}" for axis in "xyz"), values.T))
+        return pd.DataFrame(columns, pd.Index(self.time_s, name="time_s"))
+
     @property
     def sensors(self) -> set[str]:
         """The names of all its sensors, whether placed or not, and withheld or not."""
@@ -171,8 +239,7 @@ class Recording:
     @property
     def gaps_s(self) -> np.ndarray:
         """The last time before, and the first time after, each gap in the clock: shape (gaps, 2)."""
-        before = np.flatnonzero(np.diff(self.time_s) > max(GAP_S, 2.5 / self.rate_hz))
-        return np.column_stack([self.time_s[before], self.time_s[before + 1]])
+        return gaps(self.time_s, max(GAP_S, 2.5 / self.rate_hz))
 
     def take(self, rows: slice | np.ndarray) -> "Recording":
         """Some of the samples, with all that is known of the whole.

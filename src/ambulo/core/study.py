@@ -1,16 +1,23 @@
 """A cohort: who took part, and which files hold their recordings."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
 from ambulo.core.interface import checked
 from ambulo.core.intervals import Interval
 from ambulo.core.recording import Recording
+from ambulo.display.figure import Figure, PlotlyJson
+from ambulo.display.overview import overview
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
 
 MARKER_SUFFIXES = (".c3d", ".trc")
 # The 24 right-handed frames: those whose x points forward or back, and their letters rotated.
@@ -254,6 +261,50 @@ class Study:
 
     def __repr__(self) -> str:
         return f"<Study {self.name}: {len(self.entries)} recordings of {len(self.subjects)} people>"
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, str | list[str]] = {"People": str(len(self.subjects)), "Recordings": str(len(self.entries))}
+        for column in ("task", "visit", "condition"):
+            counts = Counter(entry.identity[column] for entry in self.entries if entry.identity[column])
+            facts[f"By {column}"] = [f"{name} ({counts[name]})" for name in sorted(counts, key=natural_order)]
+        facts["Known of people"] = list(dict.fromkeys(name for own in self.participants.values() for name in own))
+        return overview(f"Study {self.name}", facts, ["The data is simulated."] * self.simulated)
+
+    def plot(self) -> "go.Figure":
+        """How many recordings each person has at each visit and in each condition, or else of each task.
+
+        No signal is read.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        groups = [" ".join(filter(None, (own.visit and f"visit {own.visit}", own.condition))) for own in self.entries]
+        groups = groups if len(set(groups)) > 1 else [entry.task for entry in self.entries]
+        counts = Counter(zip(groups, (entry.subject for entry in self.entries)))
+        people = sorted(self.subjects, key=natural_order)
+        bars: list[PlotlyJson] = [
+            {"type": "bar", "name": group or "not given", "x": people, "y": [counts[group, own] for own in people]}
+            for group in sorted(set(groups), key=natural_order)
+        ]
+        axes = {"xaxis": {"title": {"text": "Person"}, "type": "category"}, "yaxis": {"title": {"text": "Recordings"}}}
+        return Figure(f"Study {self.name}", bars, {**axes, "barmode": "stack", "showlegend": any(groups)}).to_plotly()
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The list of recordings, with what is known of each person.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each recording. Cells are text, as in the study's tables, and an empty one is missing.
+        """
+        import pandas as pd
+
+        rows = [
+            {**own.identity, **self.participants.get(own.subject, {}), **own.extra, **own.identity}
+            for own in self.entries
+        ]
+        return pd.DataFrame([{column: cell or None for column, cell in row.items()} for row in rows])
 
     @property
     def name(self) -> str:

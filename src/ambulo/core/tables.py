@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from ambulo.core.errors import InputError
+
 Cell = str | float | int | bool | None
 Row = Mapping[str, Cell]
 """One row of a table, by column name."""
@@ -109,3 +111,10 @@ OCCASION = (SUBJECT, VISIT, CONDITION)
 """The columns of `Entry.occasion`."""
 IDENTITY = (*OCCASION, TASK, RECORDING)
 """The columns of `Entry.identity`."""
+
+
+def table_named(tables: Mapping[str, pl.DataFrame], name: str | None) -> pl.DataFrame:
+    """The table that a user asks for, or with no name the first. Raises InputError if there is none such."""
+    if name not in (None, *tables):
+        raise InputError(f"table must be one of {', '.join(tables)}, not {name!r}.")
+    return tables[name or next(iter(tables))]

@@ -9,6 +9,7 @@ import polars as pl
 from ambulo import stats
 from ambulo.core.study import natural_order
 from ambulo.core.tables import OCCASION, RECORDING, TASK, headings
+from ambulo.display.overview import duration
 from ambulo.fog import daily, endpoints
 from ambulo.fog.episodes import EpisodeRules
 from ambulo.fog.measuring import intervals
@@ -24,7 +25,6 @@ from ambulo.report.page import (
     Figure,
     Section,
     Text,
-    duration,
     shown,
     table,
     with_interval,

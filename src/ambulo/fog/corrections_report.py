@@ -7,13 +7,14 @@ import polars as pl
 
 from ambulo.core.intervals import total_duration
 from ambulo.core.tables import OCCASION, RECORDING, Schema, headings
+from ambulo.display.overview import duration
 from ambulo.fog import corrected_endpoints as columns
 from ambulo.fog import rater_agreement
 from ambulo.fog.corrected_study import Usable
 from ambulo.fog.correcting import ACCEPTED, ADDED, EDITED, Corrected
 from ambulo.fog.rater_votes import RULE
 from ambulo.report import charts
-from ambulo.report.page import Block, Cards, Caution, Columns, Section, Text, duration, table, with_interval
+from ambulo.report.page import Block, Cards, Caution, Columns, Section, Text, table, with_interval
 from ambulo.workflow.job import Summary
 
 MOST_PRINTED = 3

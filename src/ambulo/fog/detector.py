@@ -1,7 +1,7 @@
 """From samples to decisions. Files and live streams go through this one object, so they give the same result."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,13 +9,20 @@ from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError
 from ambulo.core.interface import checked
 from ambulo.core.recording import Recording, kind_of
+from ambulo.display.overview import overview
 from ambulo.fog.cue import Cap, policy_of
 from ambulo.fog.data import HOP, RATE_HZ, Probabilities
+from ambulo.fog.decisions_figure import decisions_figure
 from ambulo.fog.intake import Intake
 from ambulo.fog.parameters import parameters_of
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import ModelLike, load_model
 from ambulo.signal.resample import CausalResampler, Hops
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+    import polars as pl
 
 MAX_HOPS = 1024  # Bounds the graph's working memory, and keeps it in the processor's cache.
 LARGE_GRAPH_BYTES = 3 << 20
@@ -37,6 +44,36 @@ class Decisions(NamedTuple):
     """The chance that the person was frozen a model's `hindsight_s` earlier. Reports use it; cues do not."""
     fresh: np.ndarray
     """Whether the decision is the first of an unbroken stretch."""
+
+    def __repr__(self) -> str:
+        return f"<Decisions: {len(self.time_s)}, of which {np.count_nonzero(self.cue)} cue>"
+
+    def _repr_html_(self) -> str:
+        facts = {"Decisions": str(len(self.time_s)), "With the cue on": str(np.count_nonzero(self.cue))}
+        return overview("Decisions", facts, table=self._table())
+
+    def _table(self) -> "pl.DataFrame":
+        import polars as pl
+
+        return pl.DataFrame(self._asdict())
+
+    def plot(self) -> "go.Figure":
+        """The chances of being frozen and of being about to freeze, and the cue.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+        """
+        return decisions_figure("Decisions", self.time_s, self.p_fog, self.p_prefog, self.cue).to_plotly()
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """A row for each decision, and a column for each field.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return self._table().to_pandas()
 
     @classmethod
     def joining(cls, parts: Iterable["Decisions"]) -> "Decisions":

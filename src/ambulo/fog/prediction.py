@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ import polars as pl
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.study import Entry, ReadOptions
 from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
+from ambulo.display.figure import Figure
+from ambulo.fog.decisions_figure import decisions_figure
 from ambulo.fog.detector import Decisions, Detector
 from ambulo.fog.sites import Sensor, Sensors, measured_samples, most_complete
 from ambulo.io.studies import StudyLike, read_study
@@ -18,7 +21,7 @@ from ambulo.models.model import ModelLike
 from ambulo.run.runner import Compute
 from ambulo.workflow.consecutive_files import Span, as_wholes, series_blocks
 from ambulo.workflow.outcome import ORIGIN, Outcome
-from ambulo.workflow.per_recording import Failed, Prediction, map_recordings
+from ambulo.workflow.per_recording import Failed, Prediction, by_recording, map_recordings
 
 DECISION_COLUMNS = (
     Column("time_s", float, "s", "The time of the last sample that the decision used, on its file's clock."),
@@ -90,6 +93,10 @@ def _predict_one(predictor: _Predictor, entry: Entry) -> _Predicted:
     return _predict_series(predictor, [entry])[0]
 
 
+def _figure(recording: str, rows: pl.DataFrame) -> Figure:
+    return decisions_figure(recording, *(rows[column.name].to_numpy() for column in DECISION_COLUMNS))
+
+
 def predict(
     path: StudyLike,
     out: Path | str | None = None,
@@ -155,4 +162,4 @@ def predict(
         raise run.ledger.nothing_usable(study)
     rows = pl.concat(tables)
     models, sites = (", ".join(rows[column].unique().sort()) for column in ("model", "site"))
-    return run.finish(rows, [f"{rows.height} decisions by {models} on {sites}"])
+    return run.finish(rows, [f"{rows.height} decisions by {models} on {sites}"], partial(by_recording, rows, _figure))

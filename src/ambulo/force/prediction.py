@@ -1,6 +1,7 @@
 """Applies a force model to recordings."""
 
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,9 +9,12 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.errors import UnusableError
-from ambulo.core.recording import GRAVITY_M_S2
+from ambulo.core.intervals import gaps
+from ambulo.core.recording import GAP_S, GRAVITY_M_S2
 from ambulo.core.study import Entry, ReadOptions
 from ambulo.core.tables import RECORDING, SUBJECT, Cell, Column, Schema
+from ambulo.display.figure import Figure, colour
+from ambulo.display.panels import Envelope, Panel, over_time
 from ambulo.force import shipped
 from ambulo.force.data import known_mass_kg
 from ambulo.force.estimator import Estimator, Piece, usable
@@ -22,7 +26,7 @@ from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike
 from ambulo.run.runner import Compute
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.per_recording import Prediction, map_recordings
+from ambulo.workflow.per_recording import Prediction, by_recording, map_recordings
 
 FORCE_COLUMNS = (
     SUBJECT,
@@ -86,6 +90,16 @@ def _predict_one(model: Model | None, entry: Entry) -> Predicted:
     return Predicted(time_s, force_bw, marks, estimator.notes, estimator.model.name, estimator.mass_kg)
 
 
+def _figure(recording: str, rows: pl.DataFrame) -> Figure:
+    time_s = rows["time_s"].to_numpy()
+    drawn = Envelope(time_s, gaps(time_s, GAP_S), 3)
+    left, right = rows["vgrf_l_bw"].to_numpy(), rows["vgrf_r_bw"].to_numpy()
+    feet = [drawn.line("Left", left, colour(LEFT)), drawn.line("Right", right, colour(RIGHT))]
+    marked = drawn.switch("Marked", rows["marked"].is_not_null().to_numpy(), colour(7))
+    caption = f"Estimated. Where it is marked, it cannot be trusted: the column marked says why. {drawn.caption}"
+    return over_time(recording, [Panel("Vertical force, body weights", feet, 280), marked], caption)
+
+
 def predict(
     path: StudyLike,
     out: Path | str | None = None,
@@ -134,4 +148,5 @@ def predict(
     marked = rows["marked"].count() / rows.height
     names = ", ".join(rows["force_model"].unique(maintain_order=True))
     unsure = "are marked as unsure" if model else "have no force, and the column marked says why"
-    return run.finish(rows, [f"{rows.height} samples by {names}; {marked:.0%} {unsure}", *(notes if model else ())])
+    headline = [f"{rows.height} samples by {names}; {marked:.0%} {unsure}", *(notes if model else ())]
+    return run.finish(rows, headline, partial(by_recording, rows, _figure))

@@ -1,6 +1,7 @@
 """Scores what `analyze` finds against a study's own references."""
 
 from collections.abc import Sequence, Set
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -78,7 +79,9 @@ def evaluate(
     metrics = {"people": scores.height, "recordings": recordings, "simulated": study.simulated, "figures": figures}
     headline = evaluation_report.headline(figures)
     headline += ["The data is simulated, so this says nothing about accuracy in real people."] * study.simulated
-    outcome = Outcome({"scores": scores, "pairs": pairs, **found}, metrics, ledger.failures, ledger.skipped, headline)
+    found = {"scores": scores, "pairs": pairs, **found}
+    draw = partial(evaluation_report.plots, pairs, study.simulated)
+    outcome = Outcome(found, metrics, ledger.failures, ledger.skipped, headline, draw)
     if folder:
         outcome.write(folder, {"report.html": evaluation_report.page(study, judged, ledger)})
         runner.forget()

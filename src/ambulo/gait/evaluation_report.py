@@ -24,6 +24,7 @@ from ambulo.report.page import (
     table,
     with_interval,
 )
+from ambulo.report.plots import Plots, plots_in
 from ambulo.workflow.loading import Ledger
 
 MAX_DOTS = 3000
@@ -89,14 +90,24 @@ def _sections(judged: Judged, how: Text | None = None) -> list[Section]:
         table("All people", rows, {**columns, "what": "What it is"}, "The intervals come from resampling people."),
         table("Per person", people, [SUBJECT, *FIGURES], "The same is in scores.csv.", folded=people.height > 30),
     ]
+    return [Section("Scores", overview), agreement(pairs)]
+
+
+def agreement(pairs: pl.DataFrame) -> Section:
+    """The figures of the table `pairs`."""
     by_measure = {str(measure): own for (measure,), own in pairs.partition_by("measure", as_dict=True).items()}
-    plots = [
+    charted = [
         plot for name in _AGREEING if name in by_measure for plot in _agreement(by_measure[name], *_AGREEING[name])
     ]
-    plots += [
+    charted += [
         draw(by_measure[name]) for name, draw in (("contact_s", _timing), ("tremor", _tremor)) if name in by_measure
     ]
-    return [Section("Scores", overview), Section("Agreement", plots)]
+    return Section("Agreement", charted)
+
+
+def plots(pairs: pl.DataFrame, simulated: bool) -> Plots:
+    """Those figures, for a notebook."""
+    return plots_in([agreement(pairs)], simulated)
 
 
 def _agreement(pairs: pl.DataFrame, what: str, unit: str) -> list[Figure]:

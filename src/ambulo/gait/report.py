@@ -5,26 +5,18 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from ambulo.activity.record import LYING, NOT_WORN, OTHER, STILL, TURNING, WALKING
+from ambulo.activity.record import COLOURS, TREMOR_COLOUR, TURNING, WALKING
 from ambulo.core.intervals import bounds, total_duration
 from ambulo.core.measure import Measure
 from ambulo.core.study import natural_order
 from ambulo.core.tables import OCCASION, RECORDING, TASK, Column, headings
+from ambulo.display.overview import duration
 from ambulo.gait.days import DAYS, VALID_DAY
 from ambulo.report import charts
-from ambulo.report.page import Block, Cards, Columns, Figure, Gallery, Section, Text, duration, table
+from ambulo.report.page import Block, Cards, Columns, Figure, Gallery, Section, Text, table
 from ambulo.report.timeline import TILED_LANE, Layer, band
 from ambulo.workflow.job import Summary
 
-_COLOURS = {
-    WALKING: "#0b6fa4",
-    TURNING: "#56b4e9",
-    STILL: "#b7d7c2",
-    LYING: "#3c8a68",
-    OTHER: "#e6c86e",
-    NOT_WORN: "#55616d",
-}
-_TREMOR_COLOUR = "#8a5fb0"
 _CARDS = {
     "walking_speed_m_s": ("{:.2f} m/s", "walking speed"),
     "cadence_steps_min": ("{:.0f}", "steps a minute"),
@@ -44,13 +36,13 @@ def layer(timeline: pl.DataFrame, tremor: pl.DataFrame) -> Layer:
     spans_s, names = bounds(timeline), timeline["activity"].to_numpy()
     bands = [
         band(name.capitalize(), TILED_LANE, colour, spans_s[names == name])
-        for name, colour in _COLOURS.items()
+        for name, colour in COLOURS.items()
         if (names == name).any()
     ]
     walking_s = total_duration(spans_s[np.isin(names, [WALKING, TURNING])])
     words = [f"{duration(walking_s / 60)} walking or turning"] if walking_s else []
     if tremor.height:
-        bands.append(band("Tremor", "Tremor", _TREMOR_COLOUR, tremor))
+        bands.append(band("Tremor", "Tremor", TREMOR_COLOUR, tremor))
         words.append("tremor")
     return Layer(", ".join(words), bands, events=len(bands) // 2)
 

@@ -6,16 +6,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ambulo.core.errors import InputError
 from ambulo.core.interface import checked
 from ambulo.core.provenance import versions
 from ambulo.core.recording import SITES, sensor_of
 from ambulo.core.study import Failure
+from ambulo.display.overview import overview
 from ambulo.io.file_errors import naming_file
 from ambulo.io.output import check_model_folder, staged_folder, write_json
+from ambulo.models.held_out import scores_figure, scores_table
 from ambulo.models.roster import TrainingRecord, without_names
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
 
 Setting = bool | int | float | str
 OpenJson = Mapping[str, Any]
@@ -70,6 +76,36 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.job} {self.method} on {', '.join(self.sites)}>"
+
+    def _repr_html_(self) -> str:
+        facts: dict[str, str | list[str]] = {
+            "Method": f"{self.job} {self.method}",
+            "Reads": f"{', '.join(self.channels)}, at {self.rate_hz:g} Hz",
+            "People trained on": str(self.training.get("people", "")),
+            "Settings": [f"{name}={value}" for name, value in self.settings.items()],
+        }
+        lines = ["It was trained on simulated data."] if self.training.get("simulated") else []
+        return overview(f"Model {self.name}", facts, lines, scores_table(self.scores))
+
+    def plot(self) -> "go.Figure":
+        """The main one of its held-out `scores`, in each of its tests.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+            It says so where the model has no such score.
+        """
+        return scores_figure(f"Model {self.name}", self.scores, self.training.get("simulated", False)).to_plotly()
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """Its held-out `scores`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row for each test.
+        """
+        return scores_table(self.scores).to_pandas()
 
     @property
     def sites(self) -> tuple[str, ...]:

@@ -5,18 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from ambulo.report.page import Figure, PlotlyJson
+from ambulo.display.figure import COLOURS, Figure, PlotlyJson
+from ambulo.display.figure import colour as colour
 from ambulo.stats import ReliabilityCurve
 
 Values = Sequence[float | str | None] | np.ndarray
 """Numbers or names along one axis, of shape (points,). NaN and None leave a gap."""
-COLOURS = ("#0b6fa4", "#d55e00", "#009e73", "#8a5fb0", "#b8860b", "#56b4e9", "#cc79a7", "#444444")
 GREY = "#8a949e"
-
-
-def colour(number: int) -> str:
-    """The colour of the nth series. After the last, they start again."""
-    return COLOURS[number % len(COLOURS)]
 
 
 def line(

@@ -3,12 +3,12 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import Field, dataclass, field
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import ClassVar, NamedTuple, Protocol, TypeAlias
 
 import jinja2
 import polars as pl
@@ -17,6 +17,8 @@ from markupsafe import Markup, escape
 import ambulo
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column, headings
+from ambulo.display.figure import Figure, plain_label
+from ambulo.display.overview import NOT_MEASURED
 from ambulo.io.output import Json, jsonable
 from ambulo.report.review import Review
 from ambulo.report.timeline import Timeline
@@ -24,10 +26,7 @@ from ambulo.report.timeline import Timeline
 ASSETS = Path(__file__).parent / "assets"
 MAX_ROWS = 3000
 SIMULATED = "The data is simulated. This page shows what ambulo reports; it says nothing about accuracy in real people."
-NOT_MEASURED = "–"
 
-PlotlyJson = dict[str, Any]
-"""A trace, a layout or a part of either, in Plotly's own open-ended schema. Arrays may stand for lists."""
 Columns = Mapping[str, str | tuple[str, str]]
 """The columns of a page's table, in order: a key of the rows -> its heading, or its heading and format."""
 
@@ -73,17 +72,6 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Figure:
-    """A Plotly figure. Make one with `charts.chart`."""
-
-    title: str
-    traces: Sequence[PlotlyJson]
-    layout: PlotlyJson
-    caption: str = ""
-    wide: bool = False
-
-
-@dataclass(frozen=True)
 class Drawing:
     """A still figure, which needs no script. Make one with `svg.plot`. `svg` is also the whole text of its file."""
 
@@ -91,6 +79,8 @@ class Drawing:
     svg: str
     caption: str = ""
     wide: bool = False
+    as_figure: Callable[[], Figure] | None = field(default=None, compare=False)
+    """The same marks for a notebook."""
 
 
 @dataclass(frozen=True)
@@ -158,13 +148,6 @@ def with_sd(value: float, sd: float | None, style: str = ".3f") -> str:
     return shown(value, style) + (f" ± {shown(sd, style)}" if shown(sd) != NOT_MEASURED else "")
 
 
-def duration(minutes: float) -> str:
-    """A length of time, in seconds, minutes or hours."""
-    if minutes < 1:
-        return f"{60 * minutes:.0f} s"
-    return f"{minutes:.1f} min" if minutes < 120 else f"{minutes / 60:.1f} h"
-
-
 def _by_key(row: Record) -> Mapping[str, object]:
     if isinstance(row, Mapping):
         return row
@@ -214,9 +197,9 @@ def _script_data(value: object) -> Markup:
 
 
 def _plain_labels(value: Json) -> Json:
-    """Plotly reads tags in its labels, so ours carry none. Numbers keep five digits, for a smaller page."""
+    """Numbers keep five digits, for a smaller page."""
     if isinstance(value, str):
-        return value.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+        return plain_label(value)
     if isinstance(value, float):
         return float(f"{value:.5g}")
     if isinstance(value, dict):

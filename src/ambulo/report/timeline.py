@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict
 import numpy as np
 
 from ambulo.core.intervals import Intervals, bounds, merged, overlap, runs, stretches
-from ambulo.core.recording import Recording, measured_rows
+from ambulo.core.recording import UNITS, Recording, measured_rows
 
 PAGE_BINS, MAX_BINS, MIN_BINS = 1_000_000, 30_000, 100
 """The recordings of a page share `PAGE_BINS` of signal, within these limits for each."""
@@ -16,7 +16,7 @@ MAX_SHOWN_M_S2 = 60.0
 TILED_LANE = "Activity"
 """Its bands fill the time between them. Those of other lanes mark events."""
 _BEST_SHOWN = ("lower_back", "sternum", "shank", "ankle", "thigh", "foot", "wrist", "")
-_SHOWN_UNITS = {"acc": "m/s²", "freeacc": "m/s²", "gyr": "rad/s"}
+_SHOWN_KINDS = ("acc", "freeacc", "gyr")
 
 
 class Curve(TypedDict):
@@ -84,11 +84,16 @@ def band(name: str, lane: str, colour: str, intervals_s: Intervals) -> Band:
     return Band(name=name, lane=lane, colour=colour, start_s=start_s, steps_cs=steps_cs.tolist())
 
 
+def band_bounds_s(own: Band) -> np.ndarray:
+    """The way back from `band`: shape (stretches, 2)."""
+    return own["start_s"] + np.cumsum(own["steps_cs"]).reshape(-1, 2) / 100
+
+
 def _thinned(bands: list[Band], most: int) -> list[Band]:
     """With over `most` stretches, draw so many bins: each has its longest activity, and every event that it holds."""
     if sum(len(own["steps_cs"]) for own in bands) <= 2 * most:
         return bands
-    spans = [own["start_s"] + np.cumsum(own["steps_cs"]).reshape(-1, 2) / 100 for own in bands]
+    spans = [band_bounds_s(own) for own in bands]
     edges_s = np.linspace(np.concatenate(spans).min(), np.concatenate(spans).max(), most + 1)
     held_s = np.array([overlap(np.column_stack([edges_s[:-1], edges_s[1:]]), own) for own in spans])
     tiled = np.array([own["lane"] == TILED_LANE for own in bands])
@@ -155,13 +160,13 @@ class Trace:
         middle = np.pad(ranges.sum(axis=1), 1, "edge")
         ordered = np.where((middle[2:] < middle[:-2])[:, None], ranges[:, ::-1], ranges)
         site, _, kind = self._channel.rpartition("_")
-        name = f"{site}, {_SHOWN_UNITS[kind]}"
+        name = f"{site}, {UNITS[kind]}"
         return curve(name, self._start_s, self._bin_s, self._bins, ordered, float(np.ceil(ranges.max() + 1)))
 
 
 def _shown_channel(block: Recording) -> str:
     sites = [site for segment in _BEST_SHOWN for site in block.sites if site.startswith(segment)]
-    names = (f"{site}_{kind}" for kind in _SHOWN_UNITS for site in sites)
+    names = (f"{site}_{kind}" for kind in _SHOWN_KINDS for site in sites)
     return next((name for name in names if name in block.channels and measured_rows(block.channels[name]).any()), "")
 
 

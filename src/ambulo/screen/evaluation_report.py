@@ -4,7 +4,7 @@ import numpy as np
 
 from ambulo.core.tables import Row
 from ambulo.report import charts
-from ambulo.report.page import Block, Caution, Columns, Section, Text, shown, table, with_interval, with_sd
+from ambulo.report.page import Block, Caution, Columns, Figure, Section, Text, shown, table, with_interval, with_sd
 from ambulo.screen.demographics import FACTS
 from ambulo.screen.measures import METRICS
 from ambulo.screen.results import Results
@@ -71,12 +71,26 @@ def _scores(results: Results) -> Section:
     by_occasion = [{"method": name, **row} for name, m in results.methods.items() for row in m.tested.by_occasion()]
     blocks: list[Block | None] = [
         (Text if lead.adds_to_confounds else Caution)(f"{first}: {lead.verdict}"),
+        _roc(results),
         table("Methods (Table 6)", [rows[name] for name in rows if name not in ablated] + alone, columns, caption),
         table("Ablations (Table 7)", ablations, columns, caption),
         table("Differences (Table 8)", tests, {"other": f"{first} against", **TEST_COLUMNS}, advice),
         table("By visit and condition", by_occasion, {"method": "Method", "occasion": "People with PD at", **METRICS}),
     ]
     return Section("Scores", blocks)
+
+
+def _roc(results: Results) -> Figure:
+    from sklearn.metrics import roc_curve
+
+    traces = []
+    for name, method in list(results.methods.items())[: len(charts.COLOURS)]:
+        held_out, scored = method.tested, np.isfinite(method.tested.p_pd)
+        if len(set(held_out.has_pd[scored])) == 2:
+            rates = roc_curve(held_out.has_pd[scored], held_out.p_pd[scored], sample_weight=held_out.weights[scored])
+            traces.append(charts.line(rates[0], rates[1], name))
+    caption = "All held-out scores together. Age, sex or centre alone can also rise above the dashed line of chance."
+    return charts.chart("ROC curve", [*traces, charts.guide([0, 1], [0, 1])], "1 − specificity", "Sensitivity", caption)
 
 
 def _confounds(results: Results) -> Section:

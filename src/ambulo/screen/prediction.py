@@ -11,12 +11,13 @@ from ambulo.core.tables import OCCASION, Column, Schema
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.model import Model, ModelLike, load_model
+from ambulo.report.plots import drawn_from
 from ambulo.run.runner import Compute
 from ambulo.screen.data import load_inputs
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import METHODS, Scores
 from ambulo.screen.parameters import Parameters
-from ambulo.screen.prediction_report import DRIVERS, PAGE_FILE, drivers_table, prediction_page
+from ambulo.screen.prediction_report import DRIVERS, PAGE_FILE, drivers_table, prediction_page, scores_section
 from ambulo.screen.sources import ENCODER_FILE, Source
 from ambulo.workflow.outcome import Outcome
 from ambulo.workflow.per_recording import Prediction
@@ -102,5 +103,6 @@ def predict(
     rows = prediction_table(occasions, np.array([scored.get(o, np.nan) for o in occasions]), parameters.threshold)
     headline = [f"{len(scored)} of {len(occasions)} scored by {model.name}. These are research scores, not diagnoses."]
     rows, drivers = without_unused(rows), without_unused(drivers_table(table.occasions, scores))
-    texts = {PAGE_FILE: prediction_page(model, rows, drivers, scores, run.ledger, study.simulated)} if out else {}
-    return run.finish(rows, headline, {DRIVERS.name: drivers}, texts)
+    section = scores_section(model, rows, drivers, scores)
+    texts = {PAGE_FILE: prediction_page(model, section, run.ledger, study.simulated)} if out else {}
+    return run.finish(rows, headline, drawn_from([section], study.simulated), {DRIVERS.name: drivers}, texts)

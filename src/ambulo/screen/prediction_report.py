@@ -7,7 +7,8 @@ import polars as pl
 from ambulo.core.study import Occasion
 from ambulo.core.tables import OCCASION, Column, Row, Schema, headings
 from ambulo.models.model import Model
-from ambulo.report.page import Caution, Columns, Section, Table, Text, left_out, render, shown, table
+from ambulo.report import charts
+from ambulo.report.page import Caution, Columns, Figure, Section, Table, Text, left_out, render, shown, table
 from ambulo.screen.methods import Scores
 from ambulo.screen.parameters import Parameters
 from ambulo.workflow.loading import Ledger
@@ -80,13 +81,30 @@ def explanation(model: Model) -> Text:
     return Text(text)
 
 
-def prediction_page(
-    model: Model, predictions: pl.DataFrame, drivers: pl.DataFrame, scores: Scores, ledger: Ledger, simulated: bool
-) -> str:
-    """The page of `screen predict`."""
+def _scores_chart(predictions: pl.DataFrame, threshold: float) -> Figure | None:
+    scored = predictions.drop_nulls("predicted").sort("p_pd")
+    names = [" ".join(row).strip() for row in scored.drop("p_pd", "predicted").rows()]
+    if not names:
+        return None
+    traces = [charts.points(names, scored["p_pd"].to_numpy()), charts.guide([names[0], names[-1]], [threshold] * 2)]
+    caption = f"Dashed: the line between the groups, at {threshold:.2f}."
+    return charts.chart(
+        "Each score", traces, "Person", "Score, from 0 to 1", caption, y={"range": [-0.03, 1.03]}, wide=True
+    )
+
+
+def scores_section(model: Model, predictions: pl.DataFrame, drivers: pl.DataFrame, scores: Scores) -> Section:
+    """Everyone's score, and what drove it."""
     columns: Columns = {**headings(OCCASION), "p_pd": ("Score", ".2f"), "predicted": "Moves more like"}
     listed = table("Per person, visit and condition", predictions, columns)
-    section = Section("Screening score", [NOT_A_DIAGNOSIS, explanation(model), listed, drivers_block(drivers, scores)])
+    chart = _scores_chart(predictions, Parameters.of(model).threshold)
+    return Section(
+        "Screening score", [NOT_A_DIAGNOSIS, explanation(model), chart, listed, drivers_block(drivers, scores)]
+    )
+
+
+def prediction_page(model: Model, section: Section, ledger: Ledger, simulated: bool) -> str:
+    """The page of `screen predict`, around its `scores_section`."""
     return render(
         "Screening", f"By model {model.name}", [section, left_out(ledger.failures, ledger.skipped)], simulated
     )

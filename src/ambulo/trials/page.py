@@ -7,6 +7,7 @@ import polars as pl
 from ambulo.core.tables import Schema
 from ambulo.io.output import spreadsheet_safe
 from ambulo.report.page import Block, Cards, Caution, Drawing, Folded, Section, Table, Text, render, table
+from ambulo.report.plots import Plots, plots_in
 from ambulo.trials import tables
 from ambulo.trials.baseline import Baseline, baseline
 from ambulo.trials.figures import figures
@@ -21,6 +22,7 @@ OPEN_ROWS = 40
 
 Intervals = Mapping[str, tuple[str, str, str]]
 """A column of a table -> the columns of its interval's ends, and the heading of the three together."""
+_EACH_PERSON = "Each person"
 
 
 def _asked(results: Results) -> str:
@@ -128,7 +130,7 @@ def _results(results: Results, drawn: Mapping[str, Mapping[str, Drawing]]) -> li
     descriptives = _table(results, tables.DESCRIPTIVES, "Every endpoint at every visit", median, "", folded=True)
     return [
         Section("Effects", [*_first(drawn["forest"], OPEN_FORESTS), effects]),
-        Section("Each person", [*_first(drawn["paired"]), *_first(drawn["course"]), descriptives]),
+        Section(_EACH_PERSON, [*_first(drawn["paired"]), *_first(drawn["course"]), descriptives]),
         Section("Reliability", [reliability, *_first(drawn["bland_altman"])]),
         Section("Against a scale", [validity, *_first(drawn["scale"])]),
         Section("Sample size", [sample_size, *_first(drawn["power"])]),
@@ -144,6 +146,12 @@ def _methods_section(written: Methods, results: Results) -> Section:
         table("What each endpoint is", defined, columns, folded=True),
     ]
     return Section("Methods", blocks)
+
+
+def plots(results: Results) -> Plots:
+    """The page's figures, for a notebook. What the design asked for comes before each person's course."""
+    sections = sorted(_results(results, figures(results)), key=lambda section: section.title == _EACH_PERSON)
+    return plots_in(sections, results.simulated)
 
 
 def files(results: Results) -> dict[str, str]:

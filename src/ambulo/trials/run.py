@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -52,7 +53,7 @@ _SETTINGS = (
 
 
 @interface.checked
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trial(Outcome):
     """What `trial` found. Its table `columns` defines every column of its `tables`."""
 
@@ -122,7 +123,7 @@ def trial(
     cohort = _cohort(path, dictionary, typed, _names(endpoint), detect)
     tables = with_dictionary(_analyse(cohort))
     results = _results(cohort, {name: table for name, table in tables.items() if name != "columns"})
-    found = Trial(tables, headline=list(headline(results)))
+    found = Trial(tables, headline=list(headline(results)), draw=partial(page.plots, results))
     if folder:
         found.write(folder, page.files(results), FILES)
     return found

@@ -1,12 +1,13 @@
 """The page of `analyze`: each job's sections, among those that all jobs share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from ambulo.core.study import Failure, Study, natural_order
 from ambulo.report.page import Caution, Section, Text, Timelines, left_out, render, table
+from ambulo.report.plots import Plots, drawn_from
 from ambulo.report.timeline import timeline
 from ambulo.workflow import comparison
 from ambulo.workflow.loading import Ledger
@@ -15,6 +16,7 @@ from ambulo.workflow.person import pages as person_pages
 from ambulo.workflow.scanning import Scan
 from ambulo.workflow.summaries import Part
 
+_TIMELINE = "Timeline"
 _READ = {
     "recording": ("Recording", ""),
     "minutes": ("Minutes", ".1f"),
@@ -24,15 +26,15 @@ _READ = {
 }
 
 
-def page(
+def sections_of(
     study: Study,
     scans: Sequence[Scan | Failed],
     parts: Sequence[Part],
     compared: pl.DataFrame,
     ledger: Ledger,
     skipped_jobs: Sequence[Failure],
-) -> str:
-    """The text of report.html."""
+) -> list[Section]:
+    """Those of report.html."""
     sections = []
     for part in parts:
         overview, *details = part.findings.sections(part.summary)
@@ -48,6 +50,17 @@ def page(
         left_out(ledger.failures, ledger.skipped),
         not_run,
     ]
+    return sections
+
+
+def plots_of(study: Study, sections: Sequence[Section]) -> Callable[[], Plots]:
+    """The figures in the page's order. Timelines come last, but that of a single recording comes first."""
+    ordered = sorted(sections, key=lambda section: (section.title == _TIMELINE) != (len(study.entries) == 1))
+    return drawn_from(ordered, study.simulated)
+
+
+def page(study: Study, sections: Sequence[Section]) -> str:
+    """The text of report.html."""
     people, recordings = len(study.subjects), len(study.entries)
     subtitle = f"{people} {'person' if people == 1 else 'people'}, {recordings} recording{'s' * (recordings > 1)}"
     return render(study.name, subtitle, sections, study.simulated)
@@ -66,9 +79,9 @@ def _timelines(study: Study, scans: Sequence[Scan | Failed], parts: Sequence[Par
             timelines.append(timeline(f"{title} ({entry.name})", scan.signal, layers, len(scans)))
             eventful.append(sum(min(layer.events, 3) for layer in layers))
     if not timelines:
-        return Section("Timeline")
+        return Section(_TIMELINE)
     text = "The size of one sensor's acceleration or rotation, with what was found. Long recordings show its range."
-    return Section("Timeline", [Text(text), Timelines(timelines, eventful.index(max(eventful)))])
+    return Section(_TIMELINE, [Text(text), Timelines(timelines, eventful.index(max(eventful)))])
 
 
 def _quality(study: Study, scans: Sequence[Scan | Failed]) -> Section:

@@ -17,6 +17,7 @@ from ambulo.models.methods import Context, Module, Registry
 from ambulo.models.model import Model, ModelLike, Setting, load_model
 from ambulo.models.roster import Roster, TrainingRecord, without_names
 from ambulo.report.page import Section, left_out, render
+from ambulo.report.plots import drawn_from
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow.loading import Ledger, Survey, survey
 from ambulo.workflow.outcome import EVALUATION_FILES, Outcome
@@ -212,14 +213,15 @@ class Experiment(Generic[Module]):
         `sections` and `headline` get the metrics as `metrics.json` has them: None for NaN, and lists for arrays.
         """
         written: Any = jsonable(metrics)
-        outcome = Outcome(tables, written, self.ledger.failures, self.ledger.skipped)
+        parts = [*sections(written), left_out(self.ledger.failures, self.ledger.skipped)]
+        draw = drawn_from(parts, written["simulated"])
+        outcome = Outcome(tables, written, self.ledger.failures, self.ledger.skipped, draw=draw)
         if self.out:
             subtitle = f"{written['people']} people, protocol {written['protocol']}"
             if not self.model:
                 subtitle += f", {written['repeats']} × {written['folds']} folds, seed {written['seed']}"
             if self.others:
                 subtitle += f"; also trained on {', '.join(written['also_trained_on'])}"
-            parts = [*sections(written), left_out(outcome.failures, outcome.skipped)]
             page = render(f"{written['study']}: {self.job} {title}", subtitle, parts, written["simulated"])
             outcome.write(self.out, {"report.html": page, **(texts or {})})
         return replace(outcome, headline=headline(written))

@@ -1,17 +1,25 @@
 """What a command gives back, and how it reaches the disk."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from ambulo.core.interface import checked
 from ambulo.core.provenance import versions
 from ambulo.core.study import Failure
-from ambulo.core.tables import Column
+from ambulo.core.tables import Column, table_named
+from ambulo.display.overview import MAX_LINES, overview, sizes, some
 from ambulo.io.output import jsonable, staged_files, write_csv, write_json
 from ambulo.models.model import OpenJson
+from ambulo.report.plots import SIMULATED, Plots, chosen
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
 
 EVALUATION_FILES = ("predictions.csv", "metrics.json", "report.html")
 ORIGIN = (
@@ -23,14 +31,14 @@ ORIGIN = (
 
 
 @checked
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Outcome:
     """What `evaluate`, `predict` and their kin give back.
 
     Attributes
     ----------
     tables : mapping to polars.DataFrame
-        Each is written as `<name>.csv`.
+        Each is written as `<name>.csv`. The first is the main one.
     metrics : dict
         As in `metrics.json`, with None for what could not be computed.
     failures : list of (recording, reason)
@@ -39,6 +47,8 @@ class Outcome:
         Recordings, people or jobs that were left out.
     headline : list of str
         What the command prints.
+    draw : callable
+        Gives the figures that `plot` chooses from.
     """
 
     tables: Mapping[str, pl.DataFrame]
@@ -46,6 +56,64 @@ class Outcome:
     failures: Sequence[Failure] = ()
     skipped: Sequence[Failure] = ()
     headline: Sequence[str] = ()
+    draw: Callable[[], Plots] = field(default=dict, compare=False)
+
+    def __repr__(self) -> str:
+        about = f"<{type(self).__name__}: {', '.join(some(sizes(self.tables), 4))}>"
+        return "\n".join([about, *some(self._lines(), MAX_LINES)])
+
+    def _repr_html_(self) -> str:
+        facts = {"Tables (rows)": sizes(self.tables)}
+        return overview(type(self).__name__, facts, self._lines(), next(iter(self.tables.values()), None))
+
+    def _lines(self) -> list[str]:
+        """What is missing comes first, as a long headline is cut short."""
+        lines = [SIMULATED] if self.metrics.get("simulated") else []
+        for name, left_out in (("failures", self.failures), ("skipped", self.skipped)):
+            lines += [f"{len(left_out)} in {name}, such as {what}: {why}" for what, why in left_out[:1]]
+        return list(dict.fromkeys([*lines, *self.headline]))
+
+    @cached_property
+    def _plots(self) -> Plots:
+        return self.draw()
+
+    @property
+    def plots(self) -> list[str]:
+        """The names of all that `plot` can draw, the main one first."""
+        return list(self._plots)
+
+    def plot(self, name: str | None = None) -> "go.Figure":
+        """One of its figures. Where the command writes a report, they are the report's.
+
+        Parameters
+        ----------
+        name : str, optional
+            One of `plots`, or a part that only one has, such as a recording's name. By default, the main figure.
+
+        Returns
+        -------
+        plotly.graph_objects.Figure
+
+        Raises
+        ------
+        InputError
+            If the name fits no figure, or several.
+        """
+        return chosen(self._plots, name).to_plotly()
+
+    def to_pandas(self, table: str | None = None) -> "pd.DataFrame":
+        """One of its `tables`. What was not measured stays missing.
+
+        Parameters
+        ----------
+        table : str, optional
+            Its name. By default, the main one.
+
+        Returns
+        -------
+        pandas.DataFrame
+        """
+        return table_named(self.tables, table).to_pandas()
 
     @property
     def predictions(self) -> pl.DataFrame:

@@ -11,8 +11,10 @@ import polars as pl
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.provenance import files_digest
 from ambulo.core.study import Entry, Study
+from ambulo.display.figure import Figure
 from ambulo.io.output import check_outputs
 from ambulo.io.read import companions
+from ambulo.report.plots import Plots
 from ambulo.run.runner import Compute, Kept, Runner, Shared, return_type
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
@@ -77,17 +79,27 @@ class Prediction:
         self,
         rows: pl.DataFrame,
         headline: Sequence[str],
+        draw: Callable[[], Plots],
         tables: Mapping[str, pl.DataFrame] | None = None,
         texts: Mapping[str, str] | None = None,
     ) -> Outcome:
         """Write `predictions.csv` and any further files, and drop what was kept for resuming."""
         outcome = Outcome(
-            {"predictions": rows, **(tables or {})}, {}, self.ledger.failures, self.ledger.skipped, headline
+            {"predictions": rows, **(tables or {})}, {}, self.ledger.failures, self.ledger.skipped, headline, draw
         )
         if self.out:
             outcome.write(self.out, texts)
             self.runner.forget()
         return outcome
+
+
+def by_recording(rows: pl.DataFrame, figure: Callable[[str, pl.DataFrame], Figure]) -> Plots:
+    """A figure for each recording of the predictions. `figure` gets its name and its rows."""
+    return {name: partial(_of_recording, rows, figure, name) for name in rows["recording"].unique(maintain_order=True)}
+
+
+def _of_recording(rows: pl.DataFrame, figure: Callable[[str, pl.DataFrame], Figure], name: str) -> Figure:
+    return figure(name, rows.filter(recording=name))
 
 
 def _from_anywhere(entry: Entry) -> Entry:

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import pairwise
 
 from ambulo.report.page import Drawing, template
 from ambulo.report.svg.axes import Axis, Scale, fitted
+from ambulo.report.svg.interactive import as_figure
 from ambulo.report.svg.marks import Mark
 from ambulo.report.svg.shapes import FONT_PX, INK, LINE_PX, NOT_IN_XML, Label, Outline, through, width_px, wrapped
 
@@ -132,4 +134,5 @@ def plot(
     svg = template("figure.svg").render(
         title=title, caption=caption, sheet=sheet, height=math.ceil(end + 4), font_px=FONT_PX, ink=INK
     )
-    return Drawing(title, NOT_IN_XML.sub("\ufffd", svg) + "\n", caption, wide)
+    interactive = partial(as_figure, title, marks, x, y, caption)
+    return Drawing(title, NOT_IN_XML.sub("\ufffd", svg) + "\n", caption, wide, interactive)

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import polars as pl
 
 import ambulo
-from ambulo.report.page import NOT_MEASURED, SIMULATED, Drawing, duration, template
+from ambulo.display.overview import duration
+from ambulo.report.page import NOT_MEASURED, SIMULATED, Drawing, template
 from ambulo.workflow.person import charts
 from ambulo.workflow.person.changes import Change, Contrast, Judge, Verdict
 from ambulo.workflow.person.days import of_full_days

@@ -271,7 +271,7 @@ class Study:
         return overview(f"Study {self.name}", facts, ["The data is simulated."] * self.simulated)
 
     def plot(self) -> "go.Figure":
-        """How many recordings each person has at each visit and in each condition, or else of each task.
+        """How many recordings each person has, by condition, or else by visit or task.
 
         No signal is read.
 
@@ -279,8 +279,9 @@ class Study:
         -------
         plotly.graph_objects.Figure
         """
-        groups = [" ".join(filter(None, (own.visit and f"visit {own.visit}", own.condition))) for own in self.entries]
-        groups = groups if len(set(groups)) > 1 else [entry.task for entry in self.entries]
+        varied = (name for name in ("condition", "visit") if len({getattr(own, name) for own in self.entries}) > 1)
+        column = next(varied, "task")
+        groups = [entry.identity[column] for entry in self.entries]
         counts = Counter(zip(groups, (entry.subject for entry in self.entries)))
         people = sorted(self.subjects, key=natural_order)
         bars: list[PlotlyJson] = [
@@ -288,7 +289,8 @@ class Study:
             for group in sorted(set(groups), key=natural_order)
         ]
         axes = {"xaxis": {"title": {"text": "Person"}, "type": "category"}, "yaxis": {"title": {"text": "Recordings"}}}
-        return Figure(f"Study {self.name}", bars, {**axes, "barmode": "stack", "showlegend": any(groups)}).to_plotly()
+        legend = {"showlegend": any(groups), "legend": {"title": {"text": column.capitalize()}}}
+        return Figure(f"Study {self.name}", bars, {**axes, **legend, "barmode": "stack"}).to_plotly()
 
     def to_pandas(self) -> "pd.DataFrame":
         """The list of recordings, with what is known of each person.

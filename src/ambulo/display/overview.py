@@ -11,7 +11,7 @@ MAX_LINES, MAX_ROWS, MAX_COLUMNS, MAX_NAMES, MAX_LETTERS = 10, 8, 10, 12, 60
 NOT_MEASURED = "–"
 # No colour is set, so the notebook's theme decides. The classes keep MathJax from reading a `$` as the start of maths.
 _OPENING = '<div class="ambulo tex2jax_ignore mathjax_ignore">'
-_CELL = 'style="text-align:left;vertical-align:top;padding:2px 12px 2px 0"'
+_CELL = "text-align:left;vertical-align:top;padding:2px 12px 2px 0"
 
 
 def duration(minutes: float) -> str:
@@ -46,14 +46,14 @@ def overview(
         Its first rows and columns come last.
     """
     texts = {name: fact if isinstance(fact, str) else ", ".join(some(fact)) for name, fact in facts.items() if fact}
-    listed = "".join(f"<tr>{_cell('th', name)}{_cell('td', text)}</tr>" for name, text in texts.items())
+    listed = "".join(f"<tr>{_cell('th', name)}{_cell('td', text, True)}</tr>" for name, text in texts.items())
     said = "".join(f"<li>{escape(line)}</li>" for line in some(lines, MAX_LINES))
     parts = [f"<b>{escape(title)}</b>", listed and f"<table>{listed}</table>", said and f"<ul>{said}</ul>"]
     return "".join([_OPENING, *parts, _head(table) if table is not None and table.height else "", "</div>"])
 
 
-def _cell(tag: str, text: str) -> str:
-    return f"<{tag} {_CELL}>{escape(text)}</{tag}>"
+def _cell(tag: str, text: str, wraps: bool = False) -> str:
+    return f'<{tag} style="{_CELL}{"" if wraps else ";white-space:nowrap"}">{escape(text)}</{tag}>'
 
 
 def _text(value: object) -> str:
@@ -64,11 +64,12 @@ def _text(value: object) -> str:
 
 
 def _head(table: "pl.DataFrame") -> str:
-    """A column with nothing in these rows gives its place to another."""
-    columns = {own.name: [_text(value) for value in own] for own in table.head(MAX_ROWS)}
-    names = [name for name, cells in columns.items() if set(cells) != {NOT_MEASURED}][:MAX_COLUMNS]
+    """An empty column gives its place to another."""
+    names = [own.name for own in table if own.count() and not (own.dtype.to_python() is str and (own == "").all())][
+        :MAX_COLUMNS
+    ]
     rows = [[_cell("th", name) for name in names]]
-    rows += [[_cell("td", text) for text in row] for row in zip(*(columns[name] for name in names))]
+    rows += [[_cell("td", _text(value)) for value in row] for row in table.head(MAX_ROWS)[names].rows()]
     grid = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)
     counts = f"{len(rows) - 1} of {table.height} rows and {len(names)} of {table.width} columns"
     rest = f"<small>{counts}</small>" if (len(rows) - 1, len(names)) != table.shape else ""

@@ -49,7 +49,7 @@ class Decisions(NamedTuple):
         return f"<Decisions: {len(self.time_s)}, of which {np.count_nonzero(self.cue)} cue>"
 
     def _repr_html_(self) -> str:
-        facts = {"Decisions": str(len(self.time_s)), "With the cue on": str(np.count_nonzero(self.cue))}
+        facts = {"In all": str(len(self.time_s)), "With the cue on": str(np.count_nonzero(self.cue))}
         return overview("Decisions", facts, table=self._table())
 
     def _table(self) -> "pl.DataFrame":

@@ -99,13 +99,13 @@ def _on_own_clocks(table: Table, options: ReadOptions) -> list[Columns]:
     names = {name: f"{kept[sensor_of(name)]}_{kind_of(name)}" for name in columns.channels if sensor_of(name) in kept}
     names |= {name: name for name in columns.channels if name in SCALARS}
     return [
-        _with_channels(replace(columns, time=start), own)
+        with_channels(replace(columns, time=start), own)
         for start, end in pairwise([*clocks, len(table.names)])
         if (own := {ours: theirs for theirs, ours in names.items() if start < columns.channels[theirs][0] < end})
     ]
 
 
-def _with_channels(columns: Columns, ours: dict[str, str]) -> Columns:
+def with_channels(columns: Columns, ours: dict[str, str]) -> Columns:
     """Some of the channels under new names: ours -> the table's."""
     units = {name: columns.units[theirs] for name, theirs in ours.items() if theirs in columns.units}
     return replace(columns, channels={name: columns.channels[theirs] for name, theirs in ours.items()}, units=units)
@@ -242,7 +242,7 @@ def _columns_of_each(
     for row, own in series.items():
         if ours := {f"{names[sensor]}_{kind}": theirs for sensor, kind, theirs in own if sensor in names}:
             ours |= {name: name for name in columns.channels if name in SCALARS and not each}
-            each[row] = _with_channels(columns, ours)
+            each[row] = with_channels(columns, ours)
     if not each:
         raise InputError("none of its rows hold a sensor that is asked for. Check --site-map.")
     return each

@@ -24,7 +24,7 @@ def traces(figure):
 @pytest.fixture(scope="module")
 def study(walks):
     whole = ambulo.read_study(walks)
-    return whole.only(whole.subjects[:2])
+    return whole.only([own for own in whole.subjects if whole.fact(own, "group") == "pd"][:2])
 
 
 @pytest.fixture(scope="module")
@@ -110,9 +110,9 @@ def test_a_trial_plots_its_estimate_and_interval(tmp_path):
     people = {"subject": [f"P{n // 2}" for n in range(12)], "condition": ["off", "on"] * 6, "speed": speeds}
     pl.DataFrame(people).write_csv(tmp_path / "summary.csv")
     trial = ambulo.trial(tmp_path, compare="condition", detect=0.1)
-    effect, (_, interval, *dots) = trial.tables["effects"].row(0, named=True), trial.plot().data
+    effect, (_, interval, *dots, _) = trial.tables["effects"].row(0, named=True), trial.plot().data
     assert np.allclose(interval.x[:2], [effect["low"], effect["high"]])
-    assert [x for own in dots for x in own.x] == pytest.approx([effect["estimate"]])
+    assert [x for own in dots for x in own.x if np.isfinite(x)] == pytest.approx([effect["estimate"]])
     assert all(trial.plot(name).data for name in trial.plots)
 
 

@@ -191,7 +191,9 @@ def _time_frozen(cohorts: Mapping[str, TimeFrozen], warning: Caution | None, our
     )
     columns = {**TIME_FROZEN_COLUMNS, "cohort": "Cohort" if ours else "Method"}
     agreement = table("Agreement with the labels", rows, columns, caption)
-    chart = charts.chart("Person by person", [*dots, charts.guide(reach, reach)], "Labelled, %", "Reported, %")
+    chart = charts.chart(
+        "Time frozen, person by person", [*dots, charts.guide(reach, reach)], "Labelled, %", "Reported, %"
+    )
     return Section("Percent time frozen", [warning, agreement, chart])
 
 

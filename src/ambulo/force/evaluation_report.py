@@ -118,7 +118,7 @@ def _curves(methods: Mapping[str, MethodResult]) -> Section:
         ]
         cycles = _with_groups(name, method.cycle, method.group_cycles)
         figures += [cycle_chart(f"{label}: gait cycle", cycle) for label, cycle in cycles.items()]
-        figures.append(charts.chart(title, traces, "s", "Body weights", walk["recording"]))
+        figures.append(charts.chart(title, traces, "Time, s", "Body weights", walk["recording"]))
     return Section("Curves", figures)
 
 

@@ -21,7 +21,7 @@ Samples: TypeAlias = "ArrayLike | pl.DataFrame | pd.DataFrame"
 
 
 def columns_of(data: Samples) -> list[pl.Series]:
-    """Those of a frame, or those of an array under the names that its width implies."""
+    """Those of a frame, with a pandas index that means something, or those of an array under their usual names."""
     if isinstance(data, pl.DataFrame):
         return data.get_columns()
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):  # It need not be installed.

@@ -10,7 +10,7 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.io.file_errors import naming_file
 from ambulo.io.formats import parquet
-from ambulo.io.memory import columns_of
+from ambulo.io.memory_tables import columns_of
 from ambulo.io.metadata.sheets import ALIASES, as_typed, is_missing, our_names
 from ambulo.io.tabular.numbers import to_numbers
 from ambulo.io.tabular.text import TextFile

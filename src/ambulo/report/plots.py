@@ -19,20 +19,25 @@ Plots = Mapping[str, Callable[[], Figure]]
 """Each figure is made once it is asked for. The first is the main one."""
 
 
-def plots_in(sections: Sequence[Section], simulated: bool = False) -> Plots:
-    """A page's figures, as "Section: title". Seen alone, each needs its section's cautions in its caption."""
+def plots_in(sections: Sequence[Section], simulated: bool = False, one_job: bool = True) -> Plots:
+    """A page's figures, as "Section: title".
+
+    Seen alone, each needs its section's cautions in its caption. On the page of `one_job`, those of the first section
+    hold for all.
+    """
     plots: dict[str, Callable[[], Figure]] = {}
     for section in sections:
-        cautions = [SIMULATED] * simulated + [block.text for block in section.blocks if isinstance(block, Caution)]
+        blocks = [*(sections[0].blocks if one_job else ()), *section.blocks]
+        cautions = [SIMULATED] * simulated + list(dict.fromkeys(own.text for own in blocks if isinstance(own, Caution)))
         for title, draw in (found for block in section.blocks for found in _figures_in(block)):
             name = f"{section.title}: {title}"
             plots[f"{name} ({len(plots) + 1})" if name in plots else name] = partial(_with_cautions, draw, cautions)
     return plots
 
 
-def drawn_from(sections: Sequence[Section], simulated: bool = False) -> Callable[[], Plots]:
+def drawn_from(sections: Sequence[Section], simulated: bool = False, one_job: bool = True) -> Callable[[], Plots]:
     """An outcome's `draw`. It keeps the figures of these sections, and nothing else of them."""
-    return partial(dict, plots_in(sections, simulated))
+    return partial(dict, plots_in(sections, simulated, one_job))
 
 
 def chosen(plots: Plots, name: str | None) -> Figure:

@@ -89,7 +89,7 @@ def _roc(results: Results) -> Figure:
         if len(set(held_out.has_pd[scored])) == 2:
             rates = roc_curve(held_out.has_pd[scored], held_out.p_pd[scored], sample_weight=held_out.weights[scored])
             traces.append(charts.line(rates[0], rates[1], name))
-    caption = "All held-out scores together. Age, sex or centre alone can also rise above the dashed line of chance."
+    caption = "All held-out scores together, so its area is not the mean over folds. The dashed line is chance."
     return charts.chart("ROC curve", [*traces, charts.guide([0, 1], [0, 1])], "1 − specificity", "Sensitivity", caption)
 
 

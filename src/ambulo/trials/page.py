@@ -151,7 +151,7 @@ def _methods_section(written: Methods, results: Results) -> Section:
 def plots(results: Results) -> Plots:
     """The page's figures, for a notebook. What the design asked for comes before each person's course."""
     sections = sorted(_results(results, figures(results)), key=lambda section: section.title == _EACH_PERSON)
-    return plots_in(sections, results.simulated)
+    return plots_in([_overview(results), *sections], results.simulated)
 
 
 def files(results: Results) -> dict[str, str]:

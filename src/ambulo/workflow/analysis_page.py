@@ -56,7 +56,7 @@ def sections_of(
 def plots_of(study: Study, sections: Sequence[Section]) -> Callable[[], Plots]:
     """The figures in the page's order. Timelines come last, but that of a single recording comes first."""
     ordered = sorted(sections, key=lambda section: (section.title == _TIMELINE) != (len(study.entries) == 1))
-    return drawn_from(ordered, study.simulated)
+    return drawn_from(ordered, study.simulated, one_job=False)
 
 
 def page(study: Study, sections: Sequence[Section]) -> str:

@@ -15,6 +15,7 @@ from ambulo.io.output import check_outputs, jsonable
 from ambulo.io.predictions import TableLike, is_file, path_of
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.report.page import Caution, Columns, Section, Text, left_out, render, table
+from ambulo.report.plots import drawn_from
 from ambulo.workflow.experiment import Description
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
@@ -199,9 +200,11 @@ class Scoring:
         about = {"coverage": {name: own._asdict() for name, own in coverage.items()}}
         written: Any = jsonable({**about, "cautions": [UNKNOWN_ORIGIN, *self.notes], **metrics})
         rows = COVERAGE.from_rows(row._asdict() for row in self.covered)
-        outcome = Outcome({COVERAGE.name: rows, **(tables or {})}, written, self.ledger.failures, self.ledger.skipped)
+        failures, skipped = self.ledger.failures, self.ledger.skipped
+        parts = [self._first_section(said, rows), *sections(written), left_out(failures, skipped)]
+        draw = drawn_from(parts, self.study.simulated)
+        outcome = Outcome({COVERAGE.name: rows, **(tables or {})}, written, failures, skipped, draw=draw)
         if self.out:
-            parts = [self._first_section(said, rows), *sections(written), left_out(outcome.failures, outcome.skipped)]
             subtitle = f"{written['people']} people; predictions by {', '.join(names)}"
             page = render(f"{self.study.name}: {self.job} scores", subtitle, parts, self.study.simulated)
             outcome.write(self.out, {"report.html": page})

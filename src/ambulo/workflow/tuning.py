@@ -14,7 +14,7 @@ from ambulo.io.output import as_table
 from ambulo.models.methods import Method, Module, Space, allowed, settings_of
 from ambulo.models.model import Setting
 from ambulo.report import charts
-from ambulo.report.page import Block, Section, Text, shown, table
+from ambulo.report.page import Block, Caution, Section, shown, table
 from ambulo.run.runner import Shared
 from ambulo.workflow.experiment import Description, Experiment
 from ambulo.workflow.outcome import Outcome
@@ -143,7 +143,7 @@ def _page(metrics: TuningMetrics) -> list[Section]:
     held_out: list[dict[str, Setting]] = [{"settings": name, **scores} for name, scores in metrics["held_out"].items()]
     numbers = list(range(len(rows)))
     blocks: list[Block | None] = [
-        Text("The best trial's own score is too good, because it is the best of many. Quote the held-out one."),
+        Caution("The best trial's own score is too good, because it is the best of many. Quote the held-out one."),
         table("On data that no trial saw", held_out, {name: name for name in held_out[0]}),
         table("Best settings", [metrics["best"]], {name: (name, ".4g") for name in metrics["best"]}),
         charts.chart(

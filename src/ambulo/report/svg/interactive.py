@@ -22,9 +22,18 @@ def as_figure(title: str, marks: Sequence[Mark], x: Axis, y: Axis, caption: str)
         legend = {"name": mark.name, "legendgroup": mark.name, "showlegend": mark.name not in named}
         traces.append(_trace(mark, across, up) | legend)
         named.add(mark.name)
-    rows = {"range": [up.high, up.low]} if up.names else {}
-    size: PlotlyJson = {"height": max(200, 60 + ROW_PX * len(up.names))} if up.names else {}
-    return charts.chart(title, traces, x.title, y.title, caption, x=_axis(x, across), y=_axis(y, up) | rows, **size)
+    rows, layout = _axis(y, up), PlotlyJson()
+    if up.names:
+        rows["range"], layout["height"] = [up.high, up.low], max(200, 60 + ROW_PX * len(up.names))
+    if y.notes:  # They are the ticks of a second axis, which Plotly draws only if a trace uses it.
+        notes = {"ticktext": [" · ".join(row) for row in zip(*y.notes.values())], "side": "right", "showgrid": False}
+        layout |= {
+            "yaxis2": rows | notes | {"overlaying": "y"},
+            "legend": {"orientation": "h", "yref": "container", "y": 0},
+        }
+        traces.append(charts.line([None], [None]) | {"yaxis": "y2"})
+        caption += f" On the right: {' · '.join(y.notes)}."
+    return charts.chart(title, traces, x.title, y.title, caption, x=_axis(x, across), y=rows, **layout)
 
 
 def _axis(axis: Axis, scale: Scale) -> PlotlyJson:
@@ -45,9 +54,12 @@ def _trace(mark: Mark, x: Scale, y: Scale) -> PlotlyJson:
             return charts.line(across, up, shade=charts.GREY, dash="dash" if mark.dash else "solid")
         case Intervals():
             at = np.repeat(_numbers(mark.at, y if mark.level else x), 3)
-            ends = np.array([mark.low, mark.high, [None] * len(mark.at)], float).T.ravel()
+            uncut = np.array([mark.low, mark.high, [None] * len(mark.at)], float).T.ravel()
+            ends, arrows = uncut.clip(-mark.reach, mark.reach), ("left", "right") if mark.level else ("down", "up")
             across, up = (ends, at) if mark.level else (at + mark.shift, ends)
-            return charts.line(across, up, shade=mark.colour)
+            symbols = [f"triangle-{arrows[int(end > 0)]}" for end in ends]
+            marker = {"symbol": symbols, "size": 10 * (abs(uncut) > mark.reach), "opacity": 1}
+            return charts.line(across, up, shade=mark.colour, dots=True) | {"marker": marker}
         case Band():
             return charts.band(_numbers(mark.x, x), _numbers(mark.low, y), _numbers(mark.high, y), mark.colour)
         case Bars():
@@ -55,6 +67,8 @@ def _trace(mark: Mark, x: Scale, y: Scale) -> PlotlyJson:
             return bars | {"width": mark.width, "marker": {"color": mark.colour}}
     assert isinstance(mark, Points)
     across, up = _numbers(mark.x, x) + mark.shift, _numbers(mark.y, y)
+    if not len(across):  # Its key stays in the legend.
+        across = up = np.array([np.nan])
     trace = charts.line(across, up, shade=mark.colour, dots=True) | {"opacity": 0.35 if mark.faint else 1}
     marker = {
         "size": 4 if mark.faint else 8,

@@ -151,6 +151,7 @@ TESTED_BELOW = {
     "Study.only(subjects)",
     "fog.Detector(channels)",
     "Recording.stack(channels)",
+    "Recording.plot(channels)",
     "Activity.off_body_s(channels)",
 }
 
@@ -187,6 +188,7 @@ def test_one_subject_is_not_its_letters(cohort):
 
 def test_one_channel_is_not_its_letters(walk):
     assert walk.stack("lower_back_acc").shape == (len(walk), 3)
+    assert len(walk.plot("lower_back_acc").data) == 3
     assert ambulo.fog.Detector(channels="lower_back_acc").channels == ("lower_back_acc",)
     off = SITE_SPANS.from_rows([{"start_s": 1, "end_s": 2, "site": "lower_back"}])
     activity = replace(ambulo.activity.find_activity(walk), not_worn=off)

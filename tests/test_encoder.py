@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from helpers import first_seconds
+from sklearn.decomposition import PCA
 
 import ambulo
 from ambulo import InputError
@@ -98,7 +99,9 @@ def test_the_paper_has_the_legs_the_other_way_round():
 def test_embed_gives_a_token_for_each_sensor_and_kind_and_keeps_them(cohort, checkpoint, tmp_path, monkeypatch):
     study = first_seconds(cohort.only(cohort.subjects[1:2]), "TUG", 4)
     settings = {"encoder": checkpoint, "per_sensor": True, "kinds": "all"}
-    first = ambulo.screen.embed(study, tmp_path, sites=["shank_l", "wrist_r"], settings=settings).tables["tokens"]
+    embedded = ambulo.screen.embed(study, tmp_path, sites=["shank_l", "wrist_r"], settings=settings)
+    first, dots = embedded.tables["tokens"], embedded.plot().data[0]
+    assert np.allclose(np.abs([dots.x, dots.y]).T, abs(PCA(2).fit_transform(first[:, 5:].to_numpy())), atol=1e-3)
     assert first.shape == (6, 5 + 512) and first.select("^e.*$").n_unique() == 6
     monkeypatch.setattr(sources, "run_encoder", None)
     assert (

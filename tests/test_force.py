@@ -204,6 +204,7 @@ def test_the_search_finds_the_one_sensor_that_is_not_noise(walking, tmp_path, br
     if search == "fast":
         forced = ambulo.force.sensors(study, must=["wrist_l"], exclude=["wrist_r"], settings=QUICK_DILATED, folds=2)
         assert forced.tables["sets"]["sites"].to_list() == ["wrist_l", "wrist_l+shank_l"]
+        assert list(forced.plot().data[1].text) == ["wrist_l", "wrist_l", "shank_l"]
 
 
 def test_tuning_and_the_intra_protocol_run(cli, walking, walks, tmp_path):

@@ -24,7 +24,7 @@ def traces(figure):
 @pytest.fixture(scope="module")
 def study(walks):
     whole = ambulo.read_study(walks)
-    return whole.only([own for own in whole.subjects if whole.fact(own, "group") == "pd"][:2])
+    return whole.only(whole.subjects[:2])
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +55,7 @@ def test_a_recordings_plot_keeps_its_peaks_and_bridges_no_gap(samples):
 
 
 def test_a_recording_plots_the_channels_asked_for(recording):
-    assert len(recording.plot("lower_back_acc,fog").data) == 4
+    assert len(recording.plot("lower_back_acc,fog").data) == len(recording.plot(["lower_back_acc", "fog"]).data) == 4
     assert len(recording.between(-2, -1).plot("fog").data[0].x) == 0
     with pytest.raises(ambulo.InputError, match="no wrist_l acceleration"):
         recording.plot("wrist_l_acc")
@@ -78,10 +78,14 @@ def test_every_figure_of_an_analysis_can_be_had_with_no_folder(analysis):
             analysis.plot(name)
 
 
-def test_a_timeline_has_the_episodes_of_the_table(analysis):
-    episodes = analysis.tables["episodes"].partition_by("recording")[0]
-    drawn = traces(analysis.plot(episodes["recording"][0]))["Detected freeze"]
-    assert np.allclose(drawn.x.reshape(-1, 5)[:, [0, 2]], episodes["start_s", "end_s"].to_numpy(), atol=0.011)
+def test_a_timeline_has_the_walking_of_the_table(analysis, study, recording):
+    figure = analysis.plot(name := study.entries[0].name)
+    walking_s = analysis.tables["activity"].filter(recording=name, activity="walking")["start_s", "end_s"].to_numpy()
+    assert len(walking_s) and np.allclose(traces(figure)["Walking"].x.reshape(-1, 5)[:, [0, 2]], walking_s, atol=0.011)
+    size = np.linalg.norm(recording.channels["lower_back_acc"], axis=1)
+    signal = next(trace for trace in figure.data if not trace.name)
+    assert np.nanmax(signal.y) == pytest.approx(size.max(), abs=0.1)
+    assert signal.x[np.nanargmin(abs(signal.x - recording.time_s[-1]))] == pytest.approx(recording.time_s[-1], abs=0.1)
 
 
 def test_predictions_are_plotted_by_recording(study):

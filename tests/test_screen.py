@@ -202,6 +202,8 @@ def test_the_centre_protocol_and_dropping(cohort):
         ("B", 1),
     }
     assert len(outcome.metrics["reductions"]) == 8
+    roc = outcome.plot().data[0]
+    assert np.trapezoid(roc.y, roc.x) == pytest.approx(outcome.metrics["methods"]["spectral"]["auroc"])
     by_group = {s: {**facts, "centre": facts["group"]} for s, facts in cohort.participants.items()}
     with pytest.raises(InputError, match="cannot be told apart"):
         screen.evaluate(replace(cohort, participants=by_group), protocol="centre")
@@ -217,7 +219,9 @@ def test_a_missing_task_is_tolerated_and_too_few_give_no_score(cohort, tmp_path,
     ambulo.analyze(study, tmp_path, models=[model])
     summary = read_text_table(tmp_path / "summary.csv")
     assert summary["screen_tasks_used"].to_list() == ["4", "4", None] and "Balance" in summary["screen_note"][2]
-    predicted = screen.predict(study, model=model).predictions
+    outcome = screen.predict(study, model=model)
+    predicted = outcome.predictions
+    assert list(outcome.plot().data[0].y) == sorted(predicted["p_pd"][:2])
     np.testing.assert_allclose(summary["screen_score"].cast(pl.Float64), predicted["p_pd"], atol=1e-6)
     assert predicted["predicted"].to_list() == ["pd", "pd", None]
     assert "not a diagnosis" in browse(tmp_path / "report.html").inner_text("main")

@@ -9,8 +9,8 @@ from helpers import at_rest, first_seconds, write_listing, write_table
 from polars.testing import assert_frame_equal
 
 import ambulo
-from ambulo.activity import chunks, find_activity, seams
-from ambulo.activity.finder import ActivityFinder
+from ambulo.activity import chunks, seams
+from ambulo.activity.finder import ActivityFinder, find_activity
 from ambulo.activity.motion import motions_at
 from ambulo.activity.timeline import lay_timeline
 from ambulo.core.intervals import as_table, bounds, overlap, total_duration

@@ -82,7 +82,7 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
         wanted = _union([intersect(unseen[foot], span) for foot in feet])
         if not (durations(wanted) >= LEAST_UNSEEN_S).any():
             continue
-        read = intersect(walking, _widened(wanted, CONTEXT_S))
+        read = intersect(walking, widened(wanted, CONTEXT_S))
         own = _contacts_of(motion, source, read, height_m)
         seen = _seen(motion, wanted, _times_s(own))
         if found.height and own.height and not on_leg:
@@ -90,7 +90,7 @@ def find_contacts(motions: Sequence[Motion], walking: np.ndarray, height_m: floa
         elif found.height and own.height:
             if not source.by_gyroscope:
                 own = _without_delay(own, _other_leg_by_acceleration(motion, motions, read), _times_s(found))
-            own = own.filter(covered(_times_s(own), _widened(wanted, EDGE_S)))
+            own = own.filter(covered(_times_s(own), widened(wanted, EDGE_S)))
             is_new = np.abs(_offset_s(_times_s(own), _times_s(found))) > SAME_LEG_S
             if 2 * is_new.sum() < len(is_new):
                 continue  # Whatever its name, it is on a leg that is seen already.
@@ -121,7 +121,14 @@ def _union(several: Sequence[np.ndarray]) -> np.ndarray:
     return merged(spans[spans[:, 0].argsort()])
 
 
-def _widened(spans: np.ndarray, by_s: float) -> np.ndarray:
+def widened(spans: np.ndarray, by_s: float) -> np.ndarray:
+    """Spans that reach further at both ends, joined where they then meet.
+
+    Parameters
+    ----------
+    spans : ndarray, shape (spans, 2)
+        In seconds, sorted. The result has the same shape, or fewer rows.
+    """
     return merged(spans + np.array([-by_s, by_s]))
 
 
@@ -138,7 +145,7 @@ def _seen(motion: Motion, wanted: np.ndarray, time_s: np.ndarray) -> np.ndarray:
 def _missing_feet(own: pl.DataFrame, found_s: np.ndarray, unseen: Mapping[str, np.ndarray]) -> pl.DataFrame:
     """What a sensor that feels both feet adds. Where one foot is seen, it adds the times of the other's contacts."""
     own = own.filter(np.abs(_offset_s(_times_s(own), found_s)) > SAME_CONTACT_S)
-    left, right = (covered(_times_s(own), _widened(unseen[foot], EDGE_S)) for foot in "lr")
+    left, right = (covered(_times_s(own), widened(unseen[foot], EDGE_S)) for foot in "lr")
     one_seen = pl.Series(left != right)
     return own.with_columns(
         pl.when(one_seen).then(pl.Series(np.where(left, "l", "r"))).otherwise("side").alias("side"),

@@ -13,7 +13,7 @@ from ambulo.activity.arm_swing import ARM_SWING, arm_swing
 from ambulo.activity.bouts import BOUTS, find_bouts
 from ambulo.activity.chunks import Chunk, Chunker
 from ambulo.activity.contact_table import CONTACTS
-from ambulo.activity.contacts import find_contacts
+from ambulo.activity.contacts import find_contacts, widened
 from ambulo.activity.epochs import by_site, summarise_epochs
 from ambulo.activity.motion import LOWER_LEG, Motion
 from ambulo.activity.posture import find_postures
@@ -30,6 +30,10 @@ from ambulo.core.recording import Recording
 from ambulo.core.tables import Column, Schema
 
 BATCH_CONTACTS = 20_000
+GIVEN_MARGIN_S = 1.0
+"""A user's bout often starts at its first contact, which shows only with the swing before it."""
+GIVEN_SLACK_S = 0.2
+"""That contact is kept even if it is timed this much earlier here. Under half a step, so no other comes in."""
 TURNS_WITH_STEPS = Schema(
     TURNS.name,
     TURNS.row,
@@ -37,22 +41,9 @@ TURNS_WITH_STEPS = Schema(
 )
 
 
-def find_activity(recording: Recording, height_m: float | None = None) -> Activity:
-    """What the person did in one recording, as `analyze` finds it.
-
-    Parameters
-    ----------
-    recording : Recording
-        Its sensors may be turned any way.
-    height_m : float, optional
-        The person's height, which stride length from the trunk rests on.
-
-    Returns
-    -------
-    Activity
-        Its `lacking` says what these sensors cannot give, and why.
-    """
-    finder = ActivityFinder(height_m)
+def find_activity(recording: Recording) -> Activity:
+    """What the person did in a recording that is whole, and mended already."""
+    finder = ActivityFinder()
     if len(recording):
         finder.add(recording)
     return finder.result()
@@ -71,9 +62,18 @@ class _Found:
 
 
 class ActivityFinder:
-    """Takes the blocks of one recording. It never raises: a fault becomes the reason why there is no activity."""
+    """Takes the blocks of one recording. It never raises: a fault becomes the reason why there is no activity.
 
-    def __init__(self, height_m: float | None = None) -> None:
+    Parameters
+    ----------
+    height_m : float, optional
+        The person's height, which stride length from the trunk rests on.
+    walking_s : ndarray, shape (bouts, 2), optional
+        The user's own bouts, sorted and disjoint. Steps are looked for and kept there, in place of those found.
+    """
+
+    def __init__(self, height_m: float | None = None, walking_s: np.ndarray | None = None) -> None:
+        self._given_s = walking_s
         self._height_m, self._origin_s, self._fault = height_m, 0.0, ""
         self._chunker, self._sensors, self._found = Chunker(), Sensors(), _Found()
         self._steps_from_s = -np.inf
@@ -118,7 +118,7 @@ class ActivityFinder:
 
     def _run_stages(self, motions: Sequence[Motion], core: Interval) -> None:
         found, core_s = self._found, np.array([core])
-        walking_s = find_walking(motions)
+        walking_s = find_walking(motions) if self._given_s is None else _around(self._given_s, motions)
         found.walking_s.append(intersect(walking_s, core_s))
 
         contacts = find_contacts(motions, walking_s, self._height_m)
@@ -148,7 +148,7 @@ class ActivityFinder:
         found.contacts.clear()
         strides = _within(_strides_of(contacts), any_worn_s)  # A gap may hide any number of steps.
         bouts = find_bouts(walking_s, contacts, strides, any_worn_s)
-        bouts_s = bounds(bouts)
+        bouts_s = bounds(bouts) if self._given_s is None else widened(self._given_s, GIVEN_SLACK_S)
 
         postures = find_postures(epochs, bouts_s)
         turns = seams.joined_turns(found.turns)
@@ -176,6 +176,12 @@ class ActivityFinder:
             origin_s=self._origin_s,
             lacking=self._sensors.lacking(bouts, contacts, strides),
         )
+
+
+def _around(bouts_s: np.ndarray, motions: Sequence[Motion]) -> np.ndarray:
+    """Where to look for the steps of bouts that a user gave."""
+    seen_s = np.array([[min(own.start_s for own in motions), max(own.end_s for own in motions)]])
+    return intersect(widened(bouts_s, GIVEN_MARGIN_S), seen_s)
 
 
 def _nothing(reason: str, origin_s: float) -> Activity:

@@ -1,6 +1,6 @@
 """What the person did in one recording, as every job is handed it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
@@ -41,6 +41,9 @@ Finding = Literal[
 ]
 """What some sensors cannot give. `phases` are stance, swing and double support."""
 FINDINGS: tuple[Finding, ...] = get_args(Finding)
+LEAST_TREMOR_JUDGED = 0.1
+"""Of worn time. The few seconds around a walk say nothing of how much a person trembles."""
+TOO_LITTLE_JUDGED = "time with tremor needs a wrist sensor, or more time without walking"
 
 _START = Column("start_s", float, "s", "Its start, on the recording's own clock.")
 _END = Column("end_s", float, "s", "Its end.")
@@ -187,6 +190,12 @@ class Activity:
 
         tables = {name: own(name, table) for name, table in self.tables.items()}
         return replace(self, **tables, origin_s=self.origin_s + shift_s)  # type: ignore[arg-type]
+
+
+def too_little_judged(found: Sequence[Activity]) -> bool:
+    """Whether tremor would have shown in too little of the worn time for its absence to mean anything."""
+    judged_s = sum(total_duration(merged(bounds(own.tremor_judged))) for own in found)
+    return judged_s <= LEAST_TREMOR_JUDGED * sum(total_duration(merged(bounds(own.worn))) for own in found)
 
 
 class SeriesActivity(NamedTuple):

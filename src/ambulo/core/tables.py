@@ -97,6 +97,12 @@ def without_nan(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(with_nan) if with_nan else table
 
 
+def rounded(table: pl.DataFrame) -> pl.DataFrame:
+    """A job's own table as users get it: times to the millisecond. Measures are pooled before that."""
+    filled = [name for name, kind in table.schema.items() if kind == pl.Float64 and table[name].count()]
+    return table.with_columns(pl.col(filled).round(3))
+
+
 def headings(columns: Iterable[Column]) -> dict[str, tuple[str, str]]:
     """The heading and format of each column that pages show, as `report.page.table` takes them."""
     return {column.name: (column.heading, column.format) for column in columns if column.heading}

@@ -5,6 +5,7 @@ from .evaluation import evaluate as evaluate
 from .live import Stream as Stream
 from .prediction import predict as predict
 from .scoring import score as score
+from .stages import find_episodes as find_episodes
 from .streaming import stream as stream
 from .training import train as train
 from .tuning import tune as tune

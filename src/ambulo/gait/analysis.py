@@ -6,9 +6,9 @@ from functools import partial
 
 import polars as pl
 
-from ambulo.activity.record import NOT_WORN, Activity, SeriesActivity
+from ambulo.activity.record import NOT_WORN, TOO_LITTLE_JUDGED, Activity, SeriesActivity, too_little_judged
 from ambulo.core.errors import InputError
-from ambulo.core.intervals import bounds, merged, total_duration
+from ambulo.core.intervals import total_duration
 from ambulo.core.recording import SITES, Recording
 from ambulo.core.study import Entry, Study
 from ambulo.core.tables import Row
@@ -113,10 +113,8 @@ def _describe(results: Sequence[Activity | NoValue]) -> Row:
     notes = [reason_among(results), *sorted(reason for own in found for reason in own.lacking.values())]
     if any("walking" not in own.lacking for own in found) and not any(own.bouts.height for own in found):
         notes.append("no walking was found")
-    judged_s = sum(total_duration(merged(bounds(own.tremor_judged))) for own in found)
-    worn_s = sum(total_duration(merged(bounds(own.worn))) for own in found)
-    if any("tremor" not in own.lacking for own in found) and judged_s <= endpoints.LEAST_TREMOR_JUDGED * worn_s:
-        notes.append("time with tremor needs a wrist sensor, or more time without walking")
+    if any("tremor" not in own.lacking for own in found) and too_little_judged(found):
+        notes.append(TOO_LITTLE_JUDGED)
     if len(sensors := sorted({_measured_by(own) for own in found})) > 1:
         notes.append(f"recordings with different sensors are pooled: {'; '.join(sensors)}")
     return {

@@ -7,7 +7,7 @@ import polars as pl
 
 from ambulo.activity.bouts import BOUTS
 from ambulo.activity.contact_table import CONTACTS
-from ambulo.activity.record import TIMELINE
+from ambulo.activity.record import LEAST_TREMOR_JUDGED, TIMELINE
 from ambulo.activity.strides import STRIDES
 from ambulo.activity.tremor import TREMOR
 from ambulo.activity.turns import TURNS
@@ -21,8 +21,6 @@ LEAST_STRIDES, LEAST_STEPS_PER_FOOT = 6, 3
 """For a variability and for an asymmetry."""
 LEAST_TURN_DEG = 90.0
 """Smaller turns are listed and counted, but are too unlike each other for a mean duration or speed."""
-LEAST_TREMOR_JUDGED = 0.1
-"""Of worn time. The few seconds around a walk say nothing of how much a person trembles."""
 
 _TURN_STEPS = Column("steps", int, "", "The steps taken in the turn. Empty where no contact could be timed.")
 SCHEMAS = (

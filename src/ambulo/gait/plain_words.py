@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from ambulo.activity.record import LEAST_TREMOR_JUDGED
 from ambulo.core.measure import Measure
 from ambulo.core.tables import Row
 from ambulo.gait import endpoints
@@ -11,7 +12,7 @@ from ambulo.workflow.person.noise import BACK, LEG, LOGARITHM, Noise
 
 _MEASURES = {column.name: column for column in endpoints.COLUMNS if isinstance(column, Measure)}
 _STEPS = pl.when(pl.count("steps") > 0).then(pl.sum("steps"))
-_TREMOR = pl.when(pl.sum("tremor_judged_s") > endpoints.LEAST_TREMOR_JUDGED * pl.sum("worn_s")).then(
+_TREMOR = pl.when(pl.sum("tremor_judged_s") > LEAST_TREMOR_JUDGED * pl.sum("worn_s")).then(
     100 * pl.sum("tremor_s") / pl.sum("tremor_judged_s")
 )
 

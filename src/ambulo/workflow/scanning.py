@@ -79,6 +79,11 @@ def scan_study(runner: Runner, jobs: Mapping[str, Job], study: Study, ledger: Le
     return scans
 
 
+def scan_alone(job: Job, entry: Entry) -> Any:
+    """One job's result for one recording, in this process: `NoValue`, or the record that the job `collects`."""
+    return _scan(_Work({"": job}, {}, 1), entry).results[""]
+
+
 def _scan(work: _Work[Job], entry: Entry) -> Scan:
     finder, trace = ActivityFinder(work.heights_m.get(entry.subject)), Trace(work.recordings)
     quality, span, collectors, results = Quality(), None, dict[str, Collector](), ByJob()

@@ -8,7 +8,7 @@ import polars as pl
 
 from ambulo.core.measure import ENTRY, Measure, pool, stack
 from ambulo.core.study import Occasion, Study, natural_order
-from ambulo.core.tables import IDENTITY, OCCASION, SUBJECT, Column, Schema
+from ambulo.core.tables import IDENTITY, OCCASION, SUBJECT, Column, Schema, rounded
 from ambulo.workflow import carried
 from ambulo.workflow.comparison import COMPARISON, Comparison, candidates, compare
 from ambulo.workflow.job import Findings, Measured, Summary
@@ -41,8 +41,6 @@ SIDES = Schema(
 )
 """The jobs' measures follow these columns."""
 FILES = ("summary.csv", "summary_by_recording.csv", f"{SHARED_TASKS}.csv", "comparison.csv", "columns.csv")
-DECIMALS = 3
-"""Of the jobs' own tables: times to the millisecond. Measures are pooled before that rounding."""
 
 
 class Part(NamedTuple):
@@ -115,9 +113,7 @@ def _written(schema: Schema, stacked: pl.DataFrame, per_recording: pl.DataFrame)
     whose = per_recording.select(repeated)
     # A value that all recordings share is held once: a week has a million rows.
     columns = (pl.lit(own[0], own.dtype) if own.n_unique() == 1 else pl.lit(own[stacked[ENTRY]]) for own in whose)
-    table = schema.conform(stacked.with_columns(**dict(zip(repeated, columns))))
-    filled = [name for name, kind in table.schema.items() if kind == pl.Float64 and table[name].count()]
-    return table.with_columns(pl.col(filled).round(DECIMALS))
+    return rounded(schema.conform(stacked.with_columns(**dict(zip(repeated, columns)))))
 
 
 def output_tables(

@@ -55,6 +55,7 @@ nav:
       - Freezing: fog.md
       - Screening: screen.md
       - Force: force.md
+      - Your own method: your-method.md
       - Live cueing: live.md
       - Devices: device.md
   - Reference:

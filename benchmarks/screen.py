@@ -23,8 +23,8 @@ from ambulo.screen.inputs import InputTable
 from ambulo.screen.measures import FoldScore, paired_tests, performance
 from ambulo.screen.methods import METHODS, spectral
 from ambulo.screen.parameters import Parameters
-from ambulo.screen.scaling import Scale
 from ambulo.screen.training import fit
+from ambulo.stats.scaling import Scale
 from ambulo.workflow.loading import Ledger, survey
 from ambulo.workflow.splits import Split, person_folds
 

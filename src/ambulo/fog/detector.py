@@ -17,6 +17,7 @@ from ambulo.fog.intake import Intake
 from ambulo.fog.parameters import parameters_of
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import ModelLike, load_model
+from ambulo.models.own.unstored import held_by
 from ambulo.signal.resample import CausalResampler, Hops
 
 if TYPE_CHECKING:
@@ -177,9 +178,9 @@ class Detector:
             parameters = parameters_of(self.model)
             self.cap = Cap(parameters.get("max_cue_s") if max_cue_s is None else max_cue_s)
             self.policy = policy_of(parameters, false_cues_per_h)
-            self._graph = Graph(self.model.files[GRAPH_FILE])
-            # A trial run, in which whatever is missing or no number raises.
-            self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32)).p_fog)
+            self._graph = held_by(self.model) or Graph(self.model.files[GRAPH_FILE])
+            if not held_by(self.model):  # A trial run, in which whatever is missing or no number raises.
+                self.policy.cues(self._graph.whole(np.ones((HOP, 3 * len(self.channels)), np.float32)).p_fog)
             float(parameters["episode_threshold"] + parameters.get("hindsight_s", 0))
         self._resampler = CausalResampler(RATE_HZ, HOP)
         self._state, self._asking = self._graph.start, False

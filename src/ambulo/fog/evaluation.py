@@ -24,7 +24,7 @@ from ambulo.fog.surveyed_sites import channels_in, cohort_sites
 from ambulo.fog.ticks import HeldOut, ticks_on_labels
 from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
-from ambulo.models.methods import Method, settings_of
+from ambulo.models.methods import Method, MethodsLike, settings_of
 from ambulo.models.model import Model, ModelLike, Setting
 from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import survey
@@ -39,7 +39,7 @@ def evaluate(
     path: StudyLike | Sequence[StudyLike],
     out: Path | str | None = None,
     *,
-    methods: str | Sequence[str] | None = None,
+    methods: MethodsLike | None = None,
     protocol: str = "subject",
     folds: int = 5,
     overlap: float = 0.5,
@@ -57,8 +57,9 @@ def evaluate(
         Recordings with freeze labels. Each study is a cohort, and is scored by itself.
     out : path, optional
         The folder for `episodes.csv`, `predictions.csv`, `operating_points.csv`, `metrics.json` and `report.html`.
-    methods : str or list of str, optional
+    methods : str, estimator or class, or a list or a mapping of names to them, optional
         By default `gru`.
+        Also your own: `"file.py:Name"`, a class or a scikit-learn estimator, as in docs/your-method.md.
     protocol : {"subject", "cohort", "personal", "paper"}
         What is held out: people, each cohort in turn, blocks of each patient's time, or their shuffled windows. `paper`
         leaks, so `personal` is always run beside it.
@@ -110,6 +111,7 @@ def evaluate(
         model=model,
         start=start,
         different_people=different_people,
+        comparing=True,
     )
     evaluation = _Evaluation(run, protocol, folds, protocols.window_step(overlap))
     if run.model and "patient" in run.model.training:
@@ -159,7 +161,8 @@ class _Evaluation:
         for used in ["paper", "personal"] if self.protocol == "paper" else [self.protocol]:
             name = method.name + " (personal)" * (used != self.protocol)
             tasks = [(method, split) for split in self.splits(examples, used)]
-            decided = run.runner.map(run_fold, Shared(examples, channels[0], run.context), tasks, f"Folds of {name}")
+            shared = Shared(examples, channels[0], run.context)
+            decided = run.runner_for(method).map(run_fold, shared, tasks, f"Folds of {name}")
             entrants.append(_Entrant(name, settings_of(method), channels, examples, decided))
         return entrants
 

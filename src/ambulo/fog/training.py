@@ -37,6 +37,7 @@ from ambulo.io.studies import StudyLike
 from ambulo.models.graph import GRAPH_FILE
 from ambulo.models.methods import Context, Method, settings_of
 from ambulo.models.model import Model, ModelLike
+from ambulo.models.own.unstored import holding
 from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import Ledger, Survey
 
@@ -145,7 +146,7 @@ def fit(
             whom = LEFT_OUT if fitted.held_out else LEFT_OUT_OF_THRESHOLD
             parameters["held_out"] = [stored_curve(whom, parameters, people, policies_without(people, final))]
     model = Model("fog", method.name, settings_of(method), tuple(channels), RATE_HZ, jsonable(parameters))
-    model = replace(model, scores=scores, files=fitted.files)
+    model = holding(replace(model, scores=scores, files=fitted.files), fitted.in_memory)
     return distilled(method, model, stretches, context) if distil else model
 
 
@@ -192,7 +193,7 @@ def train(
     InputError
         If the data lacks freezes or other time, or the trial fit does worse than `start` on the held-out time.
     """
-    run = Experiment(METHODS, paths, out, method and [method], common, training=True, start=start)
+    run = Experiment(METHODS, paths, out, method, common, training=True, start=start)
     if run.start:
         channels = channels_in(run.survey, run.start.channels, run.sites[0] if run.sites else None)
     else:

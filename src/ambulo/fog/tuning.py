@@ -115,7 +115,7 @@ def tune(
     InputError
         If there is no setting to search, or no trial can be scored.
     """
-    run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
+    run = Experiment(METHODS, path, out, method, common, outputs=TUNING_FILES)
     run.check_protocol(protocol, ["subject", "personal"])
     channels = method_channels(run.methods[0], run.survey, run.sites)
     examples = load_all(run, channels)

@@ -17,6 +17,7 @@ from ambulo.force.signature import WINDOW_SAMPLES
 from ambulo.force.steps import RATE_HZ
 from ambulo.models.graph import GRAPH_FILE, checking_model, session
 from ambulo.models.model import Model, ModelLike, load_model
+from ambulo.models.own.unstored import held_by
 from ambulo.signal import mounting
 from ambulo.signal.resample import Regridder, check_rate
 
@@ -39,6 +40,8 @@ def estimate(model: Model, signals: np.ndarray) -> np.ndarray:
     ndarray, shape (samples, 2)
         The left and right foot's force in body weights.
     """
+    if theirs := held_by(model):
+        return theirs(signals).clip(0).astype("f4")
     graph, context = session(model.files[GRAPH_FILE]), Parameters.of(model).context
     if context is not None:
         padded = np.pad(signals, ((context, context + len(signals) % 2), (0, 0)), "edge")

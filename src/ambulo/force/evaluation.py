@@ -28,7 +28,7 @@ from ambulo.force.significance import GroupTest, compare_groups
 from ambulo.force.training import Shared, run_split
 from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.studies import StudyLike
-from ambulo.models.methods import settings_of
+from ambulo.models.methods import MethodsLike, settings_of
 from ambulo.models.model import ModelLike, Setting
 from ambulo.workflow.experiment import Common, Description, Experiment
 from ambulo.workflow.loading import Ledger, survey
@@ -42,7 +42,7 @@ def evaluate(
     path: StudyLike,
     out: Path | str | None = None,
     *,
-    methods: str | Sequence[str] | None = None,
+    methods: MethodsLike | None = None,
     protocol: str = "subject",
     folds: int = 5,
     tasks: str | Sequence[str] | None = None,
@@ -63,8 +63,9 @@ def evaluate(
         Recordings with measured force, and each person's mass.
     out : path, optional
         The folder for predictions.csv, metrics.json and report.html. Without it nothing is written.
-    methods : str or list of str, optional
+    methods : str, estimator or class, or a list or a mapping of names to them, optional
         By default "dilated". The others are compared with the first.
+        Also your own: `"file.py:Name"`, a class or a scikit-learn estimator, as in docs/your-method.md.
     protocol : {"subject", "intra"}
         Split by person, or by recording with everyone on both sides. "inter" is the paper's word for "subject".
     folds : int
@@ -107,7 +108,17 @@ def evaluate(
         If the arguments conflict, too few recordings can be used, or a model has trained on the tested people.
     """
     paths = [path, *as_list(also_train)]
-    run = Experiment(METHODS, paths, out, methods, common, model=model, start=start, different_people=different_people)
+    run = Experiment(
+        METHODS,
+        paths,
+        out,
+        methods,
+        common,
+        model=model,
+        start=start,
+        different_people=different_people,
+        comparing=True,
+    )
     protocol = "subject" if protocol == "inter" else protocol
     run.check_protocol(protocol, ["subject", "intra"])
     study = with_tasks(run.study, tasks, group)
@@ -132,7 +143,7 @@ def evaluate(
     shared = Shared(walks, channels, replace(run.context, same_people=protocol == "intra"))
     for method in run.methods:
         work = [(method, split) for split in splits]
-        by_fold = run.runner.map(run_split, shared, work, f"Folds of {method.name}")
+        by_fold = run.runner_for(method).map(run_split, shared, work, f"Folds of {method.name}")
         by_walk = {number: force_bw for fold in by_fold for number, force_bw in fold.items()}
         estimates[method.name] = [by_walk[number] for number in range(len(tested))]
 

@@ -98,7 +98,7 @@ def sensors(
     """
     if search not in ("fast", "exhaustive") or not margin_pct_bw >= 0:
         raise InputError("--search must be fast or exhaustive, and --margin-pct-bw must not be negative.")
-    run = Experiment(METHODS, path, out, method and [method], common, outputs=FILES)
+    run = Experiment(METHODS, path, out, method, common, outputs=FILES)
     study = with_tasks(run.study, tasks, group)
     must, exclude = check_sites(as_names(must) or ()), check_sites(as_names(exclude) or ())
     channels = tuple(name for name in choose_channels(survey(study), run.sites) if sensor_of(name) not in exclude)

@@ -25,6 +25,7 @@ from ambulo.io.output import jsonable
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
 from ambulo.models.model import Model, ModelLike
+from ambulo.models.own.unstored import holding
 from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import survey
 from ambulo.workflow.splits import Split, folds_by_id, rows_of
@@ -60,7 +61,8 @@ def fit(method: Method[ForceMethod], walks: Sequence[Walk], channels: Sequence[s
     signatures = {site: own.stored() for site, own in references.of_walks(walks, channels).items()}
     fitted = method.module.fit(walks, channels, method.settings, context)
     parameters = Parameters(axes, limits, signatures, fitted.context).stored()
-    return Model("force", method.name, settings_of(method), tuple(channels), RATE_HZ, parameters, files=fitted.files)
+    model = Model("force", method.name, settings_of(method), tuple(channels), RATE_HZ, parameters)
+    return holding(replace(model, files=fitted.files), fitted.in_memory)
 
 
 def run_split(shared: Shared, task: tuple[Method[ForceMethod], Split[int]]) -> dict[int, np.ndarray]:
@@ -161,7 +163,7 @@ def train(
     InputError
         If no recording can be used, a foot has no measured force, or `out` holds anything but a model.
     """
-    run = Experiment(METHODS, paths, out, method and [method], common, training=True, start=start)
+    run = Experiment(METHODS, paths, out, method, common, training=True, start=start)
     found = survey(with_tasks(run.study, tasks, group))
     channels = choose_channels(found, run.sites, run.start.channels if run.start else ())
     loaded = run.load(lambda study, ledger: load_walks(with_tasks(study, tasks, group), channels, ledger))

@@ -82,7 +82,7 @@ def tune(
     InputError
         If too few recordings can be used, or no setting is left to search.
     """
-    run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
+    run = Experiment(METHODS, path, out, method, common, outputs=TUNING_FILES)
     study = with_tasks(run.study, tasks, group)
     channels = choose_channels(survey(study), run.sites)
     walks = run.load_study(lambda _, ledger: load_walks(study, channels, ledger))

@@ -2,18 +2,45 @@
 
 import math
 import tomllib
-from collections.abc import Mapping, Sequence
-from dataclasses import Field, asdict, dataclass, field, fields
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import Field, asdict, dataclass, field, fields, replace
 from importlib import import_module
+from itertools import chain, count
 from pathlib import Path
 from typing import Any, ClassVar, Generic, Literal, NamedTuple, Protocol, TypeVar, runtime_checkable
 
+from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError, require
 from ambulo.io.file_errors import naming_file
 from ambulo.models.model import Model, Setting
+from ambulo.models.own.recipe import Recipe, as_parameter, is_own, usual_name
 
 Value = TypeVar("Value", bound=Setting)
 Space = list[Setting] | tuple[float, float]
+OWN = "own"
+"""The module in each job's `methods` that runs a researcher's own."""
+
+
+@runtime_checkable
+class Fits(Protocol):
+    """A scikit-learn estimator, or a researcher's class: see docs/your-method.md."""
+
+    fit: Any
+
+
+MethodLike = str | Fits
+MethodsLike = MethodLike | Sequence[MethodLike] | Mapping[str, MethodLike]
+
+
+def as_methods(given: MethodsLike | None) -> list[tuple[str | None, object]]:
+    """Each method, after the name that the caller gave it. A forest or a pipeline is one, though it has parts."""
+    if isinstance(given, Mapping):
+        return [(str(name), what) for name, what in given.items()]
+    if isinstance(given, str) and not is_own(given):
+        given = as_names(given)
+    several = isinstance(given, Iterable) and not isinstance(given, str | Fits)
+    listed: Any = () if given is None else given if several else [given]
+    return [(None, what) for what in listed]
 
 
 class Allowed(NamedTuple):
@@ -78,11 +105,14 @@ class Method(Generic[Module]):
     name: str
     registry: "Registry[Module]"
     settings: Settings
+    key: str
+    """Its line in the registry, or `OWN`. Its `name` is the same unless the caller gave another."""
 
     @property
     def module(self) -> Module:
         """Looked up each time, since a module cannot be sent to a worker."""
-        return self.registry.module(self.name)
+        own: Any = self.key == OWN and import_module(f"{self.registry.package}.{OWN}")
+        return own or self.registry.module(self.key)
 
 
 @dataclass(frozen=True)
@@ -116,43 +146,65 @@ class Registry(Generic[Module]):
         return module
 
     def choose(
-        self,
-        names: Sequence[str] | str | None,
-        settings: Mapping[str, Setting] | None = None,
-        start: Model | None = None,
+        self, asked: "MethodsLike | None", settings: Mapping[str, Setting] | None = None, start: Model | None = None
     ) -> list[Method[Module]]:
         """A setting goes to every method that has it; one named `method.setting` goes to that method alone.
 
         A model to `start` from keeps its method, and its settings unless they are given.
         """
-        given, default = dict(settings or {}), next(iter(self.listed))
-        asked = [names] if isinstance(names, str) else list(names or ())
+        given, named = dict(settings or {}), self._named(asked)
         if start:
-            self._check_start(start, asked)
-            asked, given = [start.method], {**start.settings, **given}
-        unused, known, methods = set(given), set[str](), []
-        for name in dict.fromkeys(default if name == "default" else name.lower() for name in asked or [default]):
-            for library in self._line(name).needs:
-                require(library, "train")
-            kind, values = self.module(name).Settings, dict(self.listed[name].preset)
-            for option in fields(kind):
-                known.add(option.name)
-                for key in (option.name, f"{name}.{option.name}"):
+            self._check_start(start, named)
+            named, given = {start.method: start.method}, {**start.settings, **given}
+        unused, known = set(given), set[str]()
+
+        def values_for(name: str, options: Iterable[str]) -> Iterator[tuple[str, str]]:
+            """Each option that was given, and under which key."""
+            for option in options:
+                known.add(option)
+                for key in (option, f"{name}.{option}"):
                     if key in given:
-                        values[option.name] = _convert(key, given[key], option.default, allowed(option))
                         unused.discard(key)
-            methods.append(Method(name, self, kind(**values)))
+                        yield option, key
+
+        methods: list[Method[Module]] = []
+        for name, what in (named or self._named("default")).items():
+            if not isinstance(what, str) or is_own(what):
+                recipe = Recipe.of(what, name)
+                changes = {option: as_parameter(given[key]) for option, key in values_for(name, recipe.parameters())}
+                methods.append(Method(name, self, replace(recipe, changes=changes), OWN))
+                continue
+            for library in self._line(what).needs:
+                require(library, "train")
+            kind, values = self.module(what).Settings, dict(self.listed[what].preset)
+            options = {option.name: option for option in fields(kind)}
+            for option, key in values_for(name, options):
+                values[option] = _convert(key, given[key], options[option].default, allowed(options[option]))
+            methods.append(Method(name, self, kind(**values), what))
         if unused:
             raise InputError(f"'{min(unused)}' is not a setting here. The settings are {', '.join(sorted(known))}.")
         return methods
+
+    def _named(self, asked: "MethodsLike | None") -> dict[str, object]:
+        """Each method under the name that results give it. Those that would share a name are numbered."""
+        found: dict[str, object] = {}
+        for name, what in as_methods(asked):
+            if isinstance(what, str) and not is_own(what):
+                what = next(iter(self.listed)) if what == "default" else what.lower()
+            usual = name or usual_name(what)
+            for name in chain([usual], (f"{usual}-{number}" for number in count(2))):
+                if (name not in self.listed or name == what) and found.setdefault(name, what) == what:
+                    break
+        return found
 
     def _line(self, name: str) -> Listed:
         if name not in self.listed:
             raise InputError(f"'{name}' is not a method. The methods are {', '.join(self.listed)}.")
         return self.listed[name]
 
-    def _check_start(self, start: Model, asked: Sequence[str]) -> None:
-        if others := [name for name in asked if name != start.method]:
+    def _check_start(self, start: Model, asked: Mapping[str, object]) -> None:
+        """It also refuses any method that is not listed, so a model's file cannot name code to run."""
+        if others := [name for name, what in asked.items() if what != start.method]:
             raise InputError(f"{start.name} was made with --method {start.method}, so it cannot go on as {others[0]}.")
         if not isinstance(self.module(start.method), Continues):
             raise InputError(f"A {start.method} model cannot be carried on. Train a new one on all the data.")
@@ -191,4 +243,4 @@ def read_settings(path: Path) -> dict[str, Setting]:
 
 def settings_of(method: Method[Module]) -> dict[str, Setting]:
     """As a model and `metrics.json` store them."""
-    return asdict(method.settings)
+    return method.settings.described() if isinstance(method.settings, Recipe) else asdict(method.settings)

@@ -177,6 +177,8 @@ def load_model(model: ModelLike, job: str | None = None) -> Model:
         folder = Path(model)
         if not folder.exists() and (SHIPPED / folder.name / "model.json").is_file() and str(folder) == folder.name:
             folder = SHIPPED / folder
+        if ".py:" in str(folder):
+            raise InputError(f"{folder}: a method of your own is no model. It runs under `evaluate --method` alone.")
         if not (folder / "model.json").is_file():
             raise InputError(f"{folder}: it is not a model folder, as it has no model.json. Make one with `train`.")
         with naming_file(folder):

@@ -11,7 +11,7 @@ from ambulo.core.study import Study
 from ambulo.core.tables import Cell, Row
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.measures import HeldOut, PairedTests, performance
-from ambulo.screen.scaling import Scale
+from ambulo.stats.scaling import Scale
 from ambulo.workflow.splits import Split
 
 CALIPERS_YEARS = (3, 5)

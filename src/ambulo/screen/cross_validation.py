@@ -45,7 +45,7 @@ class CrossValidation:
             further = (people[row] for row in self.run.further.rows(people, fold.test))
             widened.append(fold._replace(train=(*fold.train, *further)))
         trial, what = (method, table, self.run.context), f"Folds of {method.name}"
-        return Tested(table, folds, self.run.runner.map(run_fold, trial, widened, what, quick=True))
+        return Tested(table, folds, self.run.runner_for(method).map(run_fold, trial, widened, what, quick=True))
 
     def reductions(self, method: Method[ScreenMethod], source: Source, full: Tested, pool: bool) -> Iterator[Reduction]:
         """Retrain without each task and site, and on each alone, over the folds of the `full` test."""

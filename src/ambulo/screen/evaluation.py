@@ -11,7 +11,7 @@ from ambulo.core.arguments import as_list, as_names
 from ambulo.core.errors import InputError
 from ambulo.core.tables import Schema
 from ambulo.io.studies import StudyLike
-from ambulo.models.methods import settings_of
+from ambulo.models.methods import MethodsLike, as_methods, settings_of
 from ambulo.models.model import Model, ModelLike
 from ambulo.screen.cross_validation import CrossValidation
 from ambulo.screen.evaluation_report import evaluation_page, headline
@@ -37,7 +37,7 @@ def evaluate(
     path: StudyLike,
     out: Path | str | None = None,
     *,
-    methods: str | Sequence[str] | None = None,
+    methods: MethodsLike | None = None,
     preset: str | None = None,
     protocol: str = "subject",
     folds: int = 5,
@@ -57,8 +57,9 @@ def evaluate(
         A study whose `participants.csv` has a `group` of pd or control.
     out : path, optional
         The folder for `predictions.csv`, `metrics.json` and `report.html`. A stopped run resumes from it.
-    methods : str or sequence of str, optional
+    methods : str, estimator or class, or a list or a mapping of names to them, optional
         By default `spectral`. The first is compared with each of the others.
+        Also your own: `"file.py:Name"`, a class or a scikit-learn estimator, as in docs/your-method.md.
     preset : {"paper"}, optional
         Run the paper's twelve models, on its tasks and with its mapping of the legs.
     protocol : {"subject", "centre"}
@@ -102,10 +103,12 @@ def evaluate(
     if preset not in (None, "paper"):
         raise InputError(f"'{preset}' is not a preset. The one preset is paper.")
     if preset:
-        methods, tasks = methods or list(METHODS.listed)[1:], tasks or PAPER_TASKS
+        methods, tasks = methods if as_methods(methods) else list(METHODS.listed)[1:], tasks or PAPER_TASKS
         common["settings"] = {"legs": "paper", **(common.get("settings") or {})}
     paths = [path, *as_list(also_train)]
-    run = Experiment(METHODS, paths, out, methods, common, model=model, different_people=different_people)
+    run = Experiment(
+        METHODS, paths, out, methods, common, model=model, different_people=different_people, comparing=True
+    )
     run.check_protocol(protocol, ["subject", "centre"])
     work = CrossValidation(run, tasks)
     sources = [source_for(method, run.study, run.survey, run.sites, run.context) for method in run.methods]
@@ -122,7 +125,7 @@ def evaluate(
     for method, source in zip(run.methods, sources):
         usual = module.REPEATS if isinstance(module := method.module, SetsRepeats) else REPEATS
         tested = work.test(method, work.load(source), [fold for fold in splits if fold.repeat < (repeats or usual)])
-        entrants[method.name] = Entrant(settings_of(method), readout_of(method.name), tested)
+        entrants[method.name] = Entrant(settings_of(method), readout_of(method.key), tested)
 
     first = next(iter(entrants.values())).tested
     described = run.describe(protocol, first.folds[-1].fold + 1, first.folds[-1].repeat + 1)

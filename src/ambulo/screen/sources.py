@@ -29,7 +29,7 @@ class Source:
     """A recipe that turns a recording into a method's input. It travels to workers, and keys their kept results."""
 
     kind: str
-    """features, encoder, spectrogram or skeleton."""
+    """features, encoder, spectrogram, skeleton or signal."""
     channels: tuple[str, ...]
     legs: str = "unimts"
     per_sensor: bool = False
@@ -96,6 +96,8 @@ class Source:
         cut[~np.broadcast_to(valid[:, None], cut.shape[:3])] = np.nan
         if self.kind != "encoder":
             cut = cut[valid.any(axis=1)]
+            if self.kind == "signal":
+                return cut.reshape(len(cut), WINDOW, 3 * len(self.channels)), np.array([len(cut)])
             rows = _spectrograms(cut) if self.kind == "spectrogram" else self._skeleton(cut, self.channels)
             return rows.astype(np.float16), np.array([len(rows)])
         row, counts = np.full((1, len(self.slots), WIDTH), np.nan, np.float32), np.zeros(len(self.slots))

@@ -16,6 +16,7 @@ from ambulo.core.study import Study
 from ambulo.io.studies import StudyLike
 from ambulo.models.methods import Context, Method, settings_of
 from ambulo.models.model import Model, ModelLike
+from ambulo.models.own.unstored import holding
 from ambulo.screen.data import common_tasks, labelled, load_inputs
 from ambulo.screen.features import RATE_HZ
 from ambulo.screen.inputs import InputTable
@@ -47,7 +48,8 @@ def fit(method: Method[ScreenMethod], table: InputTable, context: Context) -> Mo
     settings = settings_of(method)
     if settings.get("encoder"):
         settings["encoder"] = Path(str(settings["encoder"])).name
-    return Model("screen", method.name, settings, table.channels, RATE_HZ, parameters._asdict(), files=fitted.files)
+    model = Model("screen", method.name, settings, table.channels, RATE_HZ, parameters._asdict())
+    return holding(replace(model, files=fitted.files), fitted.in_memory)
 
 
 def run_fold(trial: Trial, fold: Split[Person]) -> HeldOut:
@@ -125,7 +127,7 @@ def train(
     InputError
         If a group has under two usable people, or a recording comes twice.
     """
-    run = Experiment(METHODS, paths, out, method and [method], common, training=True, start=start)
+    run = Experiment(METHODS, paths, out, method, common, training=True, start=start)
     own = labelled(run.study, run.ledger)
     source = source_for(run.methods[0], own, survey(own), run.sites, run.context)
     names = Parameters.of(run.start).tasks if run.start else common_tasks(own, as_names(tasks))

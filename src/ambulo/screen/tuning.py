@@ -66,7 +66,7 @@ def tune(
     InputError
         If a group has too few usable people, or no setting is left to search.
     """
-    run = Experiment(METHODS, path, out, method and [method], common, outputs=TUNING_FILES)
+    run = Experiment(METHODS, path, out, method, common, outputs=TUNING_FILES)
     table = CrossValidation(run, None).load(source_for(run.methods[0], run.study, run.survey, run.sites, run.context))
     inner, final = nested_folds(table.groups, folds, run.seed)
     return search(run, Objective(_score, (table, run.context), inner, [final], "auroc"), trials)

@@ -13,8 +13,9 @@ from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions, Study
 from ambulo.io.output import check_model_folder, check_outputs, jsonable
 from ambulo.io.studies import StudyLike, read_study
-from ambulo.models.methods import Context, Module, Registry
+from ambulo.models.methods import OWN, Context, Method, MethodsLike, Module, Registry, as_methods
 from ambulo.models.model import Model, ModelLike, Setting, load_model
+from ambulo.models.own.recipe import is_own
 from ambulo.models.roster import Roster, TrainingRecord, without_names
 from ambulo.report.page import Section, left_out, render
 from ambulo.report.plots import drawn_from
@@ -77,6 +78,8 @@ class Experiment(Generic[Module]):
         A finished model to test, or one to carry on from.
     different_people : bool
         As in `Further`.
+    comparing : bool
+        Whether several methods are taken, a researcher's own among them.
     """
 
     def __init__(
@@ -84,7 +87,7 @@ class Experiment(Generic[Module]):
         registry: Registry[Module],
         paths: StudyLike | Sequence[StudyLike],
         out: Path | str | None,
-        methods: str | Sequence[str] | None,
+        methods: MethodsLike | None,
         common: Common,
         *,
         also_tested: Sequence[StudyLike] = (),
@@ -93,11 +96,19 @@ class Experiment(Generic[Module]):
         model: ModelLike | None = None,
         start: ModelLike | None = None,
         different_people: bool = False,
+        comparing: bool = False,
     ) -> None:
-        methods, paths, options = as_names(methods), as_list(paths), common.get("options")
+        asked, paths, options = as_methods(methods), as_list(paths), common.get("options")
         self.settings, self.seed = common.get("settings") or {}, common.get("seed", 0)
-        if model and (methods or paths[1:] or self.settings or start):
+        if model and (asked or paths[1:] or self.settings or start):
             raise InputError("--model tests a finished model, so it takes no --method, --set, --from or --also-train.")
+        if not comparing and any(is_own(what) for _, what in asked):
+            raise InputError(
+                "A method of your own runs under `evaluate` alone: ambulo stores, tunes and exports only models that "
+                f"hold no code. Here, use one of {', '.join(registry.listed)}."
+            )
+        if len(asked) > 1 and not comparing:
+            raise InputError("Give one method. Only `evaluate` takes several.")
         if not paths:
             raise InputError("Give at least one study to train on.")
         self.job, self.out, self._training = registry.job, Path(out) if out else None, training
@@ -129,6 +140,10 @@ class Experiment(Generic[Module]):
         """Of the tested studies. Folders that share a name are numbered."""
         names = [study.name for study in self.tested]
         return [name + f" (cohort {number})" * (names.count(name) > 1) for number, name in enumerate(names, 1)]
+
+    def runner_for(self, method: Method[Module]) -> Runner:
+        """Nothing is kept of a researcher's own method: there is no telling all that its results rest on."""
+        return Runner(None, self.runner.compute) if method.key == OWN else self.runner
 
     def check_protocol(self, protocol: str, known: Sequence[str]) -> None:
         """Refuse a protocol that the job lacks, and any but its first for a finished model."""

@@ -18,7 +18,7 @@ ManyData = Annotated[list[Path], Argument(metavar="PATH...", help="Studies to tr
 Out = Annotated[Path, Option(metavar="DIR", help="The folder to write to.")]
 OutModel = Annotated[Path, Option(metavar="MODEL", help="The model folder to write.")]
 OneMethod = Annotated[str | None, Option("--method", metavar="M", help="By default, the job's default method.")]
-Methods = Annotated[list[str] | None, Option("--method", metavar="M", help="May be given several times.")]
+Methods = Annotated[list[str] | None, Option("--method", metavar="M", help="Ours, or FILE.py:NAME. May be repeated.")]
 Folds = Annotated[int, Option(metavar="K", help="The number of folds.")]
 Seed = Annotated[int, Option(metavar="N", help="Seeds every random choice.")]
 Sites = Annotated[str | None, Option(metavar="A,B", help="The sensors to use.")]

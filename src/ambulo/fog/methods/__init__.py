@@ -36,6 +36,8 @@ class Fitted(NamedTuple):
     """For a method that was trained to class windows. The others have theirs fitted afterwards."""
     only_scaled: bool = False
     """Whether the fit learned just a scale, so that a threshold is all that a person needs to be left out of."""
+    in_memory: object = None
+    """A researcher's fitted method, in place of files. It has the `start` and `step` of a `detector.Graph`."""
 
 
 class FogMethod(MethodModule, Protocol):

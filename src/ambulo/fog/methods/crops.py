@@ -80,9 +80,14 @@ def inner_parts(stretches: Sequence[Stretch], count: int, seed: int) -> tuple[li
     if len(frozen) >= count:
         part_of = {person: fold.fold for fold in person_folds(frozen, count, seed) for person in fold.test}
         return [np.full(len(stretch.time_s), part_of[stretch.person]) for stretch in stretches], True
+    return time_parts(stretches, count), False
+
+
+def time_parts(stretches: Sequence[Stretch], count: int) -> list[np.ndarray]:
+    """For each stretch, the part that each decision is in, of shape (decisions,), with time dealt out in blocks."""
     seen = np.cumsum(np.concatenate([stretch.judged for stretch in stretches]))
     block = 1 if stretches[0].shuffled else max(1, min(round(BLOCK_S / STEP_S), seen[-1] // (2 * count)))
-    return split_like(seen // block % count, stretches), False
+    return split_like(seen // block % count, stretches)
 
 
 def person_weights(stretches: Sequence[Stretch], balance: float) -> np.ndarray:

@@ -25,6 +25,8 @@ class Fitted(NamedTuple):
     """With a graph from `signals` of (batch, frames, columns) to force of (batch, frames, 2)."""
     context: int | None
     """The frames that the graph uses up at each end, or None if it takes the paper's windows."""
+    in_memory: object = None
+    """A researcher's fitted method, in place of files: a function that does what `estimator.estimate` does."""
 
 
 class ForceMethod(MethodModule, Protocol):

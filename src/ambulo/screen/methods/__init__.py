@@ -41,6 +41,8 @@ class Fitted(NamedTuple):
     """A probability from which on the answer is `pd`."""
     named: bool = False
     """Whether `predict` needs the named measures. They are not computed otherwise."""
+    in_memory: object = None
+    """A researcher's fitted method, in place of files."""
 
 
 class Scores(NamedTuple):
@@ -94,6 +96,6 @@ class SetsRepeats(Protocol):
 
 
 def readout_of(method: str) -> str:
-    """Empty for a method that has none."""
-    module = METHODS.module(method)
+    """Empty for a method that has none, such as a researcher's own."""
+    module = method in METHODS.listed and METHODS.module(method)
     return module.READOUT if isinstance(module, HasReadout) else ""

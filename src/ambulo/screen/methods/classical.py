@@ -18,9 +18,9 @@ from ambulo.models.model import Model
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import stored
-from ambulo.screen.scaling import Scale
 from ambulo.screen.tokens import TokenSettings, source, task_tokens
 from ambulo.stats import platt
+from ambulo.stats.scaling import Scale
 from ambulo.workflow.splits import person_folds
 
 if TYPE_CHECKING:

@@ -17,8 +17,8 @@ from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.methods.task_transformer import Schedule, run_head, validity
 from ambulo.screen.parameters import stored
-from ambulo.screen.scaling import Scale
 from ambulo.screen.sources import Source, run_encoder, skeleton_channels, usual_channels
+from ambulo.stats.scaling import Scale
 from ambulo.workflow.loading import Survey
 
 REPEATS = 3

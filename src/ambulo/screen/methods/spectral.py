@@ -20,8 +20,8 @@ from ambulo.screen.features import SIZE, by_extreme
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import Parameters, stored
-from ambulo.screen.scaling import Scale
 from ambulo.screen.sources import Source, feature_source
+from ambulo.stats.scaling import Scale
 from ambulo.workflow.loading import Survey
 
 READOUT = "log odds added"

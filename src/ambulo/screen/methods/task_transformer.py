@@ -12,8 +12,8 @@ from ambulo.models.model import Model
 from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import stored
-from ambulo.screen.scaling import Scale
 from ambulo.screen.tokens import TokenSettings, source, task_tokens
+from ambulo.stats.scaling import Scale
 
 __all__ = ["Settings", "fit", "predict", "source"]
 READOUT = "share of attention"

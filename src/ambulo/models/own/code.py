@@ -1,0 +1,137 @@
+"""Holds a researcher's code so that every fit, in any process, gets a copy that nothing has used before."""
+
+import io
+import pickle
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from ambulo.core.errors import InputError
+from ambulo.io.file_errors import naming_file
+
+FILE_MODULE = "ambulo_own_method"
+_OURS = (Path(__file__).parents[2], Path(sysconfig.get_path("stdlib")))
+
+
+def is_theirs(file: str) -> bool:
+    """Whether code in this file, or notebook cell, is neither ambulo's nor an installed library's."""
+    path = Path(file)
+    installed = {"site-packages", "dist-packages"} & set(path.parts) or any(map(path.is_relative_to, _OURS))
+    return not (installed or file.startswith("<frozen") or path.suffix in (".pyx", ".pxd"))
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Turns whatever their code raises into a message with its file and line."""
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
+        if isinstance(error, SyntaxError) and error.filename:
+            places.append((error.filename, error.lineno))
+        theirs = [f"{file}, line {line}: " for file, line in places if is_theirs(file)]
+        raise InputError(f"{''.join(theirs[-1:])}{name} raised {type(error).__name__}: {error}") from error
+
+
+@dataclass(frozen=True)
+class InFile:
+    """Something that a file defines. The file is read once, so an edit during a run changes nothing."""
+
+    path: Path
+    attribute: str
+    text: bytes = field(repr=False)
+
+    @classmethod
+    def read(cls, spelling: str) -> "InFile":
+        """From `file.py:Name`."""
+        file, _, attribute = spelling.rpartition(":")
+        if not file.lower().endswith(".py"):
+            raise InputError(f"--method {spelling}: also name the class or estimator in it, as in my_file.py:MyMethod.")
+        with naming_file(path := Path(file).expanduser()):
+            return cls(path.absolute(), attribute, path.read_bytes())
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """Lets it import the files beside it, as a script can. They are forgotten afterwards, with any state."""
+        folder, known = str(self.path.parent), set(sys.modules)
+        sys.path.insert(0, folder)
+        try:
+            yield
+        finally:
+            sys.path.remove(folder)
+            for name in sys.modules.keys() - known:
+                if (file := _file_of(sys.modules[name])) and Path(file).parent == self.path.parent:
+                    del sys.modules[name]
+
+    def fresh(self, name: str) -> Any:
+        """Runs the file anew."""
+        module = ModuleType(FILE_MODULE)
+        module.__file__ = str(self.path)
+        with self.running(), blaming(name):
+            sys.modules[FILE_MODULE] = module  # Where a dataclass looks for its own module.
+            exec(compile(self.text, self.path, "exec"), vars(module))
+        if self.attribute not in vars(module):
+            raise InputError(f"{self.path}: it defines no {self.attribute}. Name a class or an estimator in it.")
+        return vars(module)[self.attribute]
+
+
+@dataclass(frozen=True)
+class InMemory:
+    """Something that the caller handed over, as it was then. The bytes never come from a file, nor go to one."""
+
+    copy: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, given: object, name: str) -> "InMemory":
+        """Their own modules are copied too, since a worker may hold an older import of one."""
+        import cloudpickle
+
+        class Pickler(cloudpickle.Pickler):
+            def reducer_override(self, value: object) -> Any:
+                how = super().reducer_override(value)
+                if how is NotImplemented or how[0].__name__ != "_make_skeleton_class":
+                    return how
+                # With its tracking id, a class would come back as the very same one, with all that it has kept.
+                make, (*head, _, extra), *rest = how
+                return (make, (*head, None, extra), *rest)
+
+        theirs = [
+            module
+            for key, module in list(sys.modules.items())
+            if (file := _file_of(module)).endswith(".py") and key == module.__name__
+            if (key == given.__module__ or not module.__package__) and is_theirs(file)
+            if key not in cloudpickle.list_registry_pickle_by_value()
+        ]
+        for module in theirs:
+            cloudpickle.register_pickle_by_value(module)
+        try:
+            Pickler(buffer := io.BytesIO()).dump(given)
+        except Exception as error:
+            raise InputError(
+                f"{name} cannot be copied for each fold ({error}). Put it in a file, and give 'my_file.py:Name'."
+            ) from error
+        finally:
+            for module in theirs:
+                cloudpickle.unregister_pickle_by_value(module)
+        return cls(buffer.getvalue())
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        """It needs nothing around it."""
+        yield
+
+    def fresh(self, name: str) -> Any:
+        """A new copy, with its own class attributes and globals."""
+        with blaming(name):
+            return pickle.loads(self.copy)
+
+
+def _file_of(module: object) -> str:
+    """Without waking a module that loads its attributes lazily."""
+    return (object.__getattribute__(module, "__dict__").get("__file__") or "") if isinstance(module, ModuleType) else ""

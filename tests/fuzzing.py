@@ -149,7 +149,12 @@ def fuzz(folder, names, numbers):
     """Yields every case of these seeds. After one that ends the child, a new child takes the rest."""
     waiting = [(name, number) for name in names for number in numbers]
     # The allocators would otherwise reserve address space for each core.
-    environment = os.environ | {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "1"}
+    environment = os.environ | {
+        "RUST_BACKTRACE": "0",
+        "POLARS_MAX_THREADS": "1",
+        "OMP_NUM_THREADS": "1",
+        "MALLOC_ARENA_MAX": "1",
+    }
     while waiting:
         plan = [(name, first, numbers.stop) for name, first in reversed(dict(reversed(waiting)).items())]
         command = [sys.executable, __file__, folder, json.dumps(plan)]

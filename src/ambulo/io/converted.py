@@ -78,7 +78,7 @@ def _as_written(path: Path, about: Recording) -> Iterator[Recording]:
 
 
 def _channels(frame: pl.DataFrame) -> dict[str, np.ndarray]:
-    frame = frame.cast(pl.Float32)
+    frame = frame.cast(pl.Float32).select(pl.when(pl.all().is_finite()).then(pl.all()))
     names = dict.fromkeys(column if column in SCALARS else column[:-2] for column in frame.columns)
     return {
         name: frame[name].to_numpy() if name in SCALARS else frame.select(f"{name}_{a}" for a in "xyz").to_numpy()

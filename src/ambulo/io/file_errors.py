@@ -64,6 +64,7 @@ def naming_file(path: Path | str) -> Iterator[None]:
         zipfile.BadZipFile,
         zlib.error,
         EOFError,
+        UnicodeDecodeError,
         NotImplementedError,
         fastexcel.FastExcelError,
         pl.exceptions.PolarsError,
@@ -79,5 +80,5 @@ def unexpected_content() -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError) as error:
+    except (ValueError, LookupError, TypeError, AttributeError, RuntimeError, ArithmeticError) as error:
         raise InputError(f"it is damaged or not laid out as expected ({_cause(error)}). Export it again.") from error

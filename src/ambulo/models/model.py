@@ -212,7 +212,7 @@ def _read(folder: Path) -> Model:
         )
     except InputError:
         raise
-    except (ValueError, KeyError, TypeError, RecursionError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"its model.json is damaged ({error!r}). Copy or train the model again.") from error
 
 

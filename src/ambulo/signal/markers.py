@@ -86,8 +86,10 @@ class Landmarks:
                 f"it has no {missing[0]} marker under a known name. Pelvis, heels and toes are needed, named as in "
                 "LASI, LPSI, LHEE and LTOE."
             )
+        if not np.isfinite(np.sum([self[name] for name in ("sacrum", "heel_l", "heel_r")], axis=(0, 2))).any():
+            raise InputError("its pelvis and both heels are never seen at once. Fill the gaps in their markers.")
         for heel, toe in (("heel_l", "toe_l"), ("heel_r", "toe_r")):
-            if np.nanmean(((self[toe] - self[heel]) * self.facing).sum(axis=1)) < 0:  # A common slip in labelling.
+            if np.nansum((self[toe] - self[heel]) * self.facing) < 0:  # A common slip in labelling.
                 self._found[heel], self._found[toe] = self[toe], self[heel]
         rise = np.nanmean(self["sacrum"] - (self["heel_l"] + self["heel_r"]) / 2, axis=0)
         if not 0.3 < np.linalg.norm(rise) < 1.5:

@@ -66,7 +66,7 @@ def _owner(plate: Plate, rows: slice, soles: np.ndarray, standing: np.ndarray) -
             whole.append(flat.min() > -OVERHANG_M)
         elif plate.pressure_centre_m is not None:
             apart_m = np.linalg.norm(sole.mean(axis=0) - plate.pressure_centre_m[rows], axis=1)
-            on.append(np.nanmedian(apart_m) < 0.16)
+            on.append(np.isfinite(apart_m).any() and np.nanmedian(apart_m) < 0.16)
             whole.append(True)
     if sum(on) != 1:
         return "with both feet on one plate" if any(on) else "where the markers put no foot on the plate"

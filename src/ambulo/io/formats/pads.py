@@ -86,6 +86,8 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
             for session in observation["session"]:
                 subject, task = str(observation["subject_id"]), str(session["record_name"])
                 parts = tuple(Part(path.parent / record["file_name"], options) for record in session["records"])
+                if not parts:
+                    raise InputError(f"its task {task} lists no files. Download it again.")
                 entries.append(Entry(f"movement/timeseries/{subject}_{task}", parts, subject, task))
     for path in patients:
         with naming_file(path), unexpected_content():

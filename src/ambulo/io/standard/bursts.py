@@ -61,7 +61,7 @@ def find_bursts(stamps: np.ndarray, values: np.ndarray) -> Bursts | None:
     if close.mean() < 0.05:
         return None
     values = np.nan_to_num(values).reshape(len(stamps), -1)
-    differing = np.diff(values, axis=0).any(axis=1)
+    differing = (values[1:] != values[:-1]).any(axis=1)
     shared = np.mean((steps == 0) & differing) >= 0.05
     if not shared and np.mean(close & differing) < 0.4:
         return None

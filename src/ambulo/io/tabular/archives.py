@@ -40,7 +40,8 @@ def check_workbook(workbook: IO[bytes]) -> None:
             with archive.open(member) as file:
                 while piece := file.read(PIECE_BYTES):
                     text, tail = tail + piece, piece[-30:]
-                    rows = max([rows, *map(int, re.findall(rb' r="[A-Z]+(\d{1,12})"', text[-(1 << 16) :]))])
+                    last = re.findall(rb' r="[A-Z]+(\d{1,12})"', text[-(1 << 16) :])
+                    rows = max([rows, *map(int, last + re.findall(rb' r="[A-Z]+(\d{7,12})', text))])  # Or out of order.
                     for letters in set(re.findall(rb' r="([A-Z]{2,6})\d', text)):
                         columns = max(columns, sum(26**n * (c - 64) for n, c in enumerate(reversed(letters))))
             if "worksheets" in member.filename and rows * columns > MAX_CELLS:

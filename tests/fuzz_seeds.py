@@ -16,6 +16,7 @@ from helpers import write_table
 
 import ambulo
 from ambulo import ReadOptions
+from ambulo.fog.session_cues import cues_of
 from ambulo.io.metadata.corrections import read_corrections
 from ambulo.models.methods import read_settings
 from ambulo.models.model import SHIPPED
@@ -224,6 +225,29 @@ def study(folder):
     )
 
 
+def zipped_study(folder):
+    study(folder / "study")
+    return recordings(Path(shutil.make_archive(folder / "study", "zip", folder / "study")), options=None)
+
+
+def predictions(folder):
+    scored = ambulo.read_study(table(folder).files[0], SHANK)
+    rows = "".join(f"a.csv,{at_s:.2f},{0.9 if at_s > 1.9 else 0.1}\n" for at_s in signal()[0][::10])
+    path = written(folder / "predictions.csv", f"recording,time_s,p_fog\n{rows}")
+    return Seed([path], partial(ambulo.fog.score, path, scored))
+
+
+def session_events(folder):
+    (entry,) = ambulo.read_study(table(folder).files[0]).entries
+    events = [
+        {"event": "cue_on", "time_s": 1.0, "cadence_steps_per_min": 104.5},
+        {"event": "decision", "time_s": 1.25, "cue": True},
+        {"event": "cue_off", "time_s": 2.0, "reason": "walking"},
+    ]
+    path = written(folder / "a.events.jsonl", "".join(f"{json.dumps(event)}\n" for event in events))
+    return Seed([path], partial(cues_of, entry))
+
+
 LABELS = {
     "labels.csv": "file,start,end,label\na.parquet,0.75,1.5,fog\na.parquet,2.25,2.5,unsure\nb.parquet,0:01.5,2.5,fog\n",
     "a.txt": "R\t\t00:00:00.750\t0.75\t00:00:01.500\t1.5\tfreeze\nR\t\t00:00:02.250\t2.25\t00:00:02.500\t2.5\tfreeze\n",
@@ -276,8 +300,10 @@ def model(name, predict, folder):
 
 WRITERS = [table, packed_table, iso_dates, local_dates, minutes_and_seconds, row_per_sensor, geneactiv, sensorlog]
 WRITERS += [daphnet, kaggle, pads, weargait, converted, cwa, trc, c3d, study, summary, settings]
+WRITERS += [zipped_study, predictions, session_events]
+MORE_DEVICES = [devices.gt3x_old, devices.geneactiv_bin, devices.edf]
 SEEDS = {
-    **{write.__name__: partial(device, write) for write in devices.WRITERS},
+    **{write.__name__: partial(device, write) for write in [*devices.WRITERS, *MORE_DEVICES]},
     **{write.__name__: write for write in WRITERS},
     **{f"labels-{name}": partial(labels, name) for name in LABELS},
     **{f"corrections-{name}": partial(corrections, name) for name in (*LABELS, "review.json")},

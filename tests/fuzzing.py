@@ -47,7 +47,10 @@ def damaged(data, rng):
         if data.startswith(b"PK"):
             return _with_damaged_member(data, rng)
         if data.startswith(b"{"):
-            return json.dumps(_with_other_value(json.loads(data), rng)).encode()
+            values = [json.loads(own) for own in (data.splitlines() if b"}\n{" in data else [data])]
+            at = rng.randrange(len(values))
+            values[at] = _with_other_value(values[at], rng)
+            return "".join(f"{json.dumps(value)}\n" for value in values).encode()
     for _ in range(rng.choice([1, 1, 2, 5])):
         data = rng.choice([_spliced, _overwritten] if b"\0" in data else [_spliced, _renumbered, _relined])(data, rng)
     return data
@@ -104,10 +107,10 @@ def _with_other_value(value, rng, descend=0.97):
     return value
 
 
-def _outcome(read):
+def outcome_of(read):
+    """As a `Case` has it."""
     from ambulo import InputError
 
-    signal.alarm(MOST_SECONDS)  # Unhandled, it ends the process even inside a library.
     try:
         with warnings.catch_warnings(action="error"):
             result = read()
@@ -118,8 +121,6 @@ def _outcome(read):
         ours = [frame for frame in traceback.extract_tb(error.__traceback__) if "/ambulo/" in frame.filename]
         place = f"{Path(ours[-1].filename).name}:{ours[-1].lineno}" if ours else "the seed"
         return f"{type(error).__name__} in {place}: {str(error)[:150]}"
-    finally:
-        signal.alarm(0)
 
 
 def _child(folder, plan):
@@ -133,14 +134,16 @@ def _child(folder, plan):
         resource.setrlimit(resource.RLIMIT_AS, (most, most))
         own = Path(tempfile.mkdtemp(prefix=f"{Path(name).name}-", dir=folder))
         files, read = SEEDS[name](own) if name in SEEDS else copied(name, own)
-        assert (outcome := _outcome(read)) == "read", f"The sound {name} gives: {outcome}"
+        assert (outcome := outcome_of(read)) == "read", f"The sound {name} gives: {outcome}"
         reserved_bytes = int(Path("/proc/self/statm").read_bytes().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (reserved_bytes + MORE_MEMORY_BYTES, most))
         for number in range(first, end):
             rng = random.Random(f"{Path(name).name} {number}")
             whole = (file := rng.choice(files)).read_bytes()
             file.write_bytes(damaged(whole, rng))
-            print(json.dumps(_outcome(read)), flush=True)
+            signal.alarm(MOST_SECONDS)  # Unhandled, it ends the process even inside a library.
+            print(json.dumps(outcome_of(read)), flush=True)
+            signal.alarm(0)
             if end - first > 1:  # A single case is kept to look at.
                 file.write_bytes(whole)
 

@@ -16,7 +16,7 @@ from ambulo.core.tables import IDENTITY, OCCASION, RECORDING, Column, Row, Schem
 from ambulo.fog.data import STEP_S
 from ambulo.fog.judging import Judgement
 from ambulo.fog.session_folder import events_beside
-from ambulo.io.file_errors import naming_file
+from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.report.page import Cards, Columns, Section, Text, table
 from ambulo.report.timeline import Layer, band
 from ambulo.workflow.job import Findings
@@ -86,7 +86,7 @@ def cues_of(entry: Entry) -> pl.DataFrame | None:
     """The cues within an entry's time, as an interval table, or None if it is no recorded session."""
     if not entry.parts or not (path := events_beside(entry.parts[0].path)).is_file():
         return None
-    with naming_file(path):
+    with naming_file(path), unexpected_content():
         cues = _GIVEN.from_rows(_cue_rows(path))
     return intersect(cues, np.array([[entry.start_s, entry.end_s]]))
 
@@ -109,7 +109,7 @@ def _cue_rows(path: Path) -> Iterator[Row]:
                     # A cue that the signal's loss ends at its very start was still given.
                     yield cue | {"end_s": max(float(event["time_s"]), start_s + 0.01), "reason": event["reason"]}
                     cue = {}
-            except (ValueError, LookupError, TypeError) as error:
+            except (ValueError, LookupError, TypeError, OverflowError) as error:
                 raise InputError(f"line {number} is no event. Delete that line, or the file.") from error
     if cue:
         yield cue | {"reason": "recording broke off"}

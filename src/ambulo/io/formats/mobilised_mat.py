@@ -26,7 +26,10 @@ def variable(path: Path, name: str) -> Struct:
         _check(source)
         source.seek(0)
         with unexpected_content(), warnings.catch_warnings(action="ignore"):
-            found = loadmat(source, variable_names=[name], simplify_cells=True).get(name)
+            try:
+                found = loadmat(source, variable_names=[name], simplify_cells=True).get(name)
+            except (MemoryError, UnboundLocalError) as error:  # SciPy believes the size and class that an array claims.
+                raise InputError("it is damaged, or too large for this machine's memory. Copy it again.") from error
     if not isinstance(found, dict):
         raise InputError(f"it has no struct called {name}. Of MATLAB files, just Mobilise-D's are read: export CSV.")
     return found

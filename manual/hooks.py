@@ -11,6 +11,7 @@ from reference import python_reference
 ROOT = Path(__file__).parents[1]
 OUTSIDE_DOCS = ("*.md", "CITATION.cff", "examples/*.py", "src/ambulo/models/*/CARD.md")
 GENERATED = {"<!-- column dictionary -->": column_dictionary, "<!-- python reference -->": python_reference}
+SEARCH_WEIGHTS = {"troubleshooting.md": 3, "reference.md": 0.3, "CHANGELOG.md": 0.3}
 LINK_TO_A_FILE = re.compile(r"(?<=\]\()[\w./-]+(?=[#)])")
 
 
@@ -29,6 +30,7 @@ def on_files(files, config):
 
 def on_page_markdown(markdown, page, config, files):
     """Links are written for the repository, so lead each to its file's place on the site. Then generate."""
+    page.meta["search"] = {"boost": SEARCH_WEIGHTS.get(page.file.src_uri, 1)}
     folder = Path(page.file.abs_src_path).resolve().parent.relative_to(ROOT.resolve()).as_posix()
 
     def on_site(link: re.Match[str]) -> str:

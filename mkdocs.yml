@@ -58,6 +58,7 @@ nav:
       - Your own method: your-method.md
       - Live cueing: live.md
       - Devices: device.md
+      - Your own method: your-method.md
   - Reference:
       - Columns: columns.md
       - Python: python.md

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from columns_check import undefined_columns
 from helpers import write_listing, write_table
 from hypothesis import given
 from hypothesis import strategies as st
@@ -128,6 +129,7 @@ def test_two_raters(study, tmp_path):
     after = ambulo.analyze(study, tmp_path / "out", corrections=paths)
     (row,), (one, other) = after.tables["rater_agreement"].to_dicts(), frozen[:, :, :400].reshape(2, -1)
     assert row["both_judged_s"] == pytest.approx(120)
+    assert not undefined_columns(["analyze"], tmp_path / "out")
     assert row["kappa"] == pytest.approx(cohen_kappa_score(one, other))
     assert row["positive_agreement"] == pytest.approx(f1_score(one, other))
     assert row["negative_agreement"] == pytest.approx(f1_score(~one, ~other))

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from columns_check import undefined_columns
 from helpers import write_table
 
 import ambulo
@@ -97,6 +98,7 @@ def test_the_vectors_show_every_case(folder):
     assert np.diff(samples[:, 0]).max() > 2 and np.isnan(samples).any() and (samples[:, 1:] == 0).all(axis=1).any()
     by_predict = ambulo.fog.predict(folder / "test_samples.csv", model=folder).predictions
     assert_alike(pl.read_csv(folder / "test_decisions.csv"), by_predict)
+    assert not undefined_columns(["export"], folder)
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from columns_check import undefined_columns
 from helpers import wearing
 
 import ambulo
@@ -74,6 +75,7 @@ def test_each_cohort_is_left_out_of_both_fits_and_scored_by_itself(cohorts, fitt
     )
     episodes = pl.read_csv(tmp_path / "out/episodes.csv")
     assert set(episodes.select("cohort", "fold").rows()) == {("north", 0), ("south", 1)}
+    assert not undefined_columns(["fog", "evaluate"], tmp_path / "out")
     assert outcome.headline[0].startswith("north: percent time frozen ICC")
     assert "Mean error" in browse(tmp_path / "out/report.html").locator("table").first.inner_text()
 

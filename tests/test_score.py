@@ -5,6 +5,7 @@ import json
 import numpy as np
 import polars as pl
 import pytest
+from columns_check import undefined_columns
 from helpers import write_listing, write_table
 
 import ambulo
@@ -125,6 +126,7 @@ def test_what_freezing_decisions_leave_out_is_missed_and_said_first(study, tmp_p
     assert skipped["episodes_cued"] == pytest.approx(1 / 3) and skipped["percent_time_frozen"]["f1"] == 0.5
     assert whole["forecast_auroc_within"] is None
     page = (tmp_path / "out/report.html").read_text("utf-8")
+    assert not undefined_columns(["fog", "score"], tmp_path / "out")
     assert page.index("no prediction for 1 of 3") < page.index("cannot know whether") < page.index("Agreement with")
 
 

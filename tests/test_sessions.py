@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from columns_check import undefined_columns
 
 import ambulo
 from ambulo import InputError, ReadOptions
@@ -88,6 +89,8 @@ def test_sessions_add_up_to_a_study_whose_cues_are_reported_and_are_no_labels(so
     page = (tmp_path / "out/report.html").read_text()
     assert cued and f"{2 * cued} of {2 * episodes.height}" in page and "Cue on" in page
     assert "Agreement with the labels" not in page
+    assert not undefined_columns(["fog", "stream"], folder, "session-*")
+    assert not undefined_columns(["analyze"], tmp_path / "out")
     assert (folder / "session-001.csv").stat().st_mode == (tmp_path / "out/cues.csv").stat().st_mode
 
 

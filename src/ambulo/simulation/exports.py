@@ -28,7 +28,7 @@ def write_walk(folder: Path, occasion: Occasion, recording: Recording) -> None:
             values = recording.channels[f"{site}_{kind.lower()}"]
             columns |= {f"{kind}_{axis}": values[:, i] for i, axis in enumerate("XYZ")}
         rows = pl.DataFrame(columns).write_csv(separator="\t", float_precision=5)
-        (folder / f"{name}_{device}.txt").write_text(preamble + rows, encoding="utf-8")
+        (folder / f"{name}_{device}.txt").write_text(preamble + rows, encoding="utf-8", newline="\n")
 
 
 def write_participants(folder: Path, people: Mapping[str, Participant]) -> None:

@@ -105,6 +105,8 @@ def test_every_wrong_argument_is_named(name):
         (lambda: ambulo.fog.EpisodeRules(float("nan")), "min_episode_s takes a number, not nan."),
         (lambda: replace(ambulo.ReadOptions(), rate_hz="100"), "ReadOptions: rate_hz takes a number or None"),
         (lambda: ambulo.as_recording(np.ones((9, 3)), rate=100), "Did you mean rate_hz?"),
+        (lambda: ambulo.analyze(np.ones((9, 3))), "as_recording makes a Recording of it."),
+        (lambda: ambulo.fog.EpisodeRules().episodes(3), "frozen takes an array of numbers, not the int 3."),
         (lambda: ambulo.fog.Stream().push(0.0, "x,y,z"), "Stream.push: values takes an array of numbers"),
     ],
 )
@@ -124,6 +126,19 @@ def test_what_a_python_user_would_give_is_taken(walk, tmp_path):
     assert walk.stack(np.array(["lower_back_acc", "fog"])).shape == (len(walk), 4)
     assert len(walk.between(np.array(1), np.inf)) == len(walk) - 100
     assert ambulo.fog.Stream(max_cue_s=np.int32(5)).push(0, [0, 0, 9.81]) == []
+
+
+def test_a_detector_takes_lists_and_refuses_shapes_that_disagree(walk):
+    time_s, values = walk.time_s[:200], walk.stack("lower_back_acc")[:200]
+    assert len(ambulo.fog.Detector().push(time_s.tolist(), values.tolist()).cue)
+    for wrong in (values[:, :2], values[:5]):
+        with pytest.raises(ambulo.InputError, match="one row of 3 values"):
+            ambulo.fog.Detector().push(time_s, wrong)
+
+
+def test_dates_given_as_times_are_not_taken_for_seconds(walk):
+    dates = np.datetime64("2020-01-01", "ms") + 10 * np.arange(200)
+    assert ambulo.as_recording(walk.stack("lower_back_acc")[:200], time_s=dates).rate_hz == pytest.approx(100)
 
 
 def test_a_public_function_is_still_itself():

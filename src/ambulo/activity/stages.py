@@ -32,7 +32,7 @@ def find_activity(
     recording: "Recording | Data",
     height_m: float | None = None,
     *,
-    time_s: ArrayLike | None = None,
+    time_s: "ArrayLike | None" = None,
     **options: ReadKeywords,
 ) -> Activity:
     """All that the person did in one signal, as `analyze` finds it.
@@ -57,7 +57,7 @@ def find_activity(
 
 
 def find_timeline(
-    data: "Recording | Data", *, time_s: ArrayLike | None = None, **options: ReadKeywords
+    data: "Recording | Data", *, time_s: "ArrayLike | None" = None, **options: ReadKeywords
 ) -> pl.DataFrame:
     """What the person was doing at each moment: the table `activity` of `analyze`.
 
@@ -84,7 +84,11 @@ def find_timeline(
 
 
 def find_bouts(
-    data: "Recording | Data", *, height_m: float | None = None, time_s: ArrayLike | None = None, **options: ReadKeywords
+    data: "Recording | Data",
+    *,
+    height_m: float | None = None,
+    time_s: "ArrayLike | None" = None,
+    **options: ReadKeywords,
 ) -> pl.DataFrame:
     """The walking bouts, as `analyze` finds them.
 
@@ -118,7 +122,7 @@ def find_contacts(
     *,
     walking: "Bouts | None" = None,
     height_m: float | None = None,
-    time_s: ArrayLike | None = None,
+    time_s: "ArrayLike | None" = None,
     **options: ReadKeywords,
 ) -> pl.DataFrame:
     """Each initial contact of a foot with the ground within a walking bout, as `analyze` finds them.
@@ -156,7 +160,7 @@ def find_strides(
     *,
     walking: "Bouts | None" = None,
     height_m: float | None = None,
-    time_s: ArrayLike | None = None,
+    time_s: "ArrayLike | None" = None,
     **options: ReadKeywords,
 ) -> pl.DataFrame:
     """Each stride within a walking bout, as `analyze` finds them.
@@ -189,7 +193,7 @@ def find_strides(
     return rounded(_steps(data, time_s, options, height_m, walking).strides)
 
 
-def find_turns(data: "Recording | Data", *, time_s: ArrayLike | None = None, **options: ReadKeywords) -> pl.DataFrame:
+def find_turns(data: "Recording | Data", *, time_s: "ArrayLike | None" = None, **options: ReadKeywords) -> pl.DataFrame:
     """The turns, as `analyze` finds them.
 
     Parameters
@@ -214,7 +218,9 @@ def find_turns(data: "Recording | Data", *, time_s: ArrayLike | None = None, **o
     return rounded(_giving(_found(data, time_s, options), "turns").turns)
 
 
-def find_tremor(data: "Recording | Data", *, time_s: ArrayLike | None = None, **options: ReadKeywords) -> pl.DataFrame:
+def find_tremor(
+    data: "Recording | Data", *, time_s: "ArrayLike | None" = None, **options: ReadKeywords
+) -> pl.DataFrame:
     """The stretches of tremor at each sensor, as `analyze` finds them.
 
     Parameters

@@ -4,7 +4,6 @@ It is as generous as a Python user expects: a NumPy number is a number, any iter
 """
 
 import builtins
-import math
 import os
 import typing
 from collections import ChainMap, abc
@@ -51,11 +50,11 @@ def _plain(value: Any) -> Any:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(plain := _plain(value), Real) and not isinstance(plain, bool) and not math.isnan(plain)
+    return isinstance(plain := _plain(value), Real) and not isinstance(plain, bool) and plain == plain
 
 
 def _is_whole(value: Any) -> bool:
-    return _is_number(value) and float(value).is_integer()
+    return _is_number(value) and _plain(value) % 1 == 0
 
 
 def _is_flag(value: object) -> bool:
@@ -76,7 +75,8 @@ def _is_path(value: object) -> bool:
 
 
 ANYTHING = Kind("anything", lambda value: value)
-ARRAY = _where("an array of numbers", _is_array)
+ARRAY_LIKE = _where("an array of numbers", _is_array)
+ARRAY = _where(ARRAY_LIKE.words, lambda value: _is_array(value) and np.ndim(value) > 0)
 _SIMPLE: dict[object, Kind] = {
     NoneType: _where("None", lambda value: value is None),
     bool: _where("True or False", _is_flag, _plain)._replace(empty=bool),
@@ -85,6 +85,7 @@ _SIMPLE: dict[object, Kind] = {
     str: _where("text", _is_path, os.fspath),
     Path: _where("a path", _is_path, Path),
     np.ndarray: ARRAY,
+    ARRAY_LIKE: ARRAY_LIKE,
     Callable: _where("a function", callable),
     type: _where("a class", lambda value: isinstance(value, type)),
 }
@@ -97,7 +98,7 @@ def kind_from(annotation: Any, names: Mapping[str, Any]) -> Kind:
     """The kind of an annotation, whose quoted parts are looked up in `names`. What it cannot judge, it lets pass."""
     members = list(dict.fromkeys(_members(annotation, names)))
     if set(get_args(ArrayLike)) <= set(members) and get_args(ArrayLike):
-        members = [*(own for own in members if own not in get_args(ArrayLike)), np.ndarray]
+        members = [*(own for own in members if own not in get_args(ArrayLike)), ARRAY_LIKE]
     kinds = [_kind(own, names) for own in members]
     if len(kinds) == 1 or ANYTHING in kinds:
         return ANYTHING if ANYTHING in kinds else kinds[0]
@@ -132,7 +133,7 @@ def _members(annotation: Any, names: Mapping[str, Any]) -> Iterator[Any]:
         text = annotation if isinstance(annotation, str) else annotation.__forward_arg__
         yield from _members(eval(text, {}, _Names(dict(names), _USUAL)), names)
     elif annotation is ArrayLike:
-        yield np.ndarray
+        yield ARRAY_LIKE
     elif get_origin(annotation) in (Union, UnionType):
         yield from (member for own in get_args(annotation) for member in _members(own, names))
     elif get_origin(annotation) is Annotated:
@@ -190,7 +191,7 @@ def _mapping(key: Kind, item: Kind) -> Kind:
             raise MismatchError
         return {_inside(key, name): _inside(item, own) for name, own in value.items()}
 
-    return Kind(f"a dictionary (each value {item.words})", take, dict)
+    return Kind("a dictionary" if item is ANYTHING else f"a dictionary (each value {item.words})", take, dict)
 
 
 class _ByName(type):

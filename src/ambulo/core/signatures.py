@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from inspect import Parameter
 from typing import Annotated, Any, NamedTuple, Unpack, get_args, get_origin
 
-from ambulo.core.annotations import ARRAY, Kind, MismatchError, kind_from
+from ambulo.core.annotations import ARRAY, ARRAY_LIKE, Kind, MismatchError, kind_from
 from ambulo.core.errors import ArgumentError
 
 
@@ -38,7 +38,7 @@ class Signature:
         self._more_by_position = any(p.kind == p.VAR_POSITIONAL for p in own)
         self._more_by_name = any(p.kind == p.VAR_KEYWORD and not _declarer(p) for p in own)
         self.parameters = dict(_expected(own, inspect.unwrap(function).__globals__))
-        self.only_samples = all(expected.kind is ARRAY for expected in self.parameters.values())
+        self.only_samples = all(expected.kind in (ARRAY, ARRAY_LIKE) for expected in self.parameters.values())
 
     def accepted(self, args: tuple[Any, ...], kwargs: Mapping[str, Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The arguments as the function takes them, such as a list for a generator. Raises ArgumentError."""
@@ -73,7 +73,9 @@ class Signature:
             return kind.empty() if value is None and kind.empty and not needed else kind.take(value)
         except MismatchError as error:
             got = f"one with {_shown(error.item)} in it" if error.inside else _shown(value)
-            raise ArgumentError(f"{self._title}: {name} takes {kind.words}, not {got}.") from None
+            is_samples = "a Recording" in kind.words and hasattr(value, "shape")
+            remedy = " as_recording makes a Recording of it." if is_samples else ""
+            raise ArgumentError(f"{self._title}: {name} takes {kind.words}, not {got}.{remedy}") from None
 
 
 def _declarer(keywords: Parameter) -> type | None:
@@ -95,6 +97,8 @@ def _expected(parameters: list[Parameter], names: Mapping[str, Any]) -> Iterator
 def _shown(value: object) -> str:
     if value is None or isinstance(value, str | bool) or (isinstance(value, float) and value != value):
         return f"{'the text ' * isinstance(value, str)}{reprlib.repr(value)}"
+    if isinstance(value, type):
+        return f"the class {value.__name__} itself"
     if type(value) in (list, tuple, set, dict) or not isinstance(value, Sized):
         return f"the {type(value).__name__} {reprlib.repr(value)}"
     return f"an object of type {type(value).__name__}"

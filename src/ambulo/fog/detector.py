@@ -91,6 +91,21 @@ class Decisions(NamedTuple):
 NO_DECISIONS = Decisions(*(np.empty(0, kind) for kind in (float, np.float32, np.float32, bool, np.float32, bool)))
 
 
+def check_shapes(time_s: np.ndarray, values: np.ndarray, channels: Sequence[str]) -> None:
+    """Raises InputError unless what was pushed has these shapes.
+
+    Parameters
+    ----------
+    time_s : ndarray, shape (samples,)
+    values : ndarray, shape (samples, 3 * channels)
+    """
+    if time_s.ndim != 1 or values.shape != (len(time_s), 3 * len(channels)):
+        raise InputError(
+            f"Push one row of {3 * len(channels)} values ({', '.join(channels)}) for each time. "
+            f"time_s has shape {time_s.shape}, and values {values.shape}."
+        )
+
+
 class Graph:
     """A method's graph: `samples` and `state` to `probabilities` and `next_state`. A stretch starts from zeros."""
 
@@ -218,6 +233,9 @@ class Detector:
         list of Hops
             The quarter seconds that they complete, in one item for each unbroken stretch.
         """
+        time_s, values = np.asarray(time_s), np.asarray(values)
+        if time_s.size:
+            check_shapes(time_s, values, self.channels)
         return list(self._resampler.push(time_s, values))
 
     def decide(self, hops: Hops) -> Decisions:

@@ -11,7 +11,7 @@ from ambulo.core.interface import checked
 from ambulo.core.recording import GAP_S, GRAVITY_M_S2, kind_of, measured_rows
 from ambulo.fog.cadence import Cadence
 from ambulo.fog.data import HOP, MIN_RATE_HZ, STEP_S
-from ambulo.fog.detector import Decisions, Detector
+from ambulo.fog.detector import Decisions, Detector, check_shapes
 from ambulo.fog.events import Begun, CueOn, Decision, Ended, Event, LossReason, Note, loss_events
 from ambulo.fog.operating_point import chosen_point
 from ambulo.io.standard.clock_faults import Steady
@@ -137,10 +137,7 @@ class Stream:
         times, rows = np.atleast_1d(np.asarray(time_s, float)), np.atleast_2d(np.asarray(values, np.float32))
         if not times.size:
             return self.poll()
-        if times.ndim != 1 or rows.shape != (len(times), 3 * len(self.channels)):
-            raise InputError(
-                f"Push one row of {3 * len(self.channels)} values ({', '.join(self.channels)}) for each time."
-            )
+        check_shapes(times, rows, self.channels)
         stamps_s, (times, rows) = times, self._steady.push(times, rows)
         if not len(times):
             return self._new_notes() + self._while_clock_in_doubt(stamps_s)

@@ -23,7 +23,7 @@ def find_episodes(
     *,
     model: ModelLike | None = None,
     rules: EpisodeRules | None = None,
-    time_s: ArrayLike | None = None,
+    time_s: "ArrayLike | None" = None,
     **options: ReadKeywords,
 ) -> pl.DataFrame:
     """The episodes of freezing in one signal, as `analyze` finds them.

@@ -4,6 +4,7 @@ import gzip
 import pickle
 import tempfile
 import zipfile
+from contextlib import suppress
 
 import devices
 import numpy as np
@@ -18,6 +19,7 @@ from ambulo.io.tabular import archives
 TIME_S = np.arange(300) / 100
 SWAY = np.sin(TIME_S[:, None] * [5, 7, 11])
 SIGNAL = TIME_S, SWAY + np.array([0, 0, 9.8]), SWAY
+ROUNDS = 40
 SHANK = ReadOptions(site="shank_l")
 
 
@@ -90,6 +92,26 @@ def test_files_of_sensors_are_joined_under_the_name_of_the_zip(folder, tmp_path)
     study = read_study(zipped(tmp_path / "P07.zip", folder), ReadOptions(site_map={"B42": "lower_back"}))
     assert (study.entries[0].name, study.subjects) == ("P07.zip", ["P07"])
     assert set(read_recording(study).sites) == {"shank_l", "lower_back"}
+
+
+def test_participants_and_labels_beside_a_zip(folder, tmp_path):
+    for name in ("LeftShank.txt", "RightShank.txt"):
+        devices.xsens(folder, *SIGNAL, name=name)
+    (people := tmp_path / "people.csv").write_text("subject,group\nP07,pd\n")
+    labels = zipped(tmp_path / "labels.zip", tmp_path / "none", **{"P07_walk.csv": "start_s,end_s\n1,2\n"})
+    study = read_study(zipped(tmp_path / "P07_walk.zip", folder), ReadOptions(participants=people, labels=labels))
+    assert [(entry.subject, entry.freezes_s) for entry in study.entries] == [("P07", ((1, 2),))]
+
+
+def test_any_damage_to_a_zip_is_an_input_error(folder, tmp_path):
+    whole = np.frombuffer(zipped(tmp_path / "a.zip", devices.phyphox(folder, *SIGNAL)).read_bytes(), np.uint8)
+    random = np.random.default_rng(0)
+    for number in range(ROUNDS):
+        damaged = whole.copy()
+        damaged[random.integers(-500, 60, 3)] = random.integers(256, size=3)  # The list of members, and a header.
+        (path := tmp_path / f"{number}.zip").write_bytes(damaged.tobytes())
+        with suppress(InputError):
+            assert len(read_recording(path)) == len(TIME_S)
 
 
 def test_several_people_are_not_taken_for_one(folder, tmp_path):

@@ -55,7 +55,7 @@ def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | Non
     """
     folder, matcher, rows = Path(folder), _compiled(pattern), []
     if not folder.is_dir():
-        raise InputError(f"{folder}: there is no such folder. Check the path.")
+        raise InputError(f"{folder}: there is no such folder. Check the path, and unpack it if it is a .zip.")
     if earlier := find_table(folder, "recordings"):
         raise InputError(f"{earlier} is already there, and is not overwritten. Move it away first.")
     sites = {plain(theirs): typed_site(ours) for theirs, ours in (site_map or {}).items()}

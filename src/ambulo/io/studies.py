@@ -91,7 +91,8 @@ def _with_people(study: Study, options: ReadOptions) -> Study:
 
 def _labels_of(study: Study) -> Path | None:
     if study.options.labels:
-        return Path(study.options.labels)
+        path = through_zips(Path(study.options.labels))
+        return top_folder(path) if is_zip(path) else path
     return find_table(study.path, "labels") if study.known and study.path.is_dir() else None
 
 
@@ -142,8 +143,8 @@ def _open_file(path: Path, options: ReadOptions) -> Study:
     subjects = subjects_in(stem, people_in(path, options)[0]) if options.participants else [stem]
     if len(subjects) != 1:
         raise InputError(f"{path}: its name holds no single id from {options.participants}. Put its person's id in it.")
-    if unpacked(path).suffix.lower() == ".mat":
-        return mobilised.open_file(path, subjects[0], options)
+    if unpacked(inner := zipped.lone_file(path)).suffix.lower() == ".mat":
+        return replace(mobilised.open_file(inner, subjects[0], options), path=path)
     return Study(path, (Entry(path.name, (Part(path, options),), subjects[0]),))
 
 
@@ -151,7 +152,8 @@ def _open_zip(path: Path, options: ReadOptions) -> Study:
     """The study that it would unpack to or, where it holds just one recording, that under the ZIP file's name."""
     folder = top_folder(path)
     tables = any(find_table(folder, stem) for stem in ("recordings", "labels", *PEOPLE_TABLES))
-    if not tables and (phone.signal_files(folder, options) or zipped.lone_file(path) != path):
+    of_one_person = options.participants and subjects_in(path.stem, people_in(path, options)[0])
+    if not tables and (of_one_person or phone.signal_files(folder, options) or zipped.lone_file(path) != path):
         return _open_file(path, options)
     if (study := _laid_out(folder, options)) is None:
         if tables:

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import polars as pl
@@ -30,7 +31,7 @@ SIGNAL = re.compile(
     re.IGNORECASE,
 )
 TIME = re.compile(r"x ?\[s\](\.\d+)?|.* time series ?\(s\)", re.IGNORECASE)
-RATE = re.compile(r"(\d+(?:[.,]\d+)?) ?hz", re.IGNORECASE)
+RATE = re.compile(r"(\d+(?:[.,]\d+)?)\s?hz", re.IGNORECASE)
 MARK = re.compile(r"trigno discover|sensor mode:|x ?\[s\]\W+[^:]{1,80}: |label: .* sampling frequency: ", re.IGNORECASE)
 HEAD_LINES = 512  # EMGworks may describe each channel in a line above the names.
 
@@ -76,7 +77,8 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
 def _owners(file: TextFile, layout: Layout) -> list[str]:
     """Discover names a sensor above its first column, and above the row of modes."""
     above = [line for line in file.lines[: layout.first_line - 1] if any(map(str.isalnum, line))]
-    line = next((line for line in reversed(above) if "sensor mode" not in line.lower()), "")
+    named = (line for line, below in pairwise(above) if "sensor mode" in below.lower())
+    line = next(named, above[-1] if above else "")
     cells = [re.sub(r" *\(\d+\)$", "", cell) for cell in split(line, layout.separator)] + [""] * len(layout.names)
     return filled_from_left(cells)
 
@@ -85,7 +87,7 @@ def _take_rates(file: TextFile, layout: Layout) -> dict[int, float]:
     """Moves the layout past the rows of rates and of periods, and gives each column's rate."""
     rates_hz: dict[int, float] = {}
     for number, line in enumerate(file.lines[layout.first_line :], layout.first_line + 1):
-        if re.search(r"\d ?(hz|s)\b", line, re.IGNORECASE):
+        if re.search(r"\d\s?(hz|s)\b", line, re.IGNORECASE):
             layout.first_line, cells = number, enumerate(split(line, layout.separator))
             rates_hz |= {at: float(found[1].replace(",", ".")) for at, cell in cells if (found := RATE.fullmatch(cell))}
         elif any(map(str.isalnum, line)):

@@ -16,15 +16,19 @@ from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "Sensor Logger's WristMotion"
 PARTS = ("acceleration", "gravity", "rotationrate")
-NEEDED = {"time", "seconds_elapsed", *(part + axis for part in PARTS for axis in "xyz")}
+NEEDED = {"time", "secondselapsed", *(part + axis for part in PARTS for axis in "xyz")}
 ACC, GYR = "watch_acc", "watch_gyr"
 
 
+def _names(cells: list[str]) -> list[str]:
+    return [plain(cell).replace("_", "") for cell in cells]
+
+
 def _header(file: TextFile) -> Layout | None:
-    if "gravityx" not in "".join(file.lines[:8]).lower():
+    if "gravity" not in "".join(file.lines[:8]).lower():
         return None
     # The headphones' file has these columns too, but its gravity and acceleration differ in unit.
-    return file.find_header(lambda cells: (names := set(map(plain, cells))) >= NEEDED and "devicelocation" not in names)
+    return file.find_header(lambda cells: (names := set(_names(cells))) >= NEEDED and "devicelocation" not in names)
 
 
 def recognises(file: TextFile) -> bool:
@@ -36,7 +40,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     """The sensor `watch`. It is in g with the signs of iOS, unless the app has standardised both, to m/s²."""
     layout = _header(file)
     assert layout is not None
-    names, standardised = list(map(plain, layout.names)), None
+    names, standardised = _names(layout.names), None
     at = {part: [names.index(part + axis) for axis in "xyz"] for part in PARTS}
     for raw in from_text(file, layout, Columns(at, {}, names.index("time"), "ns")):
         movement, gravity, turning = (raw.channels[part] for part in PARTS)

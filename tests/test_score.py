@@ -130,6 +130,12 @@ def test_what_freezing_decisions_leave_out_is_missed_and_said_first(study, tmp_p
     assert page.index("no prediction for 1 of 3") < page.index("cannot know whether") < page.index("Agreement with")
 
 
+def test_false_cues_are_also_given_for_just_the_time_with_decisions(study):
+    always = ambulo.fog.score(DECISIONS.filter(recording="a.csv").with_columns(cue=1), study)
+    assert only(always)["normal_time_cued"] == pytest.approx(1 / 3)
+    assert any("(33.3%)" in line and "cued 100.0% of it" in line for line in always.headline)
+
+
 def test_slow_decisions_hold_and_no_threshold_is_tuned(study):
     slow = ambulo.fog.score(by_time(100, predicted=FROZEN), study)
     assert slow.headline[0] == "predictions: nothing is left out." and only(slow)["percent_time_frozen"]["f1"] == 1
@@ -166,6 +172,14 @@ def test_a_tools_own_answer_counts_and_not_our_threshold(groups):
     assert (scores["sensitivity"], scores["specificity"], scores["auroc"]) == (0, 1, 1)
 
 
+def test_folds_that_tools_do_not_share_are_pooled(groups):
+    one, other = (PEOPLE.with_columns(fold=pl.Series(folds * 2)) for folds in ([0, 0, 1, 1, 1], [1, 1, 1, 0, 0]))
+    assert len(only(ambulo.screen.score(one, groups))["folds"]) == 2
+    both = ambulo.screen.score(pl.concat(t.with_columns(method=m) for m, t in enumerate([one, other])), groups)
+    assert [len(own["folds"]) for own in both.metrics["methods"].values()] == [1, 1]
+    assert any("pooled" in line for line in both.headline)
+
+
 def test_gait_tools_are_compared_on_every_recording(study, tmp_path):
     late = CONTACTS[:8].with_columns(pl.col("time_s") + 0.1, method=pl.lit("late")).reverse()
     outcome = ambulo.gait.score(pl.concat([CONTACTS.with_columns(method=pl.lit("true")), late]), study, tmp_path)
@@ -176,8 +190,9 @@ def test_gait_tools_are_compared_on_every_recording(study, tmp_path):
 
 
 def test_a_table_reads_alike_as_a_spreadsheet_saves_it(study, tmp_path):
-    text = CONTACTS.rename({"recording": "File", "time_s": "Time (s)"}).write_csv(separator=";", decimal_comma=True)
-    (tmp_path / "found.csv").write_text(f"Contacts, by time\n\n{text.upper()};;\n", "utf-16")
+    table = CONTACTS.rename({"recording": "File", "time_s": "Time (s)"}).with_columns(Method=pl.lit("mine"))
+    text = table.write_csv(separator=";", decimal_comma=True).upper().replace("MINE", "Mine", 1)
+    (tmp_path / "found.csv").write_text(f"Contacts, by time\n\n{text};;;\n", "utf-16")
     assert only(ambulo.gait.score(tmp_path / "found.csv", study)) == only(ambulo.gait.score(CONTACTS, study))
 
 

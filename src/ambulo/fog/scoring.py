@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import as_table, merged, total_duration
 from ambulo.core.study import ReadOptions
@@ -14,10 +15,11 @@ from ambulo.fog.clock_baseline import decide_by_clock
 from ambulo.fog.data import Example, frozen_s_by_person, load_examples
 from ambulo.fog.evaluation_report import evaluation_page, headline
 from ambulo.fog.held_out_episodes import time_frozen
+from ambulo.fog.labels import NORMAL
 from ambulo.fog.metrics import CLOCK, MethodScores, method_scores
 from ambulo.fog.protocols import window_step
 from ambulo.fog.scoring_decisions import Given, checked
-from ambulo.fog.ticks import ticks_on_labels
+from ambulo.fog.ticks import tick_times, ticks_on_labels
 from ambulo.io.file_errors import naming_file
 from ambulo.io.predictions import TableLike, Wanted, read_predictions
 from ambulo.io.studies import StudyLike
@@ -34,8 +36,8 @@ WANTED = Wanted(
     "recording, time_s and p_fog or predicted; or for episodes recording, start_s and end_s",
 )
 SILENCE = (
-    "What has no prediction is scored as not frozen and not cued: its freezes are missed, but it raises no false alarm "
-    "either, so those may be too few."
+    "What has no prediction is scored as not frozen and not cued: its freezes are missed. It raises no false alarm "
+    "either, so the rates of those may be too low."
 )
 Methods = Mapping[str, pl.DataFrame]
 
@@ -132,14 +134,27 @@ def _of_decisions(run: Scoring, methods: Methods, examples: Sequence[Example], s
         scores[name] = method_scores(tested, {}, (), run.study, step, frozen)
         if not given.has("p_prefog"):
             _without_forecast(scores[name])
-        for example in examples:
-            scored_s = total_duration(example.labels.judged)
-            run.covered.append(Covered(name, example.subject, example.name, scored_s, given.silent_share(example)))
+        _count_silence(run, name, given, examples, scores[name])
     found = {"percent_time_frozen": {name: own["percent_time_frozen"] for name, own in scores.items()}}
     if not splits:
         return {**found, "methods": scores}
     by_clock = decide_by_clock(examples, rows_of([example.person for example in examples], splits))
     return {**found, "methods": scores, CLOCK: measures.ranking(ticks_on_labels(by_clock))[0]}
+
+
+def _count_silence(run: Scoring, name: str, given: Given, examples: Sequence[Example], scores: MethodScores) -> None:
+    """Silence raises no false cue, so their rate is also given for just the normal time that has decisions."""
+    answered = []
+    for example in examples:
+        silent, scored_s = given.silent(example), total_duration(example.labels.judged)
+        run.covered.append(Covered(name, example.subject, example.name, scored_s, silent.sum() / max(len(silent), 1)))
+        answered.append(~silent[example.labels.at(np.concatenate(tick_times(example))).classes() == NORMAL])
+    if 0 < (share := stats.mean(np.concatenate(answered))) < 1:
+        run.notes.append(
+            f"{name}: in just the normal time that it decided on ({share:.1%}), it gave "
+            f"{scores['false_cues_per_h'] / share:.0f} false cues an hour, and cued "
+            f"{scores['normal_time_cued'] / share:.1%} of it."
+        )
 
 
 def _without_forecast(scores: MethodScores) -> None:

@@ -91,8 +91,6 @@ class Given:
         until_s = np.minimum(np.r_[time_s[1:], np.inf][: len(time_s)], time_s + self._hold_s)
         return as_table(merged(np.column_stack([time_s, until_s])[rows["predicted"].to_numpy() > 0]))
 
-    def silent_share(self, example: Example) -> float:
-        """Of the labelled time, the share at which no decision holds."""
-        time_s = np.concatenate(tick_times(example))
-        silent = self._at(example, time_s)["p_fog"].null_count()
-        return silent / len(time_s) if len(time_s) else float(example.name not in self._recordings)
+    def silent(self, example: Example) -> np.ndarray:
+        """Whether no decision holds at each tick of the labelled time, shape (ticks,)."""
+        return self._at(example, np.concatenate(tick_times(example)))["p_fog"].is_null().to_numpy()

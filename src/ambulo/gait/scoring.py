@@ -108,7 +108,7 @@ def score(
             Covered(name, entry.subject, entry.name, None, float(entry.name not in seen)) for entry in scored
         ]
         read = (f"{kind} (recordings with a row: {rows['recording'].n_unique()})" for kind, rows in tables.items())
-        run.notes.append(f"{name}: read as {', '.join(read)}. Only these are scored.")
+        run.notes.append(f"{name}: read as {', '.join(read)}. Other kinds of reference are not scored.")
         found = {kind: _found(tables.get(kind), kind) for kind in SCORED_TABLES}
         judged[name] = judge(run.study.entries, found, references, kinds)
     metrics = {**run.describe(), "methods": {name: {"figures": own.figures} for name, own in judged.items()}}

@@ -12,6 +12,7 @@ from ambulo.io.file_errors import naming_file
 from ambulo.io.formats import parquet
 from ambulo.io.memory_tables import columns_of
 from ambulo.io.metadata.sheets import ALIASES, as_typed, is_missing, our_names
+from ambulo.io.metadata.spelling import unify
 from ambulo.io.tabular.numbers import to_numbers
 from ambulo.io.tabular.text import TextFile
 
@@ -70,7 +71,14 @@ def read_predictions(given: TableLike, wanted: Wanted) -> pl.DataFrame:
                 table = _typed(_from_frame(rows.collect(), wanted), wanted, 2)
         else:
             table = pl.concat(_from_text(file, wanted))
-    return table.filter(~pl.all_horizontal(pl.all().is_null()))
+    named = (_one_spelling(table[name]) for name in ("method", "repeat", "fold") if name in table.columns)
+    return table.with_columns(*named).filter(~pl.all_horizontal(pl.all().is_null()))
+
+
+def _one_spelling(cells: pl.Series) -> pl.Series:
+    words = cells.drop_nulls().unique(maintain_order=True).to_list()
+    unify(rows := [{cells.name: word} for word in words], cells.name)
+    return cells.replace({word: row[cells.name] for word, row in zip(words, rows)})
 
 
 def _places(header: Sequence[str], wanted: Wanted) -> dict[str, int]:

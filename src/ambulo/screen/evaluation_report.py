@@ -63,7 +63,7 @@ def _scores(results: Results) -> Section:
     ablations = [rows[name] for name in dict.fromkeys([first, *ablated])] + alone[-1:] if ablated else []
     columns = {"method": "Method", **METRICS, "alike": "AUROC among people alike (95% interval)"}
     caption = {
-        "subject": "Mean ± standard deviation over the held-out folds.",
+        "subject": "Mean ± standard deviation over the tested folds.",
         "centre": "All centres together, each predicted from the others.",
     }.get(results.protocol, "The rows without a sensor are cross-validated within this cohort.")
     tests = [{**test, "label": METRICS[test["metric"]]} for test in results.comparisons]

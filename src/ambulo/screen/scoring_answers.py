@@ -37,7 +37,7 @@ def by_occasion(given: pl.DataFrame, study: Study, default: str) -> tuple[list[O
     subjects = set(study.subjects)
     places = {own: place for place, own in enumerate(own for own in known if own.subject in subjects)}
     given = given.with_columns(
-        subject=pl.Series([own.subject for own in found], dtype=pl.String),
+        pl.DataFrame(found, dict.fromkeys(Occasion._fields, pl.String), orient="row"),
         occasion=pl.Series([places.get(own) for own in found], dtype=pl.Int64),
         predicted=pl.Series([_answer(word) for word in given["predicted"]], dtype=pl.Float64),
         p_pd=pl.col("p_pd").cast(pl.Float64),
@@ -45,10 +45,7 @@ def by_occasion(given: pl.DataFrame, study: Study, default: str) -> tuple[list[O
     )
     methods = submission.by_method(given.drop_nulls("occasion"), default)
     for rows in methods.values():
-        spelt = {
-            name: pl.Series([list(places)[n][at] for n in rows["occasion"]]) for at, name in enumerate(Occasion._fields)
-        }
-        submission.refuse_duplicates(rows.with_columns(**spelt), [*Occasion._fields, "repeat"])
+        submission.refuse_duplicates(rows, [*Occasion._fields, "repeat"])
     return list(places), methods
 
 

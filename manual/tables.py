@@ -16,7 +16,6 @@ from ambulo.force import prediction as force_prediction
 from ambulo.force import selection_result
 from ambulo.gait import endpoints as gait_endpoints
 from ambulo.gait import evaluation as gait_evaluation
-from ambulo.gait import scoring as gait_scoring
 from ambulo.screen import analysis_job as screen_job
 from ambulo.screen import embedding, prediction_report
 from ambulo.screen import evaluation as screen_evaluation
@@ -79,6 +78,7 @@ _ANALYSIS = (
 )
 _TOKENS = embedding.tokens_schema(1)
 _ANY_TOKENS = replace(_TOKENS, columns=(*_TOKENS.columns[:-1], replace(_TOKENS.columns[-1], name="e<n>")))
+_BY_METHOD = "`method` comes with `--method`."
 _OWN_COLUMNS = "Any further column of the input is kept."
 _LISTING = table(open_tables.RECORDINGS, f"{_OWN_COLUMNS} [Data](data.md#the-study-folder) has those that you can add.")
 _PEOPLE = table(open_tables.PARTICIPANTS, _OWN_COLUMNS)
@@ -88,11 +88,11 @@ WRITTEN: dict[tuple[str, ...], tuple[Table, ...]] = {
     ("analyze", "demo"): _ANALYSIS,
     ("trial",): (*map(table, trial_tables.SCHEMAS), table(open_tables.BASELINE), _DICTIONARY),
     ("gait evaluate",): (
-        table(gait_evaluation.SCORES),
-        table(gait_evaluation.PAIRS),
+        table(gait_evaluation.SCORES, _BY_METHOD, further=[gait_evaluation.METHOD]),
+        table(gait_evaluation.PAIRS, _BY_METHOD, further=[gait_evaluation.METHOD]),
         *(own for own in _OF_GAIT if own.file != "summary_by_day.csv"),
     ),
-    ("gait score",): (table(COVERAGE), *map(table, gait_scoring.TABLES)),
+    ("gait score",): (table(COVERAGE), *map(table, gait_evaluation.TABLES)),
     ("fog score", "screen score", "force score"): (table(COVERAGE),),
     ("fog predict",): (table(fog_prediction.PREDICTIONS),),
     ("fog evaluate",): (

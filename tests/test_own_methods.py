@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-from helpers import wearing
+from helpers import of_tasks, wearing
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
@@ -22,9 +22,12 @@ from ambulo.core.errors import InputError
 from ambulo.core.person import Person
 from ambulo.fog.data import HOP, STEP_S, Stretch
 from ambulo.fog.methods import METHODS, own, own_features
+from ambulo.gait import own as gait
+from ambulo.gait.evaluation_references import read_references
 from ambulo.models.methods import Context, settings_of
 from ambulo.run import workers
 from ambulo.workflow.learner import Learner
+from ambulo.workflow.loading import Ledger
 
 PAGE = (Path(__file__).parents[1] / "docs/your-method.md").read_text("utf-8")
 TREMBLING = next(code for code in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL) if "class Trembling" in code)
@@ -96,6 +99,35 @@ def test_force_takes_an_estimator_and_a_class(few):
     outcome = ambulo.force.evaluate(few.only(few.subjects[:4]), methods={"half": Half, "linear": Ridge()}, folds=2)
     half, linear = (outcome.metrics["methods"][name]["people"] for name in ("half", "linear"))
     assert pl.DataFrame(linear)["mae_pct_bw"].mean() < pl.DataFrame(half)["mae_pct_bw"].mean()
+
+
+def test_gait_scores_a_class_on_the_recordings_own_clock_and_on_unseen_people(cohort, tmp_path):
+    study = of_tasks(wearing(cohort, "lower_back"), "SelfPace").only(["sim0-02", "sim0-04"])
+    study = replace(study, entries=tuple(replace(entry, start_s=3.0) for entry in study.entries))
+    loaded = gait.load(study, read_references(study).recordings, (), Ledger())
+    answers = {stretch.signal.tobytes(): stretch.reference for stretch in loaded.stretches}
+
+    class Late:
+        def fit(self, signals, references):
+            self.seen = [signal.tobytes() for signal in signals]
+
+        def predict(self, signal):
+            assert signal.tobytes() not in self.seen
+            known = answers[signal.tobytes()]
+            return known | {"contacts_s": known["contacts_s"] + 0.005}
+
+    outcome = ambulo.gait.evaluate(study, tmp_path, methods=Late)
+    figures = {name: own["value"] for name, own in outcome.metrics["methods"]["Late"]["figures"].items()}
+    assert figures == pytest.approx({"walking_f1": 1, "contact_f1": 1, "contact_mae_ms": 5, "side_right": 1}, abs=0.02)
+    assert set(outcome.tables["scores"]["method"]) == {"ambulo", "Late"}
+    for predict, message in [
+        ("return [1.0]", "must give a dictionary"),
+        ("return {'contacts_s': [len(x) - 1]}", "gave contacts_s outside the signal"),
+        ("return {'bouts_s': [1, 2, 3]}", r"gave shape \(3,\), where shape \(any, 2\)"),
+        ("return {'contacts_s': [1], 'sides': 'left'}", "must give as sides"),
+    ]:
+        with pytest.raises(InputError, match=f"line 5: Mine.predict {message}"):
+            gait.held_out(recipe(in_file(tmp_path, predict)), loaded, 2, 0, None)
 
 
 def test_a_window_ends_at_its_decision_and_the_policy_gets_unseen_people():
@@ -176,6 +208,23 @@ def test_an_estimator_is_unfitted_seeded_and_split_by_person():
     assert len(splits) == 2 and not any(set(GROUPS[train]) & set(GROUPS[test]) for train, test in splits)
 
 
+def test_a_class_may_forecast_but_learns_of_no_far_onset():
+    class Forecasting:
+        def fit(self, windows, frozen, to_onset_s):
+            self.furthest_s = to_onset_s[np.isfinite(to_onset_s)].max()
+
+        def predict(self, windows):
+            return np.zeros(len(windows))
+
+        def forecast(self, windows):
+            return np.full(len(windows), self.furthest_s / 100)
+
+    data = [replace(one, to_onset_s=19 - one.time_s) for one in stretches()]
+    assert own.fit(data, ["lower_back_acc"], recipe(Forecasting), Context()).probabilities[0].p_prefog == pytest.approx(
+        0.05
+    )
+
+
 def test_margins_become_probabilities():
     p_fog = decided(RidgeClassifier())
     assert p_fog.min() >= 0 and p_fog.max() <= 1 and p_fog[41:].mean() > p_fog[:41].mean()
@@ -191,7 +240,7 @@ def test_freezing_features_ignore_how_the_sensor_is_turned():
 def test_a_notebooks_class_reaches_a_worker():
     cell = {"__name__": "__main__"}
     exec("LEVEL = 0.25\nclass Mine:\n def fit(self): ...\n def predict(self): return LEVEL", cell)
-    results = workers.on_cores(lambda own, _: own.make().predict(), recipe(cell["Mine"]), [(0, 0), (1, 1)], 2)
+    results = workers.on_cores(lambda own, _: own.maker()().predict(), recipe(cell["Mine"]), [(0, 0), (1, 1)], 2)
     assert sorted(results) == [(0, 0.25), (1, 0.25)]
 
 
@@ -199,7 +248,7 @@ def test_names_and_parameters():
     given = [LogisticRegression(), make_pipeline(LogisticRegression(), memory="/home/someone/cache"), "freeze-index"]
     methods = METHODS.choose(given, {"LogisticRegression.C": "0.5"})
     assert [method.name for method in methods] == ["LogisticRegression", "LogisticRegression-2", "freeze-index"]
-    assert methods[0].settings.make().C == 0.5 and "someone" not in json.dumps(settings_of(methods[1]))
+    assert methods[0].settings.maker()().C == 0.5 and "someone" not in json.dumps(settings_of(methods[1]))
     with pytest.raises(InputError, match="is not a method"):
         METHODS.choose([3])
 

@@ -1,18 +1,24 @@
 """Scores what `analyze` finds against a study's own references."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from functools import partial
 from pathlib import Path
 
 import polars as pl
 
+from ambulo.core.arguments import as_names
+from ambulo.core.errors import InputError
+from ambulo.core.recording import check_sites
 from ambulo.core.study import Entry, ReadOptions, Study, natural_order
 from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
-from ambulo.gait import analysis, endpoints, evaluation_report
+from ambulo.gait import analysis, endpoints, evaluation_report, own
 from ambulo.gait.evaluation_references import read_references
 from ambulo.gait.evaluation_scores import FIGURES, Judged, Score, Tables, pooled, score_entries, values
 from ambulo.io.output import check_outputs
 from ambulo.io.studies import StudyLike, read_study
+from ambulo.models.methods import Context, MethodsLike
+from ambulo.models.model import Setting
+from ambulo.models.own.recipe import Recipe
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow.job import NoValue, Request, with_value
 from ambulo.workflow.loading import Ledger
@@ -32,6 +38,8 @@ PAIRS = Schema(
         Column("found", float, "", "The value that was found. For tremor, its largest amplitude in m/s²."),
     ),
 )
+METHOD = Column("method", str, "", "The method or tool that made the predictions.")
+TABLES = [Schema(one.name, f"{one.row}, for one method", (METHOD, *one.columns)) for one in (SCORES, PAIRS)]
 _FOUND = [schema for schema in endpoints.SCHEMAS if schema is not endpoints.DAYS]
 
 
@@ -39,6 +47,11 @@ def evaluate(
     path: StudyLike,
     out: Path | str | None = None,
     *,
+    methods: MethodsLike | None = None,
+    folds: int = 5,
+    seed: int = 0,
+    sites: str | Sequence[str] | None = None,
+    settings: Mapping[str, Setting] | None = None,
     options: ReadOptions | None = None,
     compute: Compute | None = None,
 ) -> Outcome:
@@ -50,6 +63,16 @@ def evaluate(
         A study folder with any of `reference_activities`, `_contacts`, `_swings`, `_turns`, `_speeds` and `_tremor`.
     out : path, optional
         The folder for report.html, metrics.json and the tables. Without it, nothing is written.
+    methods : str or class, or a list or a mapping of names to them, optional
+        Your own, to score beside ambulo's: `"file.py:Name"` or a class, as in docs/your-method.md.
+    folds : int
+        By person, for your methods.
+    seed : int
+        For those folds, and their fits.
+    sites : str or list of str, optional
+        The sensors that your methods read. By default, those that most recordings have.
+    settings : mapping, optional
+        Keywords for your classes, by name.
     options : ReadOptions, optional
         What the files do not say of themselves.
     compute : Compute, optional
@@ -60,6 +83,7 @@ def evaluate(
     Outcome
         `metrics["figures"]` has each figure with its interval over people. The tables are `scores`, for each person,
         `pairs`, and what was found, as `analyze` writes it. A recording with no value counts as nothing found.
+        With your own methods, `metrics["methods"]` has each one's figures, and `scores` and `pairs` a column `method`.
 
     Raises
     ------
@@ -67,21 +91,40 @@ def evaluate(
         If the study has no reference or a faulty one, or no recording can be used.
     """
     study, folder = read_study(path, options), Path(out) if out else None
-    references = read_references(study)
+    references, context = read_references(study), Context(seed)
+    recipes = [
+        method.settings for method in own.METHODS.choose(methods, settings) if isinstance(method.settings, Recipe)
+    ]
+    sites = check_sites(as_names(sites) or ())
+    if sites and not recipes:
+        raise InputError("--sites chooses the sensors of a --method of your own. For ambulo's, use --site.")
     if folder:
         tables = (f"{schema.name}.csv" for schema in (SCORES, PAIRS, *_FOUND))
         check_outputs(folder, ["report.html", "metrics.json", *tables], [*study.files, *references.files])
     runner, ledger = Runner(folder, compute, [study]), Ledger()
+    loaded = own.load(study, references.recordings, sites, ledger) if recipes else own.Loaded((), ())
+    theirs = {recipe.name: own.held_out(recipe, loaded, folds, context.seed, compute) for recipe in recipes}
     found = _find(runner, study, options or ReadOptions(), ledger)
 
-    judged = judge(study.entries, found, references.recordings)
-    figures, scores, pairs, recordings = judged
+    judged = {own.OURS: judge(study.entries, found, references.recordings)}
+    for name, (made, kinds) in theirs.items():
+        if not any(kinds & reference.keys() for reference in references.recordings):
+            files = " or ".join(f"reference_{kind}.csv" for kind in sorted(kinds))
+            raise InputError(
+                f"{study.path} has no {files} for what {name} gives. Swings judge only contacts with sides."
+            )
+        judged[name] = judge(study.entries, found | made, references.recordings, kinds)
+    figures, scores, pairs, recordings = judged[own.OURS]
     metrics = {"people": scores.height, "recordings": recordings, "simulated": study.simulated, "figures": figures}
-    headline = evaluation_report.headline(figures)
+    scored, headline = {"scores": scores, "pairs": pairs}, evaluation_report.headline(figures)
+    if recipes:
+        used = {recipe.name: {"settings": recipe.described(), "channels": loaded.channels} for recipe in recipes}
+        metrics["methods"] = {name: {"figures": each.figures, **used.get(name, {})} for name, each in judged.items()}
+        metrics |= {"folds": min(folds, len({stretch.person for stretch in loaded.stretches})), "seed": seed}
+        scored, headline = by_method(judged), evaluation_report.headlines(judged)
     headline += ["The data is simulated, so this says nothing about accuracy in real people."] * study.simulated
-    found = {"scores": scores, "pairs": pairs, **found}
     draw = partial(evaluation_report.plots, pairs, study.simulated)
-    outcome = Outcome(found, metrics, ledger.failures, ledger.skipped, headline, draw)
+    outcome = Outcome(scored | found, metrics, ledger.failures, ledger.skipped, headline, draw)
     if folder:
         outcome.write(folder, {"report.html": evaluation_report.page(study, judged, ledger)})
         runner.forget()
@@ -96,9 +139,19 @@ def judge(
     people = {subject: list[Score]() for subject in sorted({entry.subject for entry, _ in scored}, key=natural_order)}
     for entry, score in scored:
         people[entry.subject].append(score)
-    scores = SCORES.from_rows({"subject": subject, **values(own)} for subject, own in people.items())
+    scores = SCORES.from_rows({"subject": subject, **values(each)} for subject, each in people.items())
     pairs = PAIRS.from_rows(entry.identity | pair._asdict() for entry, score in scored for pair in score.pairs)
     return Judged(pooled(list(people.values())), scores, pairs, len(scored))
+
+
+def by_method(judged: Mapping[str, Judged]) -> dict[str, pl.DataFrame]:
+    """The `TABLES` of several methods."""
+    return {
+        schema.name: schema.conform(
+            pl.concat(getattr(each, schema.name).with_columns(method=pl.lit(name)) for name, each in judged.items())
+        )
+        for schema in TABLES
+    }
 
 
 def _find(runner: Runner, study: Study, options: ReadOptions, ledger: Ledger) -> dict[str, pl.DataFrame]:

@@ -34,6 +34,11 @@ _HOW = (
     "reference names, and a recording that could not be read or measured counts as one in which nothing was found. "
     "An error is that of what was paired, so read it with the F1 or the share covered."
 )
+_HOW_COMPARED = (
+    "Each other method was fitted in folds by person, and is scored on the people whom it had not seen. ambulo is "
+    "fitted to none of them here, and reads every sensor that it can use. A recording that a method could not read "
+    "counts as one in which it found nothing."
+)
 
 
 def headline(figures: Mapping[str, Estimate]) -> list[str]:
@@ -43,20 +48,27 @@ def headline(figures: Mapping[str, Estimate]) -> list[str]:
     ]
 
 
+def headlines(methods: Mapping[str, Judged]) -> list[str]:
+    """A line for each figure of each method."""
+    return [f"{name}: {line}" for name, own in methods.items() for line in headline(own.figures)]
+
+
 def _estimate(own: Estimate, column: Column) -> str:
     return with_interval(own["value"], [own["low"], own["high"]], column.format or ".3f")
 
 
-def page(study: Study, judged: Judged, ledger: Ledger) -> str:
-    """The text of the report.html of `evaluate`."""
+def page(study: Study, methods: Mapping[str, Judged], ledger: Ledger) -> str:
+    """The text of the report.html of `evaluate`. The first method is ambulo's."""
+    judged, *others = methods.values()
     people = judged.scores.height
     subtitle = f"Gait against the reference, in {people} {'person' if people == 1 else 'people'}"
-    sections = [*_sections(judged, Text(_HOW)), left_out(ledger.failures, ledger.skipped)]
+    scored = compared(methods, Text(_HOW_COMPARED)) if others else _sections(judged, Text(_HOW))
+    sections = [*scored, left_out(ledger.failures, ledger.skipped)]
     return render(study.name, subtitle, sections, study.simulated)
 
 
-def compared(methods: Mapping[str, Judged]) -> list[Section]:
-    """The sections of `score`: several methods side by side, and then each as `evaluate` shows its own."""
+def compared(methods: Mapping[str, Judged], *how: Text) -> list[Section]:
+    """Several methods side by side, and then each as `evaluate` shows its own."""
     if len(methods) == 1:
         return _sections(next(iter(methods.values())))
     rows = [
@@ -67,7 +79,7 @@ def compared(methods: Mapping[str, Judged]) -> list[Section]:
     each = [
         replace(part, title=f"{name}: {part.title.lower()}") for name, own in methods.items() for part in _sections(own)
     ]
-    return [Section("Methods", [side_by_side]), *each]
+    return [Section("Methods", [side_by_side, *how]), *each]
 
 
 def _sections(judged: Judged, how: Text | None = None) -> list[Section]:

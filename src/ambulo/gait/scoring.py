@@ -7,9 +7,8 @@ import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
-from ambulo.core.tables import Column, Schema
 from ambulo.gait import evaluation_report
-from ambulo.gait.evaluation import PAIRS, SCORES, judge
+from ambulo.gait.evaluation import TABLES, by_method, judge
 from ambulo.gait.evaluation_references import read_references, sides_of
 from ambulo.gait.evaluation_scores import SCORED_TABLES, Judged
 from ambulo.io.file_errors import naming_file
@@ -40,8 +39,6 @@ WANTED = Wanted(
     ("side", "site", "activity"),
     "recording, and time_s (contacts) or start_s and end_s (bouts), with speed_m_s (strides) or angle_deg (turns)",
 )
-METHOD = Column("method", str, "", "The tool that made the predictions.")
-TABLES = [Schema(own.name, f"{own.row}, for one method", (METHOD, *own.columns)) for own in (SCORES, PAIRS)]
 FASTEST_M_S, FULL_TURN_RAD = 10.0, 6.3
 SILENCE = (
     "A recording without a row is scored as one in which nothing was found. To say that it was looked at, give it a "
@@ -112,13 +109,7 @@ def score(
         found = {kind: _found(tables.get(kind), kind) for kind in SCORED_TABLES}
         judged[name] = judge(run.study.entries, found, references, kinds)
     metrics = {**run.describe(), "methods": {name: {"figures": own.figures} for name, own in judged.items()}}
-    written = {
-        schema.name: schema.conform(
-            pl.concat(getattr(own, schema.name).with_columns(method=pl.lit(name)) for name, own in judged.items())
-        )
-        for schema in TABLES
-    }
-    lines = [f"{name}: {line}" for name, own in judged.items() for line in evaluation_report.headline(own.figures)]
+    written, lines = by_method(judged), evaluation_report.headlines(judged)
     return run.finish(metrics, lambda _: evaluation_report.compared(judged), lambda _: lines, SILENCE, written)
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.person import Person
-from ambulo.models.own.code import blaming, is_theirs
+from ambulo.models.own.code import is_theirs
 from ambulo.models.own.recipe import Recipe, is_estimator
 from ambulo.stats.scaling import Scale
 
@@ -30,7 +30,9 @@ class Learner:
     def __init__(self, recipe: Recipe, seed: int) -> None:
         self.recipe, self.seed = recipe, seed
         with _seeded(seed):
-            self.theirs = recipe.make()
+            make = recipe.maker()
+        with self._running():  # Seeded again, as their code may only now have imported PyTorch.
+            self.theirs = make()
         self.takes_features = is_estimator(self.theirs)
         self._scale: Scale | None = None
         ways = ("predict_proba", "decision_function", "predict")
@@ -56,17 +58,24 @@ class Learner:
             self.theirs.fit(inputs, deepcopy(targets), **{k: deepcopy(v) for k, v in offered.items() if k in asked})
         return self
 
-    def numbers(self, way: str, inputs: Any, *shapes: tuple[int, ...]) -> np.ndarray:
-        """What their method named `way` gives: finite numbers, of one of these shapes."""
+    def call(self, way: str, inputs: Any) -> Any:
+        """What their method named `way` gives."""
         with self._running():
-            given = getattr(self.theirs, way)(self._handed(inputs))
+            return getattr(self.theirs, way)(self._handed(inputs))
+
+    def numbers(self, way: str, inputs: Any, *shapes: tuple[int, ...]) -> np.ndarray:
+        """`call` and then `checked`, for an array of one of these shapes."""
+        return self.checked(way, self.call(way, inputs), *shapes)
+
+    def checked(self, way: str, given: Any, *shapes: tuple[int, ...]) -> np.ndarray:
+        """What `way` gave, as finite numbers of one of these shapes. A first size of -1 stands for any."""
         try:
             values = np.array(given, float)
         except (ValueError, TypeError, RuntimeError) as error:
             raise self.fault(way, f"gave a {type(given).__name__} that is no array of numbers ({error})") from error
-        if values.shape not in shapes:
+        if not values.ndim or not {values.shape, (-1, *values.shape[1:])} & set(shapes):
             what = "None" if given is None else f"shape {values.shape}"
-            raise self.fault(way, f"gave {what}, where shape {shapes[0]} is needed")
+            raise self.fault(way, f"gave {what}, where shape {str(shapes[0]).replace('-1', 'any')} is needed")
         if not np.isfinite(values).all():
             raise self.fault(way, "gave NaN or infinity, where every row needs a number")
         return values
@@ -99,7 +108,7 @@ class Learner:
 
     @contextmanager
     def _running(self) -> Iterator[None]:
-        with _seeded(self.seed), self.recipe.code.running(), blaming(self.recipe.name):
+        with _seeded(self.seed), self.recipe.code.running(self.recipe.name):
             yield
 
 

@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from ambulo.core.errors import InputError
 from ambulo.fog.data import HOP, RATE_HZ, STEP_S, Probabilities, Stretch, split_like
-from ambulo.fog.labels import FREEZE, PRE_FREEZE, UNJUDGED
+from ambulo.fog.labels import FREEZE, PRE_FOG_S, PRE_FREEZE, UNJUDGED
 from ambulo.fog.methods import Fitted, own_features
 from ambulo.fog.methods.crops import inner_parts, time_parts
 from ambulo.models.methods import Context
@@ -172,6 +172,7 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Recipe,
     inputs, frozen = np.concatenate(list(batches(drawn))), (classes[drawn] == FREEZE).astype(int)
     groups = groups_of([stretch.person for stretch in stretches]).repeat([len(s.time_s) for s in stretches])[drawn]
     to_onset_s = np.concatenate([stretch.to_onset_s for stretch in stretches])[drawn]
+    to_onset_s[to_onset_s > PRE_FOG_S] = np.inf  # A later onset may lie in a tested block of the same recording.
 
     def fitted(learner: Learner, rows: np.ndarray | slice) -> Learner:
         offered = {"to_onset_s": to_onset_s[rows], "channels": tuple(channels), "rate_hz": RATE_HZ}

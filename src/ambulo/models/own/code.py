@@ -6,7 +6,7 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
@@ -27,16 +27,16 @@ def is_theirs(file: str) -> bool:
 
 
 @contextmanager
-def blaming(name: str) -> Iterator[None]:
-    """Turns whatever their code raises into a message with its file and line."""
+def _blaming(name: str, place: str = "") -> Iterator[None]:
+    """Turns whatever their code raises into a message with its file and line, or else with this `place`."""
     try:
         yield
     except (Exception, SystemExit) as error:
         places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno))
-        theirs = [f"{file}, line {line}: " for file, line in places if is_theirs(file)]
-        raise InputError(f"{''.join(theirs[-1:])}{name} raised {type(error).__name__}: {error}") from error
+        theirs = [place, *(f"{file}, line {line}: " for file, line in places if is_theirs(file))]
+        raise InputError(f"{theirs[-1]}{name} raised {type(error).__name__}: {error}") from error
 
 
 @dataclass(frozen=True)
@@ -57,23 +57,24 @@ class InFile:
             return cls(path.absolute(), attribute, path.read_bytes())
 
     @contextmanager
-    def running(self) -> Iterator[None]:
-        """Lets it import the files beside it, as a script can. They are forgotten afterwards, with any state."""
+    def running(self, name: str) -> Iterator[None]:
+        """Around any of its code. It may import the files beside it, which are then forgotten with all they hold."""
         folder, known = str(self.path.parent), set(sys.modules)
         sys.path.insert(0, folder)
         try:
-            yield
+            with _blaming(name, f"{self.path}: "):
+                yield
         finally:
             sys.path.remove(folder)
-            for name in sys.modules.keys() - known:
-                if (file := _file_of(sys.modules[name])) and Path(file).parent == self.path.parent:
-                    del sys.modules[name]
+            for key in sys.modules.keys() - known:
+                if (file := _file_of(sys.modules[key])) and Path(file).parent == self.path.parent:
+                    del sys.modules[key]
 
     def fresh(self, name: str) -> Any:
         """Runs the file anew."""
         module = ModuleType(FILE_MODULE)
         module.__file__ = str(self.path)
-        with self.running(), blaming(name):
+        with self.running(name):
             sys.modules[FILE_MODULE] = module  # Where a dataclass looks for its own module.
             exec(compile(self.text, self.path, "exec"), vars(module))
         if self.attribute not in vars(module):
@@ -121,14 +122,14 @@ class InMemory:
                 cloudpickle.unregister_pickle_by_value(module)
         return cls(buffer.getvalue())
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        """It needs nothing around it."""
-        yield
+    @staticmethod
+    def running(name: str) -> AbstractContextManager[None]:
+        """Around any of its code."""
+        return _blaming(name)
 
     def fresh(self, name: str) -> Any:
         """A new copy, with its own class attributes and globals."""
-        with blaming(name):
+        with self.running(name):
             return pickle.loads(self.copy)
 
 

@@ -2,16 +2,17 @@
 
 import ast
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from hashlib import sha256
 from pathlib import PurePath, PureWindowsPath
 from typing import Any
 
 from ambulo.core.errors import InputError
 from ambulo.models.model import Setting
-from ambulo.models.own.code import InFile, InMemory, blaming
+from ambulo.models.own.code import InFile, InMemory
 
 
 def is_own(given: object) -> bool:
@@ -55,17 +56,16 @@ class Recipe:
     def parameters(self) -> dict[str, object]:
         """Those of an estimator, or the keywords of a class, with their values."""
         blank = self._blank()
-        with blaming(self.name):
+        with self.code.running(self.name):
             if not isinstance(blank, type):
                 return {**blank.get_params(), **self.changes}
             listed = inspect.signature(blank).parameters.values()
         return {p.name: p.default for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} | {**self.changes}
 
-    def make(self) -> Any:
-        """An object that has never been fitted."""
+    def maker(self) -> Callable[[], Any]:
+        """Loads their code anew, and gives what makes an object of it that has never been fitted."""
         blank = self._blank()
-        with self.code.running(), blaming(self.name):
-            return blank(**self.changes) if isinstance(blank, type) else blank.set_params(**self.changes)
+        return partial(blank if isinstance(blank, type) else blank.set_params, **self.changes)
 
     def described(self) -> dict[str, Setting]:
         """For `metrics.json`: the parameters, and a file's name and digest, with no folder of this machine."""
@@ -99,7 +99,7 @@ def _unfitted(given: Any, name: str) -> Any:
         )
     from sklearn import clone
 
-    with blaming(name):
+    with InMemory.running(name):
         blank = clone(given)
         shared = _learning_parts(blank).keys() & _learning_parts(given).keys()
     if shared:

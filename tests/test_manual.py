@@ -18,7 +18,7 @@ ROOT = Path(__file__).parents[1]
 
 
 def review(page):
-    """As the page's steps say, with each decision a rejection."""
+    """As the page's steps say, with one episode rejected."""
     page.get_by_label("Rater").fill("me")
     page.locator(".review-signals").click()
     page.keyboard.press("R")
@@ -42,6 +42,8 @@ def test_the_worked_study_runs_as_its_page_says(cli, browse, tmp_path, monkeypat
     summary, effects = pl.read_csv("reviewed/summary.csv"), pl.read_csv("results/effects.csv")
     assert summary.height == 12 and summary["rater_judged_s"].sum() > 0
     assert effects["contrast", "n"].rows() == [("on - off", 6)] * 2 and pl.read_csv("results/left_out.csv").is_empty()
+    frozen, speed = effects.iter_rows(named=True)
+    assert frozen["low"] < 0 < frozen["high"] and speed["low"] > 0 and f"about {speed['estimate']:.2f} m/s" in text
     assert "simulated" in Path("results/methods.txt").read_text("utf-8")
     for name in re.findall(r"`([\w/-]+\.(?:csv|html|json|txt))`", text):
         assert any(tmp_path.rglob(name)), name

@@ -9,6 +9,7 @@ import polars as pl
 import pytest
 
 import ambulo
+from ambulo.core.intervals import gaps
 from ambulo.core.study import Failure
 from ambulo.display.panels import MAX_BINS
 from ambulo.workflow.outcome import Outcome
@@ -52,6 +53,13 @@ def test_a_recordings_plot_keeps_its_peaks_and_bridges_no_gap(samples):
     drawn = np.isfinite(y[:-1] + y[1:])
     for blank_s in (10.1, 22.5):
         assert not (drawn & (x_s[:-1] < blank_s) & (x_s[1:] > blank_s)).any()
+
+
+def test_a_gap_is_found_wherever_it_lies_in_a_long_clock():
+    steps, before = np.ones(600_000), [0, 2**18 - 1, 2**18, 599_999]
+    steps[before] = 5
+    time_s = np.r_[0, steps.cumsum()]
+    assert gaps(time_s, 2).tolist() == [[time_s[row], time_s[row] + 5] for row in before]
 
 
 def test_a_recording_plots_the_channels_asked_for(recording):
@@ -131,11 +139,13 @@ def test_what_was_not_measured_stays_missing_in_pandas():
 
 def test_users_text_stays_text_and_a_long_result_stays_short(study, recording):
     tagged = replace(study, entries=(replace(study.entries[0], subject=TAG, task=TAG),))
-    outcome = Outcome({TAG: pl.DataFrame({TAG: [TAG] * 999})}, {}, [Failure(TAG, TAG)] * 999, headline=[TAG])
+    outcome = Outcome(
+        {TAG: pl.DataFrame({TAG: [TAG] * 999})}, {}, [Failure(TAG, TAG)] * 999, headline=[*map(str, range(99)), TAG]
+    )
     model = replace(ambulo.load_model("force-feet"), name=TAG)
     for shown in (tagged, outcome, model, replace(recording, notes=(TAG,))):
         html = shown._repr_html_()
         assert "&lt;img" in html and len(html) < 15_000
         assert set(re.findall(r"<(\w+)", html)) <= {"div", "b", "table", "tr", "th", "td", "ul", "li", "small"}
-    assert "999 in failures" in repr(outcome) and len(repr(outcome)) < 300
+    assert "999 in failures" in repr(outcome) and repr(outcome).endswith(TAG) and len(repr(outcome)) < 300
     assert tagged.plot().data[0].x[0].startswith("&lt;img")

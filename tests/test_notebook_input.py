@@ -23,8 +23,8 @@ def frame(start_s=0):
 
 
 def test_sensors_by_site_or_by_a_mapped_name():
-    data = {"left_sensor": frame(), "Right Foot": np.c_[TIME_S, OTHER_ACC], "fog": FROZEN}
-    recording = ambulo.as_recording(data, gyr_unit="deg/s", site_map={"left_sensor": "foot_l"})
+    data = {"sensor_a": frame(), "Right Foot": np.c_[TIME_S, OTHER_ACC], "fog": FROZEN}
+    recording = ambulo.as_recording(data, gyr_unit="deg/s", site_map={"sensor_a": "foot_l"})
     assert set(recording.channels) == {"foot_l_acc", "foot_l_gyr", "foot_r_acc", "fog"}
     expected = np.c_[ACC, np.radians(GYR_DEG_S), OTHER_ACC, FROZEN]
     assert np.allclose(recording.stack(["foot_l_acc", "foot_l_gyr", "foot_r_acc", "fog"]), expected)
@@ -59,6 +59,7 @@ def test_a_recordings_channels_and_its_frame_come_back_the_same():
         ({"foot_l": frame().add_prefix("foot_r_")}, "those of foot_r"),
         ({"foot_l": ACC, "Left Foot": ACC}, "foot_l_acc"),
         ({"Test5": {"LowerBack": ACC}}, "one trial at a time"),
+        ({"foot_l": [[1, 2], [3]]}, "differ in length"),
         ({}, "no motion-sensor columns"),
     ],
 )

@@ -122,7 +122,8 @@ def gaps(time_s: np.ndarray, gap_s: float) -> np.ndarray:
     ----------
     time_s : ndarray, shape (samples,)
     """
-    before = np.flatnonzero(np.diff(time_s) > gap_s)
+    starts = range(0, len(time_s) + 1, step := 1 << 18)  # A week's steps at once would take half a gigabyte.
+    before = np.concatenate([at + np.flatnonzero(np.diff(time_s[at : at + step + 1]) > gap_s) for at in starts])
     return np.column_stack([time_s[before], time_s[before + 1]])
 
 

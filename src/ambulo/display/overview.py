@@ -26,6 +26,16 @@ def some(names: Sequence[str], most: int = MAX_NAMES) -> list[str]:
     return [*names[:most], f"and {len(names) - most} more"] if len(names) > most + 1 else list(names)
 
 
+def abridged(lines: Sequence[str]) -> list[str]:
+    """Of many lines, the first and the last few: a warning tends to come at the end."""
+    half = MAX_LINES // 2
+    return (
+        [*lines[:half], f"({len(lines) - 2 * half} more lines)", *lines[-half:]]
+        if len(lines) > MAX_LINES + 1
+        else list(lines)
+    )
+
+
 def sizes(tables: Mapping[str, "pl.DataFrame"]) -> list[str]:
     """Each table's name, with its number of rows."""
     return [f"{name} ({table.height})" for name, table in tables.items()]
@@ -47,7 +57,7 @@ def overview(
     """
     texts = {name: fact if isinstance(fact, str) else ", ".join(some(fact)) for name, fact in facts.items() if fact}
     listed = "".join(f"<tr>{_cell('th', name)}{_cell('td', text, True)}</tr>" for name, text in texts.items())
-    said = "".join(f"<li>{escape(line)}</li>" for line in some(lines, MAX_LINES))
+    said = "".join(f"<li>{escape(line)}</li>" for line in abridged(lines))
     parts = [f"<b>{escape(title)}</b>", listed and f"<table>{listed}</table>", said and f"<ul>{said}</ul>"]
     return "".join([_OPENING, *parts, _head(table) if table is not None and table.height else "", "</div>"])
 

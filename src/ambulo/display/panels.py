@@ -70,7 +70,8 @@ class Envelope:
             ranges = np.column_stack([np.fmin.reduceat(values, self._first), np.fmax.reduceat(values, self._first)])
             falls = values[self._first] > values[self._last]  # Then the greatest comes first, to keep the shape.
             values = np.where(falls[:, None], ranges[:, ::-1], ranges).ravel()
-        return line(name, self._time_s, np.insert(values.astype(np.float32), self._breaks, np.nan), shade)
+        trace = line(name, self._time_s, np.insert(values.astype(np.float32), self._breaks, np.nan), shade)
+        return trace if self._first is None else trace | {"opacity": 0.6}  # Or one envelope would hide another.
 
     def switch(self, title: str, values: np.ndarray, shade: str) -> Panel:
         """A low panel for a signal that is on or off.

@@ -28,9 +28,9 @@ def sensor_tables(data: Mapping[str, Any], clock: list[pl.Series], options: Read
             )
         if key == "time_s":
             clock = clock or [pl.Series(key, np.asarray(values))]
-        elif len(shape := getattr(values, "shape", None) or np.shape(values)) == 1:
+        elif len(shape := _shape(key, values)) == 1:
             shared.append(pl.Series(key, np.asarray(values)))
-        elif not signal_named(f"{key}_x") or site_named(key):
+        elif not _names_channel(key):
             sensors[key] = _of_key(key, values)
         elif shape[1:] == (3,) and not hasattr(values, "columns"):
             shared += [column.alias(f"{key}_{axis}") for axis, column in zip("xyz", _of_key(key, values))]
@@ -46,6 +46,18 @@ def sensor_tables(data: Mapping[str, Any], clock: list[pl.Series], options: Read
         shared = []  # Labels and forces go with the first.
     _check_clocks(tables)
     return tables
+
+
+def _shape(key: str, values: Any) -> tuple[int, ...]:
+    try:
+        return np.shape(values)
+    except ValueError as error:
+        raise InputError(f"the rows of '{key}' differ in length.") from error
+
+
+def _names_channel(key: str) -> bool:
+    """In a column's name a lone letter stands for a kind, but `sensor_a` is a sensor."""
+    return len(kind_of(plain(key))) > 1 and signal_named(f"{key}_x") is not None
 
 
 def _of_key(key: str, values: Any) -> list[pl.Series]:

@@ -24,7 +24,7 @@ def columns_of(data: Samples) -> list[pl.Series]:
     """Those of a frame, with a pandas index that means something, or those of an array under their usual names."""
     if isinstance(data, pl.DataFrame):
         return data.get_columns()
-    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):  # It need not be installed.
+    if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):  # Whoever has one has imported it.
         return [_from_pandas(name, column) for name, column in _with_index(data).items()]
     values = np.asarray(data)
     names = {**NAMES, 6: AXES}.get(values.shape[1] if values.ndim == 2 and values.dtype.kind in "fiu" else 0)

@@ -12,7 +12,7 @@ from ambulo.core.interface import checked
 from ambulo.core.provenance import versions
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column, table_named
-from ambulo.display.overview import MAX_LINES, overview, sizes, some
+from ambulo.display.overview import abridged, overview, sizes, some
 from ambulo.io.output import jsonable, staged_files, write_csv, write_json
 from ambulo.models.model import OpenJson
 from ambulo.report.plots import SIMULATED, Plots, chosen
@@ -60,14 +60,14 @@ class Outcome:
 
     def __repr__(self) -> str:
         about = f"<{type(self).__name__}: {', '.join(some(sizes(self.tables), 4))}>"
-        return "\n".join([about, *some(self._lines(), MAX_LINES)])
+        return "\n".join([about, *abridged(self._lines())])
 
     def _repr_html_(self) -> str:
         facts = {"Tables (rows)": sizes(self.tables)}
         return overview(type(self).__name__, facts, self._lines(), next(iter(self.tables.values()), None))
 
     def _lines(self) -> list[str]:
-        """What is missing comes first, as a long headline is cut short."""
+        """The headline, after what a reader must know first."""
         lines = [SIMULATED] if self.metrics.get("simulated") else []
         for name, left_out in (("failures", self.failures), ("skipped", self.skipped)):
             lines += [f"{len(left_out)} in {name}, such as {what}: {why}" for what, why in left_out[:1]]

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 import pytest
 from devices import START_S, G
+from scipy.io import loadmat, savemat
 
 import ambulo
 from ambulo import InputError, ReadOptions, read_recording
@@ -205,3 +206,16 @@ def test_markers_are_found_past_the_255th_and_under_other_names(data, tmp_path, 
     np.testing.assert_allclose(ours["lower_back_acc"], theirs["lower_back_acc"], atol=1e-3)
     for name in ("thigh_l_gyr", "shank_r_gyr", "foot_l_gyr"):
         assert np.ma.corrcoef(*(np.ma.masked_invalid(own[name][:, 1]) for own in (ours, theirs)))[0, 1] > 0.95
+
+
+def test_a_mat_file_that_is_not_packed_is_read_and_refused_where_scipy_would_crash(data, tmp_path):
+    savemat(
+        path := tmp_path / "a.mat",
+        {"data": loadmat(data / "formats/mobilised/data.mat")["data"]},
+        long_field_names=True,
+    )
+    assert len(ambulo.read_study(path).entries) == 3
+    doubles = struct.pack("<II", 9, 1246 * 3 * 8)
+    pytest.raises(
+        InputError, ambulo.read_study, edit(path, lambda old: old.replace(doubles, b"c" + doubles[1:]))
+    ).match("damaged")

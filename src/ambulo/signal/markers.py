@@ -11,6 +11,7 @@ from ambulo.core.intervals import runs
 
 LOW_PASS_HZ = 15.0
 LONGEST_GAP_S, SHORTEST_RUN_S = 0.1, 0.3
+OUTER_TOE_OFFSET = 0.31  # From the fifth metatarsal to the middle of the foot, in its distances from the heel.
 # Names in lower case without punctuation; those of PAIRED follow an l or an r. Of several, the first found serves.
 CENTRAL = {"sacrum": "vsacral sacr sacrum", "chest": "sxs strn sternum", "neck": "sjn clav c7 cv7"}
 PAIRED = {
@@ -53,7 +54,7 @@ class Landmarks:
     -----
     1. Take, for each landmark, the first marker with a known name that is seen in over 30% of the frames.
     2. Fill gaps of up to `LONGEST_GAP_S` with a cubic spline, and low-pass each run at `LOW_PASS_HZ`, without delay.
-    3. Prefer the midpoint of two markers for a toe and for the sacrum. With no other, the fifth metatarsal is the toe.
+    3. Prefer the midpoint of two markers for a toe and for the sacrum. A fifth metatarsal alone is moved inwards.
     4. Swap a heel and a toe that point against the pelvis.
     5. Up is the axis along which the pelvis lies farthest from the heels.
 
@@ -76,8 +77,8 @@ class Landmarks:
         for side in "lr":
             if (toes := self.get(f"inner_toe_{side}", f"outer_toe_{side}")) is not None:
                 self._found[f"toe_{side}"] = toes
-            elif (outer := self.get(f"outer_toe_{side}")) is not None:
-                self._found.setdefault(f"toe_{side}", outer)
+            elif f"toe_{side}" not in self._found and (toe := self._inside_outer_toe(side)) is not None:
+                self._found[f"toe_{side}"] = toe
         if (back := self.get("psis_l", "psis_r")) is not None:
             self._found["sacrum"] = back
         needed = ("sacrum", *(f"{name}_{side}" for name in ("asis", "heel", "toe") for side in "lr"))
@@ -95,6 +96,14 @@ class Landmarks:
         if not 0.3 < np.linalg.norm(rise) < 1.5:
             raise InputError(f"its pelvis is {np.linalg.norm(rise):.3g} m above the heels. Check the markers' unit.")
         self.up = np.sign(rise) * (abs(rise) == abs(rise).max())
+
+    def _inside_outer_toe(self, side: str) -> np.ndarray | None:
+        """Taken as the toe itself, the fifth metatarsal would turn the leg's sensors outwards by about 19°."""
+        names = (f"outer_toe_{side}", f"heel_{side}", f"asis_{side}", f"asis_{'r' if side == 'l' else 'l'}")
+        if self.get(*names) is None:
+            return None
+        outer, heel, near, far = (self[name] for name in names)
+        return outer + OUTER_TOE_OFFSET * np.linalg.norm(outer - heel, axis=1, keepdims=True) * unit(far - near)
 
     def __getitem__(self, name: str) -> np.ndarray:
         return self._found[name]

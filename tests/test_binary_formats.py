@@ -11,6 +11,7 @@ import polars as pl
 import pytest
 from devices import START_S, G
 from scipy.io import loadmat, savemat
+from scipy.spatial.transform import Rotation
 
 import ambulo
 from ambulo import InputError, ReadOptions, read_recording
@@ -205,7 +206,8 @@ def test_markers_are_found_past_the_255th_and_under_other_names(data, tmp_path, 
     ours, theirs = read_recording(tmp_path / "a.c3d").channels, read_recording(path).channels
     np.testing.assert_allclose(ours["lower_back_acc"], theirs["lower_back_acc"], atol=1e-3)
     for name in ("thigh_l_gyr", "shank_r_gyr", "foot_l_gyr"):
-        assert np.ma.corrcoef(*(np.ma.masked_invalid(own[name][:, 1]) for own in (ours, theirs)))[0, 1] > 0.95
+        turn, _ = Rotation.align_vectors(np.nan_to_num(ours[name]), np.nan_to_num(theirs[name]))
+        assert abs(turn.as_rotvec(degrees=True)[2]) < 8
 
 
 def test_a_mat_file_that_is_not_packed_is_read_and_refused_where_scipy_would_crash(data, tmp_path):

@@ -116,7 +116,8 @@ def _entries(whole: Entry) -> tuple[Entry, ...]:
     for name in mat.trials(path):
         visit, task, *_ = *name.split("/"), ""
         parts = (Part(path, replace(options, mat_trial=name)),)
-        entries.append(replace(whole, name=f"{whole.name}/{name}", parts=parts, task=task, visit=visit))
+        own = f"{whole.name}/{name.replace('/', '_')}"  # Output files are named after what follows the last slash.
+        entries.append(replace(whole, name=own, parts=parts, task=task, visit=visit))
     return tuple(entries)
 
 

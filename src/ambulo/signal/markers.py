@@ -77,8 +77,8 @@ class Landmarks:
         for side in "lr":
             if (toes := self.get(f"inner_toe_{side}", f"outer_toe_{side}")) is not None:
                 self._found[f"toe_{side}"] = toes
-            elif f"toe_{side}" not in self._found and (toe := self._inside_outer_toe(side)) is not None:
-                self._found[f"toe_{side}"] = toe
+            elif f"toe_{side}" not in self._found and (mid := self._inside_outer_toe(side)) is not None:
+                self._found[f"toe_{side}"] = mid
         if (back := self.get("psis_l", "psis_r")) is not None:
             self._found["sacrum"] = back
         needed = ("sacrum", *(f"{name}_{side}" for name in ("asis", "heel", "toe") for side in "lr"))

@@ -95,6 +95,14 @@ def minutes_and_seconds(folder):
     return stamped(folder / "a.csv", "time,ax,ay,az\n", lambda at_s: f"12:{at_s:05.2f}")
 
 
+def days(folder):
+    return stamped(folder / "a.csv", "time (days),ax,ay,az\n", lambda at_s: f"{45740.4 + at_s / 86400:.10f}")
+
+
+def two_header_rows(folder):
+    return stamped(folder / "a.csv", ",Left Shank,,\ntime_s,acc_x,acc_y,acc_z\n", lambda at_s: f"{at_s:.2f}")
+
+
 def geneactiv(folder):
     header = "Device Type,GENEActiv\nMeasurement Frequency,100.0 Hz\n\n"
     return stamped(folder / "a.csv", header, lambda at_s: f"2025-03-24 10:12:{at_s:06.3f}".replace(".", ":"))
@@ -300,7 +308,7 @@ def model(name, predict, folder):
 
 WRITERS = [table, packed_table, iso_dates, local_dates, minutes_and_seconds, row_per_sensor, geneactiv, sensorlog]
 WRITERS += [daphnet, kaggle, pads, weargait, converted, cwa, trc, c3d, study, summary, settings]
-WRITERS += [zipped_study, predictions, session_events]
+WRITERS += [days, two_header_rows, zipped_study, predictions, session_events]
 MORE_DEVICES = [devices.gt3x_old, devices.geneactiv_bin, devices.edf]
 SEEDS = {
     **{write.__name__: partial(device, write) for write in [*devices.WRITERS, *MORE_DEVICES]},

@@ -14,6 +14,7 @@ from ambulo.io.file_errors import naming_file, unexpected_content
 from ambulo.io.formats.parquet import scanned
 from ambulo.io.packed import seekable, unpacked
 from ambulo.io.raw import BLOCK_ROWS
+from ambulo.io.standard.standardise import MAX_MAGNITUDE
 
 KEY, VIRTUAL_KEY = "ambulo", "ambulo_virtual_sensors"
 ABOUT = [field.name for field in fields(Recording) if field.name not in ("time_s", "channels", "filled_s")]
@@ -78,7 +79,7 @@ def _as_written(path: Path, about: Recording) -> Iterator[Recording]:
 
 
 def _channels(frame: pl.DataFrame) -> dict[str, np.ndarray]:
-    frame = frame.cast(pl.Float32).select(pl.when(pl.all().is_finite()).then(pl.all()))
+    frame = frame.cast(pl.Float32).select(pl.when(pl.all().abs() < MAX_MAGNITUDE).then(pl.all()))
     names = dict.fromkeys(column if column in SCALARS else column[:-2] for column in frame.columns)
     return {
         name: frame[name].to_numpy() if name in SCALARS else frame.select(f"{name}_{a}" for a in "xyz").to_numpy()

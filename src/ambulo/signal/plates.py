@@ -42,7 +42,7 @@ def _zeroed(vertical_n: np.ndarray, rate_hz: float) -> np.ndarray:
     """Positive under load, and without the level that the plate reads when it is empty."""
     vertical_n = vertical_n * (1 if vertical_n.max() > -vertical_n.min() else -1)
     smooth = uniform_filter1d(vertical_n, max(1, round(0.05 * rate_hz)))
-    empty = smooth < smooth.min() + 2 * LOADED_N
+    empty = smooth <= smooth.min() + 2 * LOADED_N
     offset_n = np.median(vertical_n[empty])
     return vertical_n - offset_n if abs(offset_n) < MAX_OFFSET_N else vertical_n
 

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from ambulo import InputError, read_recording
+from ambulo.io.predictions import Wanted, read_predictions
 from ambulo.trials.summary import Sheet
 
 
@@ -30,5 +31,7 @@ def test_thousands_are_not_taken_for_decimals(tmp_path, separator, decimal, thou
     pytest.raises(InputError, Sheet.read(summary).numbers, "steps").match(message)
     assert Sheet.read(summary).numbers("speed")[0] == 9.1
     assert Sheet.read(saved("subject,speed,stride", "P{}", fraction, f"1{decimal}1{{}}")).numbers("stride")[0] == 1.11
+    predicted = saved("recording,time_ms,p_fog", "a.csv", whole, fraction)
+    pytest.raises(InputError, read_predictions, predicted, Wanted(("time_s", "p_fog"), (), "")).match(message)
     signal = saved("time_ms,acc_x,acc_y,acc_z", whole, fraction, "0", "1")
     pytest.raises(InputError, read_recording, signal).match(message)

@@ -13,7 +13,7 @@ from ambulo.io.formats import parquet
 from ambulo.io.memory_tables import columns_of
 from ambulo.io.metadata.sheets import ALIASES, as_typed, is_missing, our_names
 from ambulo.io.metadata.spelling import unify
-from ambulo.io.tabular.numbers import to_numbers
+from ambulo.io.tabular.numbers import decimal_marks, to_numbers
 from ambulo.io.tabular.text import TextFile
 
 if TYPE_CHECKING:
@@ -121,20 +121,22 @@ def _from_text(file: TextFile, wanted: Wanted) -> Iterator[pl.DataFrame]:
 
 def _typed(columns: Mapping[str, pl.Series], wanted: Wanted, first_line: int) -> pl.DataFrame:
     typed, in_seconds = {}, {ms: name for name, ms in _IN_MS.items()}
+    numbers = (cells for name, cells in columns.items() if name in (*wanted.numbers, *in_seconds))
+    marks = decimal_marks(cells for cells in numbers if cells.dtype == pl.String)
     for name, cells in columns.items():
         if name in in_seconds:
-            typed[in_seconds[name]] = _numbers(cells, name, first_line) / 1000
+            typed[in_seconds[name]] = _numbers(cells, name, first_line, marks) / 1000
         else:
-            typed[name] = _numbers(cells, name, first_line) if name in wanted.numbers else _words(cells, name)
+            typed[name] = _numbers(cells, name, first_line, marks) if name in wanted.numbers else _words(cells, name)
     return pl.DataFrame(typed)
 
 
-def _numbers(cells: pl.Series, name: str, first_line: int) -> pl.Series:
+def _numbers(cells: pl.Series, name: str, first_line: int, marks: str) -> pl.Series:
     if cells.dtype == pl.Duration:
         return cells.dt.total_microseconds() / 1e6
     if cells.dtype.is_temporal():
         raise InputError(f"{name} holds dates or times of day. Give seconds on each recording's own clock.")
-    numbers = to_numbers(cells, name, first_line) if cells.dtype == pl.String else cells.cast(pl.Float64)
+    numbers = to_numbers(cells, name, first_line, marks) if cells.dtype == pl.String else cells.cast(pl.Float64)
     if numbers.is_infinite().any():
         raise InputError(f"{name} has an infinite value. Correct or empty it.")
     return numbers.fill_nan(None)

@@ -32,7 +32,7 @@ plugins:
             heading_level: 3
             show_root_heading: true
             show_source: false
-            show_bases: false
+            show_bases: true
             separate_signature: true
             merge_init_into_class: true
             members_order: source

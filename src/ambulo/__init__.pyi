@@ -24,6 +24,7 @@ from .run.runner import Compute as Compute
 from .simulation.cohort import simulate as simulate
 from .trials.run import Trial as Trial
 from .trials.run import trial as trial
+from .workflow.outcome import Outcome as Outcome
 
 __version__: str
 from .fog.export import export as export

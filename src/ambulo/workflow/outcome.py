@@ -121,7 +121,22 @@ class Outcome:
         return self.tables["predictions"]
 
     def write(self, out: Path, texts: Mapping[str, str] | None = None, stale: Sequence[str] = ()) -> "Outcome":
-        """Write the tables, the metrics and the `texts`, all or none, and remove the `stale` files."""
+        """Write the tables and the metrics, all or none.
+
+        Parameters
+        ----------
+        out : Path
+            The folder to write to.
+        texts : mapping, optional
+            Further files, by their path in that folder.
+        stale : sequence of str
+            Files of an earlier run to remove.
+
+        Returns
+        -------
+        Outcome
+            Itself.
+        """
         with staged_files(out, stale) as folder:
             for name, table in self.tables.items():
                 write_csv(table, folder / f"{name}.csv")

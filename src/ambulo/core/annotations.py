@@ -5,6 +5,7 @@ It is as generous as a Python user expects: a NumPy number is a number, any iter
 
 import builtins
 import os
+import re
 import typing
 from collections import ChainMap, abc
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -103,8 +104,8 @@ def kind_from(annotation: Any, names: Mapping[str, Any]) -> Kind:
     if len(kinds) == 1 or ANYTHING in kinds:
         return ANYTHING if ANYTHING in kinds else kinds[0]
     words = [kind.words for own, kind in zip(members, kinds) if not (own is str and Path in members)]
-    lone = _joined([own for own in words if own != "None" and not own.startswith("a list")] or ["nothing"])
-    words = ["a list of those" if own == f"a list (each item {lone})" else own for own in words]
+    lone = _joined([own for own in words if not own.startswith(("None", "a list", "a dictionary"))] or ["nothing"])
+    words = [re.sub(rf"\(each \w+ {re.escape(lone)}\)", "of those", own) for own in words]
     words = sorted(dict.fromkeys(words), key=lambda own: own == "None")
     as_given = tuple(own for own in members if own in (bool, int, str, NoneType))
 
@@ -154,12 +155,13 @@ def _kind(annotation: Any, names: Mapping[str, Any]) -> Kind:
     if is_typeddict(cls):
         return _mapping(_SIMPLE[str], ANYTHING)
     if issubclass(cls, Mapping) and parts:
-        return _mapping(*(kind_from(part, names) for part in parts))
+        return _mapping(_NAME if parts[0] is str else kind_from(parts[0], names), kind_from(parts[1], names))
     if issubclass(cls, Iterable) and cls.__module__ in ("builtins", "collections.abc") and parts:
         items = [part for part in parts if part is not ...]
         return _list(_NAME if items == [str] else kind_from(Union[*items], names))
-    if getattr(cls, "_is_protocol", False) and not getattr(cls, "_is_runtime_protocol", False):
-        return ANYTHING
+    if getattr(cls, "_is_protocol", False):
+        needed = [name for name in (*vars(cls), *cls.__annotations__) if not name.startswith("_")]
+        return _where(f"an object with {' and '.join(needed)}", lambda value: all(hasattr(value, n) for n in needed))
     article, wanted = "an" if cls.__name__[0] in "AEIOU" else "a", tuple if issubclass(cls, tuple) else cls
     return _where(f"{article} {cls.__name__}", lambda value: isinstance(value, wanted))
 

@@ -57,7 +57,7 @@ def as_recording(data: Data, *, time_s: ArrayLike | None = None, **options: Read
     """
     given = ReadOptions(**options)
     with naming_file("the data"):
-        clock = [] if time_s is None else [_clock(np.asarray(time_s))]
+        clock = [] if time_s is None else [_clock(time_s)]
         if (mne := sys.modules.get("mne.io")) and isinstance(data, mne.BaseRaw):  # Whoever has one has imported it.
             if clock:
                 raise InputError("a Raw has its own clock. Leave out time_s.")
@@ -69,9 +69,11 @@ def as_recording(data: Data, *, time_s: ArrayLike | None = None, **options: Read
         return concatenate(list(on_one_clock([own for table in tables for own in sensors_in(table, given)], given)))
 
 
-def _clock(times: np.ndarray) -> pl.Series:
-    if times.ndim != 1:
-        raise InputError(f"time_s takes one time for each sample, not an array of shape {times.shape}.")
-    if times.dtype.kind in "Mm":  # As numbers, dates would be nanoseconds.
-        return pl.Series("time", times.astype(f"{times.dtype.kind}8[ns]"))
-    return pl.Series("time_s", times.astype(float))
+def _clock(time_s: Any) -> pl.Series:
+    if np.ndim(time_s) != 1:
+        raise InputError(f"time_s takes one time for each sample, not an array of shape {np.shape(time_s)}.")
+    # pandas has dates with a time zone, which NumPy would make objects of.
+    kind = getattr(getattr(time_s, "dtype", None), "kind", None) or np.asarray(time_s).dtype.kind
+    if kind in "Mm":  # As numbers, they would be nanoseconds.
+        return pl.Series("time", np.asarray(time_s, f"{kind}8[ns]"))
+    return pl.Series("time_s", np.asarray(time_s, float))

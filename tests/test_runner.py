@@ -88,10 +88,10 @@ def test_a_killed_evaluation_resumes_to_the_result_of_an_unbroken_one(tmp_path, 
         return ["fog", "evaluate", walks, "--out", tmp_path / out, *settings]
 
     with subprocess.Popen([sys.executable, "-m", "ambulo", *command("killed", 1)]) as process:
-        while process.poll() is None and not list(tmp_path.rglob("*.npz")):
+        while process.poll() is None and not list(tmp_path.glob("killed/.resume/*.npz")):
             time.sleep(0.02)
         process.kill()
-    kept = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")}
+    kept = {path: path.stat().st_mtime_ns for path in tmp_path.glob("killed/.resume/*.npz")}
     assert kept and not (tmp_path / "killed/predictions.csv").exists()
     assert cli(*command("killed", 1))[0] == cli(*command("whole", 2))[0] == 0
     assert kept == {path: path.stat().st_mtime_ns for path in kept}

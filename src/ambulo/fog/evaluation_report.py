@@ -189,6 +189,7 @@ def _time_frozen(cohorts: Mapping[str, TimeFrozen], warning: Caution | None, our
         f"Per person, over all labelled time{', by the held-out episodes in episodes.csv' * ours}. The ICC comes "
         "easily where people differ widely, so read it with the error. A false episode touches no labelled freeze."
     )
+    caption += " The episodes are those of ambulo's measuring model, where there is one, whichever method cues." * ours
     columns = {**TIME_FROZEN_COLUMNS, "cohort": "Cohort" if ours else "Method"}
     agreement = table("Agreement with the labels", rows, columns, caption)
     chart = charts.chart(

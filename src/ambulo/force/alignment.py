@@ -2,8 +2,8 @@
 
 import numpy as np
 from scipy.ndimage import uniform_filter1d
-from scipy.spatial.transform import Rotation
 
+from ambulo.activity.attitude import rotated
 from ambulo.activity.leg_pitch import pitch_rate
 from ambulo.activity.motion import Motion
 from ambulo.activity.turning import stride_means
@@ -54,7 +54,8 @@ def frame_of(motion: Motion, straight: np.ndarray) -> np.ndarray:
         left = _unit(-(weights * pitch_rate(motion, gyr_rad_s.T, straight)) @ gyr_rad_s)
     forward = _unit(np.cross(left, up))
     offset_deg = np.multiply(OFFSETS_DEG[motion.segment], (-1, 1, -1) if motion.side == "r" else 1)
-    offset = Rotation.from_rotvec(offset_deg, degrees=True).as_matrix()
+    half_angle_rad = np.radians(np.linalg.norm(offset_deg)) / 2
+    offset = rotated(np.eye(3), np.cos(half_angle_rad), np.sin(half_angle_rad) * _unit(offset_deg)[:, None])
     return (np.column_stack([forward, np.cross(up, forward), up]) @ offset).astype(np.float32)
 
 

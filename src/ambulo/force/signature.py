@@ -121,12 +121,19 @@ def turn_of_traits(turn: np.ndarray, channels: Sequence[str]) -> np.ndarray:
     -------
     ndarray, shape (traits, traits)
     """
-    from scipy.linalg import block_diag
-
-    whole = block_diag(*(turn * (np.linalg.det(turn) if kind_of(name) == "gyr" else 1) for name in channels))
-    return block_diag(
-        *[turn] * len(_with_gravity(channels)), *[whole] * len(channels), *[np.kron(whole, whole)] * len(LAGS)
+    whole = _along_diagonal([turn * (np.linalg.det(turn) if kind_of(name) == "gyr" else 1) for name in channels])
+    return _along_diagonal(
+        [turn] * len(_with_gravity(channels)) + [whole] * len(channels) + [np.kron(whole, whole)] * len(LAGS)
     )
+
+
+def _along_diagonal(squares: Sequence[np.ndarray]) -> np.ndarray:
+    """As SciPy's `block_diag`, whose import takes longer than the force of a short walk."""
+    ends = np.cumsum([len(square) for square in squares])
+    matrix = np.zeros((ends[-1], ends[-1]))
+    for square, end in zip(squares, ends):
+        matrix[end - len(square) : end, end - len(square) : end] = square
+    return matrix
 
 
 def signature_of(windows: Sequence[Windows]) -> Signature:

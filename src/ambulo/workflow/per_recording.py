@@ -19,6 +19,8 @@ from ambulo.run.runner import Compute, Kept, Runner, Shared, return_type
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
 
+SMALL_BYTES = 2**20
+
 
 class Failed(NamedTuple):
     """In place of the result of a recording that raised InputError."""
@@ -52,7 +54,8 @@ def map_recordings(
     """
     entries = [_from_anywhere(entry) for entry in study.entries] if runner.compute.scheduler else study.entries
     attempt, returns = partial(_attempt, function), [return_type(function), *returns]
-    results = runner.map(attempt, shared, entries, what, inputs=_contents, quick=True, returns=returns)
+    keeping = runner if _worth_resuming(entries) else Runner(None, runner.compute)
+    results = keeping.map(attempt, shared, entries, what, inputs=_contents, quick=True, returns=returns)
     for entry, result in zip(study.entries, results):
         if isinstance(result, Failed):
             ledger.note(entry.name, result.reason, result.was_read)
@@ -105,6 +108,12 @@ def _of_recording(rows: pl.DataFrame, figure: Callable[[str, pl.DataFrame], Figu
 def _from_anywhere(entry: Entry) -> Entry:
     """A worker on a cluster has its own working folder."""
     return replace(entry, parts=tuple(part._replace(path=part.path.absolute()) for part in entry.parts))
+
+
+def _worth_resuming(entries: Sequence[Entry]) -> bool:
+    """One small recording is soon done again, and keeping its result would take about as long."""
+    files = (part.path for entry in entries for part in entry.parts if part.path.is_file())
+    return len(entries) > 1 or sum(path.stat().st_size for path in files) > SMALL_BYTES
 
 
 def _contents(entry: Entry) -> str:

@@ -241,6 +241,6 @@ def render(title: str, subtitle: str, sections: Sequence[Section], simulated: bo
         subtitle=subtitle,
         banner=SIMULATED if simulated else "",
         sections=[section for section in sections if any(section.blocks)],
-        scripts=[Markup(path.read_text(encoding="utf-8")) for path in _scripts(sections)],
+        scripts=[path.read_bytes().decode() for path in _scripts(sections)],
         version=ambulo.__version__,
     )

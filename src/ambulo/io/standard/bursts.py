@@ -71,7 +71,7 @@ def find_bursts(stamps: np.ndarray, values: np.ndarray) -> Bursts | None:
     size = int(np.median(np.diff(ends)))
     if size > 1 and abs(np.diff(values, axis=0)).mean() > 3 * abs(values[size:] - values[:-size]).mean():
         raise InputError("its rows take turns between several sensors. Save each sensor in a file of its own.")
-    return Bursts(size, _step(stamps[ends], ends, size), 0 if shared else float(np.median(sizes[close])))
+    return Bursts(size, _step(stamps[ends], ends, size) or np.nan, 0 if shared else float(np.median(sizes[close])))
 
 
 def _step(stamps: np.ndarray, rows: np.ndarray, size: int) -> float:

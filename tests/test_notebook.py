@@ -112,6 +112,8 @@ def test_activity_decisions_and_models_plot_their_own_values(recording):
     decisions = detector.push(recording.time_s, recording.stack(detector.channels))
     assert np.allclose(traces(decisions.plot())["Frozen"].y, decisions.to_pandas()["p_fog"])
     assert list(model.plot().data[0].x) == list(model.to_pandas()["mae_points"].dropna())
+    adapted = replace(model, scores={"held out": {"detection_auroc": 0.9, "not_adapted": {"detection_auroc": 0.8}}})
+    assert list(adapted.plot().data[0].x) == list(adapted.to_pandas()["detection_auroc"]) == [0.9, 0.8]
     assert "no held-out scores" in replace(model, scores={}).plot().layout.title.subtitle.text
     for shown in (recording, activity, decisions, model):
         assert len(repr(shown)) < 300 and len(shown._repr_html_()) < 15_000

@@ -19,6 +19,7 @@ from ambulo.io.studies import StudyLike, read_study
 from ambulo.models.methods import Context, MethodsLike
 from ambulo.models.model import Setting
 from ambulo.models.own.recipe import Recipe
+from ambulo.report.plots import SIMULATED
 from ambulo.run.runner import Compute, Runner
 from ambulo.workflow.job import NoValue, Request, with_value
 from ambulo.workflow.loading import Ledger
@@ -122,7 +123,7 @@ def evaluate(
         metrics["methods"] = {name: {"figures": each.figures, **used.get(name, {})} for name, each in judged.items()}
         metrics |= {"folds": min(folds, len({stretch.person for stretch in loaded.stretches})), "seed": seed}
         scored, headline = by_method(judged), evaluation_report.headlines(judged)
-    headline += ["The data is simulated, so this says nothing about accuracy in real people."] * study.simulated
+    headline += [SIMULATED] * study.simulated
     draw = partial(evaluation_report.plots, pairs, study.simulated)
     outcome = Outcome(scored | found, metrics, ledger.failures, ledger.skipped, headline, draw)
     if folder:

@@ -1,10 +1,12 @@
 """Parquet files, with the column names of any table."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -34,12 +36,18 @@ def recognises(file: TextFile) -> bool:
 def scanned(path: Path) -> Iterator[pl.LazyFrame]:
     """The file as a lazy table. That of a packed file serves only inside the `with`."""
     with seekable(path) as file:
-        yield pl.scan_parquet(file if is_packed(path) else path.absolute(), glob=False, hive_partitioning=False)
+        yield _scan(path, file)
+
+
+def _scan(path: Path, unpacked: IO[bytes] | bytes) -> pl.LazyFrame:
+    return pl.scan_parquet(unpacked if is_packed(path) else path.absolute(), glob=False, hive_partitioning=False)
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     """The blocks of a wide table, or those of each sensor in a long one."""
-    with scanned(file.path) as table:
+    with seekable(file.path) as opened:
+        small = os.fstat(opened.fileno()).st_size <= MAX_WHOLE_BYTES
+        table = _scan(file.path, opened.read() if small and is_packed(file.path) else opened)
         names, rows = table.collect_schema().names(), table.select(pl.len()).collect().item()
     if len(names) > MAX_COLUMNS:
         raise InputError(f"it has more than the limit of {MAX_COLUMNS} columns.")
@@ -47,7 +55,6 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
     columns = recognise(named_by_file(names, file.unpacked.stem))
     if rows >= MAX_SAMPLES:
         raise InputError(f"it has more than the limit of {MAX_SAMPLES} rows. Split it.")
-    small = file.path.stat().st_size <= MAX_WHOLE_BYTES and not is_packed(file.path)
     read = partial(_sliced, table) if small else partial(_streamed, file.path)
     head = cache(lambda: next(read(range(len(names)), HEAD_ROWS), None))
 
@@ -76,7 +83,8 @@ def _streamed(path: Path, positions: Sequence[int], rows: int) -> Iterator[pl.Da
     try:
         with seekable(path) as opened:
             file = parquet.ParquetFile(opened, buffer_size=BUFFER_BYTES, pre_buffer=False)
-            names = [file.schema_arrow.names[position] for position in positions]
+            in_file = file.schema_arrow.names
+            names = [in_file[position] for position in positions]
             batches = file.iter_batches(-(-rows // PARTS), columns=names, use_threads=False)
             frames = (pl.DataFrame(batch.select(names).rename_columns(list(map(str, positions)))) for batch in batches)
             if first := list(islice(frames, PARTS)):

@@ -78,15 +78,17 @@ def score(
         probabilities beyond 0 to 1.
     """
     run, step = Scoring("fog", [predictions], path, out, options), window_step(overlap)
-    table, clocks = read_predictions(predictions, WANTED), submission.clocks_of(run.study.entries)
+    table = read_predictions(predictions, WANTED)
     with naming_file(run.source):
         episodes = _holds_episodes(table)
         table = submission.with_recordings(table if episodes else checked(table), run.study, run.source)
         methods = submission.by_method(table, run.default_method)
         for rows in methods.values():
             submission.refuse_duplicates(rows, ["recording", *(["start_s", "end_s"] if episodes else ["time_s"])])
-            submission.check_times(rows, clocks)
     examples = load_examples(run.study, (), run.ledger)
+    with naming_file(run.source):
+        for rows in methods.values():
+            submission.check_times(rows, run.ledger.clocks)
     run.ledger.roster.refuse_duplicates()
     scores = _of_episodes(run, methods, examples) if episodes else _of_decisions(run, methods, examples, step)
     metrics = {**run.describe(), "overlap": overlap, **scores}

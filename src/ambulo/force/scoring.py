@@ -72,7 +72,6 @@ def score(
     """
     run = Scoring("force", [predictions], path, out, options)
     study, table = with_tasks(run.study, tasks, group), read_predictions(predictions, WANTED)
-    clocks = submission.clocks_of(study.entries)
     with naming_file(run.source):
         submission.require_filled(table, "time_s")
         if not {*IN_BW, *IN_N} & set(table.columns):
@@ -80,9 +79,11 @@ def score(
         methods = submission.by_method(submission.with_recordings(table, run.study, run.source), run.default_method)
         for rows in methods.values():
             submission.refuse_duplicates(rows, ["recording", "time_s"])
-            submission.check_times(rows, clocks)
             _check_units(rows)
     walks = load_walks(study, (), run.ledger)
+    with naming_file(run.source):
+        for rows in methods.values():
+            submission.check_times(rows, run.ledger.clocks)
     run.ledger.roster.refuse_duplicates()
     if tasks:
         run.notes.append(f"Of this study, just the tasks {', '.join(sorted({e.task for e in study.entries}))} count.")

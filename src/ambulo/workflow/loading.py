@@ -14,6 +14,7 @@ from ambulo.core.study import Entry, Failure, Study
 from ambulo.io.quality import fingerprints
 from ambulo.io.read import read_blocks, read_recording
 from ambulo.models.roster import Read, Roster, copies
+from ambulo.workflow.clocks import Clock
 
 T = TypeVar("T")
 SURVEY_RECORDINGS = 24
@@ -28,6 +29,8 @@ class Ledger:
     skipped: list[Failure] = field(default_factory=list)
     cohort: int = 0
     """Whose recordings are being read, as in `Person`."""
+    clocks: dict[str, Clock] = field(default_factory=dict)
+    """Of each recording that `each` could read, by name."""
 
     def person(self, entry: Entry) -> Person:
         """Whose recording this is."""
@@ -49,6 +52,7 @@ class Ledger:
         for entry in track(study.entries, "Reading", len(study.entries)):
             try:
                 recording = read_recording(entry)
+                self.clocks[entry.name] = Clock.of(entry, [recording])
                 prepared.append(prepare(entry, recording))
                 read.append(Read(self.person(entry), entry.name, fingerprints(recording)))
             except InputError as error:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -13,22 +12,7 @@ from ambulo.core.progress import track
 from ambulo.core.study import Entry, Study
 from ambulo.io.metadata.label_finder import ABOUT, RecordingFinder
 from ambulo.io.read import read_blocks
-
-EARLY_S, LATE_S = 0.25, 5.0
-"""How far outside its recording a time may lie. A tool may pad its last window, by a quarter of the whole at most."""
-
-
-class Clock(NamedTuple):
-    """When a recording's first and last samples were taken, and how many it has."""
-
-    start_s: float
-    end_s: float
-    samples: int
-
-    def holds(self, first_s: float, last_s: float) -> bool:
-        """Whether times from `first_s` to `last_s` can be on it."""
-        late_s = np.clip((self.end_s - self.start_s) / 4, EARLY_S, LATE_S)
-        return bool(self.start_s - EARLY_S <= first_s and last_s <= self.end_s + late_s)
+from ambulo.workflow.clocks import LATE_S, Clock
 
 
 def with_methods(table: pl.DataFrame, default: str) -> pl.DataFrame:
@@ -116,14 +100,11 @@ def _entry_of(row: Mapping[str, str], finder: RecordingFinder, path: Path) -> En
 
 
 def clocks_of(entries: Sequence[Entry]) -> dict[str, Clock]:
-    """Of each file that can be read. Where the study takes a stretch of one, the rest has no known end."""
+    """Of each file that can be read. A `Ledger` has those of the files that it has read anyway."""
     clocks = {}
     for entry in track(entries, "Checking clocks", len(entries)):
         with suppress(InputError):
-            blocks = [(own.time_s[0], own.time_s[-1], len(own)) for own in read_blocks(entry, mend=False)]
-            start_s = -np.inf if np.isfinite(entry.start_s) else blocks[0][0]
-            end_s = np.inf if np.isfinite(entry.end_s) else blocks[-1][1]
-            clocks[entry.name] = Clock(start_s, end_s, sum(samples for *_, samples in blocks))
+            clocks[entry.name] = Clock.of(entry, read_blocks(entry, mend=False))
     return clocks
 
 

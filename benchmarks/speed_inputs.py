@@ -14,8 +14,10 @@ TRIAL_PEOPLE, TRIAL_VISITS, TRIAL_ENDPOINTS, FILES = 100, 4, 10, 500
 
 
 def write_inputs(sizes, people):
-    """Size 0 is one recording of ten seconds. Size 1 is an hour from one sensor, ten minutes to stream, a cohort of
-    `people` with another tool's predictions for it, a trial's summary, and a folder of files. Size 10 is ten times each.
+    """Size 0 is one recording of ten seconds, and size 10 is ten times size 1.
+
+    That is an hour from one sensor, ten minutes to stream, a cohort of `people` with another tool's predictions for it,
+    a trial's summary, and a folder of files.
     """
     for n in {1, *sizes}:
         write_walk(f"hour{n}.csv", 60 * n or 1 / 6)

@@ -13,11 +13,11 @@ from ambulo.io.raw import BY_CONVENTION
 ACC_TO_SI = {"m/s2": 1.0, "g": GRAVITY_M_S2, "mg": GRAVITY_M_S2 / 1000}
 GYR_TO_SI = {"rad/s": 1.0, "deg/s": np.pi / 180}
 SPELLINGS = {
-    "m/s2": r"m(/|_|per)?s(ec)?(-?2|s|/s)|mps2",
+    "m/s2": r"m(eters?|etres?)?(/|_?per_?|_)?s(ec(ond)?)?(-?2|s|/s|_?squared)|mps2",
     "g": r"gs?",
     "mg": r"mg|millig",
-    "rad/s": r"rad(ians?)?(/|_|per)?s(ec(ond)?)?(-1)?",
-    "deg/s": r"(deg(rees?)?|°|º)(/|_|per)?s(ec(ond)?)?(-1)?|dps",
+    "rad/s": r"rad(ians?)?(/|_?per_?|_)?s(ec(ond)?)?(-1)?",
+    "deg/s": r"(deg(rees?)?|°|º)(/|_?per_?|_)?s(ec(ond)?)?(-1)?|dps",
 }
 # One sample in a hundred faster than this is no human movement in rad/s, but an everyday one in deg/s.
 MAX_LIMB_RAD_S, MAX_TRUNK_RAD_S = 25.0, 8.0
@@ -83,6 +83,7 @@ def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | N
     1. A stated unit that is not known withholds the channel.
     2. Acceleration whose steady part is 0.6 to 1.7 g in one of the units is in that unit. So is that of a foot in fast
        walking, whose swings outweigh gravity, if it reads 0.9 to 1.1 g each time that it is flat on the ground.
+       An offset that is left over after gravity was subtracted shows no unit.
     3. Any other channel needs a stated unit. Acceleration without gravity is then renamed to `freeacc`, and one that
        is steady at another size is withheld, unless it swings as a fast foot does.
     4. A gyroscope that is in rad/s by convention alone is withheld if it is too fast for a human.
@@ -101,7 +102,12 @@ def judge_unit(channel: str, values: np.ndarray, rate_hz: float, stated: str | N
         return Verdict(channel, withheld=f"'{stated}' is not a known unit for {channel}: {remedy}")
     if kind == "acc":
         level, steady = _gravity(values, rate_hz)
-        shown = (steady and _unit_of_gravity(level, 0.6, 1.7)) or _unit_of_gravity(_stance(values, rate_hz), 0.9, 1.1)
+        near = _unit_of_gravity(level, 0.6, 1.7) if steady else None
+        agreed = stated and near == (unit or "m/s2")
+        doubted = near and not agreed and _is_leftover(values * (ACC_TO_SI[near] / GRAVITY_M_S2), rate_hz)
+        if doubted and not stated:
+            return Verdict(channel, withheld=f"{channel} seems to have no gravity, so its unit is not known: {remedy}")
+        shown = None if doubted else near or _unit_of_gravity(_stance(values, rate_hz), 0.9, 1.1)
         if shown and unit not in (None, shown):
             raise InputError(f"{channel} is said to be in {unit}, but gravity shows {shown}. Give --acc-unit {shown}.")
         if shown:
@@ -127,12 +133,28 @@ def _unit_of_gravity(level: float, low_g: float, high_g: float) -> str | None:
     return next((unit for unit, to_si in ACC_TO_SI.items() if low_g < level * to_si / GRAVITY_M_S2 < high_g), None)
 
 
+def _is_leftover(values_g: np.ndarray, rate_hz: float) -> bool:
+    """Whether a steady part of about 1 g is unlike gravity, as is what remains where a constant was subtracted."""
+    sizes_g = np.linalg.norm(_by_second(values_g, rate_hz), axis=2).mean(axis=1)
+    steps_g = np.linalg.norm(np.diff(values_g, axis=0, prepend=values_g[:1]), axis=1)
+    falls = np.quantile(sizes_g, 0.02, method="lower") < 0.8  # Nobody falls for a whole second.
+    never_calm = np.quantile(steps_g, 0.1) > 0.25 * max(1, 50 / rate_hz)  # It is a sensor's noise, in a smaller unit.
+    cancels = np.linalg.norm(values_g.mean(axis=0)) < 0.05
+    return bool(falls or never_calm or cancels)
+
+
+def _by_second(values: np.ndarray, rate_hz: float) -> np.ndarray:
+    """Shape (whole seconds, samples, 3). Less than a second counts as one."""
+    width = min(len(values), max(1, round(rate_hz)))
+    return values[: len(values) // width * width].reshape(-1, width, 3)
+
+
 def _stance(values: np.ndarray, rate_hz: float) -> float:
     """The length of the vector in each second's quietest moment, or 0 unless those moments agree as gravity would."""
     width, second = max(3, round(STANCE_S * rate_hz)), round(rate_hz)
     if second < 2 * width or len(values) < MIN_STANCES * second:
         return 0.0
-    seconds = values[: len(values) // second * second].reshape(-1, second, 3)
+    seconds = _by_second(values, rate_hz)
     moments = np.lib.stride_tricks.sliding_window_view(seconds, width, axis=1)[:, :: max(1, width // 4)]
     quietest = moments[np.arange(len(seconds)), moments.var(axis=3).sum(axis=2).argmin(axis=1)]
     typical = np.median(quietest.mean(axis=2), axis=0)
@@ -153,8 +175,8 @@ def _gravity(values: np.ndarray, rate_hz: float) -> tuple[float, bool]:
 
     The second matters because walking without gravity, in m/s², has about the size of gravity in g.
     """
-    width = min(len(values), max(1, round(rate_hz)))
-    seconds = values[: len(values) // width * width].reshape(-1, width, 3)
+    seconds = _by_second(values, rate_hz)
+    width = seconds.shape[1]
     level = np.linalg.norm(np.full(width, 1 / width, np.float32) @ seconds, axis=1)
     share = level / np.maximum(np.sqrt(seconds**2 @ np.ones(3, np.float32)).mean(axis=1), 1e-12)
     return float(np.sort(level)[len(level) // 2]), bool(np.count_nonzero(share > 0.6) > len(share) / 2)

@@ -113,6 +113,14 @@ def test_a_mot_is_read_however_its_plates_are_named(data, tmp_path, names):
     assert (np.nanmax(expected, axis=0) > 500).all()
 
 
+def test_a_mot_is_read_whatever_the_order_of_its_columns(data, tmp_path):
+    trial = with_columns(data, tmp_path, "ground_force_{}", "1_ground_force_{}")
+    expected, mot = ambulo.read_recording(trial).stack(FORCES), tmp_path / "subject01_walk1_grf.mot"
+    lines = mot.read_text().splitlines()
+    mot.write_text("\n".join([*lines[:6], *("\t".join(line.split()[::-1]) for line in lines[6:])]))
+    np.testing.assert_array_equal(ambulo.read_recording(trial).stack(FORCES), expected)
+
+
 def test_a_mot_that_cannot_be_used_says_why_and_leaves_the_markers(data, tmp_path):
     recording = ambulo.read_recording(with_columns(data, tmp_path, "a{}", "b{}"))
     assert recording.sites and "no columns such as ground_force_vx" in recording.faults["vgrf_l_n"]

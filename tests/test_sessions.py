@@ -124,6 +124,8 @@ def test_a_killed_session_keeps_its_samples_and_its_cue_wherever_its_files_end(s
         np.testing.assert_array_equal(cut.stack(list(cut.channels)), whole.stack(list(cut.channels))[: len(cut)])
         last = cues_of(entry).row(-1, named=True)
         assert last["start_s"] == pytest.approx(cue_on["time_s"]) and last["reason"] == "recording broke off"
+    events.write_bytes(saved[events].replace(b"\n", b"\r"))
+    assert cues_of(entry)["start_s"][-1] == last["start_s"]
     replay(source, tmp_path)
     assert ambulo.read_study(tmp_path).subjects == ["unnamed-1", "unnamed-2"]
 

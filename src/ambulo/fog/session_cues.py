@@ -1,5 +1,6 @@
 """The cues of recorded sessions, as `analyze` reports them. They are shown beside the episodes, and change none."""
 
+import io
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -93,10 +94,10 @@ def cues_of(entry: Entry) -> pl.DataFrame | None:
 
 def _cue_rows(path: Path) -> Iterator[Row]:
     cue: dict[str, float | str | None] = {}
-    with path.open("rb") as file:
+    with io.TextIOWrapper(path.open("rb"), encoding="utf-8-sig", errors="replace") as file:
         for number, line in enumerate(file, 1):
             # A kill can cut the last line short, and a power cut can leave zeros.
-            if (not cue and b"cue_on" not in line) or not line.endswith(b"\n") or b"\0" in line:
+            if (not cue and "cue_on" not in line) or not line.endswith("\n") or "\0" in line:
                 continue
             try:
                 event = json.loads(line)

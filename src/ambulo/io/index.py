@@ -1,16 +1,20 @@
 """Drafts `recordings.csv` from a pattern of file names."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import polars as pl
 
 from ambulo.core.errors import InputError
+from ambulo.core.study import ReadOptions
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats.folder import PEOPLE_TABLES, find_table
+from ambulo.io.formats.listed import phone_files
 from ambulo.io.output import as_table, staged_files, write_csv
 from ambulo.io.standard.sites import typed_site
 from ambulo.io.tabular.columns import plain, site_named
+from ambulo.io.zip_paths import ZipPath, is_zip
 
 MAX_PLACEHOLDERS = 8
 
@@ -31,6 +35,23 @@ def _compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(text, re.IGNORECASE)
 
 
+def _fitting(folder: Path, paths: Iterable[Path], pattern: str) -> list[re.Match[str]]:
+    """For each file or phone's export folder that fits, the match of its path within the folder."""
+    matcher, found = _compiled(pattern), dict[Path, re.Match[str]]()
+    for path in in_order(paths):
+        name = path.relative_to(folder).as_posix()
+        match = matcher.fullmatch(name, 0 if {"/", "\\"} & set(pattern) else len(name) - len(path.name))
+        if not match or path.name[0] in ".~" or path.stem.lower() in (*PEOPLE_TABLES, "labels"):
+            continue
+        if found.keys().isdisjoint(path.parents) and (path.is_file() or phone_files(path, ReadOptions())):
+            found[path] = match
+    return list(found.values())
+
+
+def _in_zips(folder: Path) -> Iterator[Path]:
+    return (inside for path in folder.rglob("*") if is_zip(path) for inside in ZipPath(path).rglob("*"))
+
+
 def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | None = None) -> pl.DataFrame:
     """Writes `recordings.csv` in a folder, with a row for each file whose name fits a pattern.
 
@@ -40,6 +61,7 @@ def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | Non
     pattern : str
         Such as ``{subject}_{task}_{site}.csv``. Each name in braces becomes a column, and ``*`` matches any text. Files
         that differ in ``{site}`` alone become one recording. A pattern without ``/`` is tried in all subfolders.
+        A phone's export folder counts as a file. Only where no file fits are those inside ZIP files tried.
     site_map : mapping, optional
         A word that stands for ``{site}`` in the names -> the site.
 
@@ -53,17 +75,14 @@ def index(folder: Path | str, pattern: str, *, site_map: Mapping[str, str] | Non
     InputError
         If the folder has such a table already, if no file fits, or if a site is not known.
     """
-    folder, matcher, rows = Path(folder), _compiled(pattern), []
+    folder, rows = Path(folder), []
     if not folder.is_dir():
-        raise InputError(f"{folder}: there is no such folder. Check the path, and unpack it if it is a .zip.")
+        raise InputError(f"{folder}: there is no such folder. Check the path. For a .zip, give its folder.")
     if earlier := find_table(folder, "recordings"):
         raise InputError(f"{earlier} is already there, and is not overwritten. Move it away first.")
     sites = {plain(theirs): typed_site(ours) for theirs, ours in (site_map or {}).items()}
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
-        match = matcher.fullmatch(name, 0 if {"/", "\\"} & set(pattern) else len(name) - len(path.name))
-        if not match or not path.is_file() or path.name[0] in ".~" or path.stem.lower() in (*PEOPLE_TABLES, "labels"):
-            continue
+    for match in _fitting(folder, folder.rglob("*"), pattern) or _fitting(folder, _in_zips(folder), pattern):
+        name, path = match.string, folder / match.string
         rows.append({"file": name, "subject": "", "task": "", **match.groupdict()})
         if sensor := match.groupdict().get("site"):
             if not (site := sites.get(plain(sensor)) or site_named(sensor)):

@@ -155,6 +155,8 @@ def _part_blocks(part: Part) -> Iterator[Recording]:
 def _file_blocks(part: Part) -> Iterator[Recording]:
     with naming_file(part.path):
         if not part.path.is_file():
+            if part.path.is_dir():
+                raise InputError("it is a folder, and no phone's export. List each of its files in recordings.csv.")
             raise InputError("there is no such file. Check its path in recordings.csv.")
         if part.path.stat().st_size > MAX_FILE_BYTES:
             raise InputError(f"it is larger than the limit of {MAX_FILE_BYTES >> 30} GB. Split it.")

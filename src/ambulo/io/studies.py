@@ -7,7 +7,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import Recording
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io import formats
-from ambulo.io.formats import mobilised, phone, zipped
+from ambulo.io.formats import listed, mobilised, phone, zipped
 from ambulo.io.formats.file_per_person import subjects_in
 from ambulo.io.formats.folder import PEOPLE_TABLES, find_table, people_in
 from ambulo.io.memory_options import held_with
@@ -137,6 +137,11 @@ def _with_new_people(study: Study) -> Study:
 
 
 def _open_file(path: Path, options: ReadOptions) -> Study:
+    if listed.is_trial(path):
+        whole = _open_file(path.parent, options)
+        if not (entries := tuple(entry for entry in whole.entries if entry.name.endswith(f"/{path.name}"))):
+            raise InputError(f"{path}: there is no such trial. One that is there is {whole.entries[0].name}.")
+        return replace(whole, entries=entries)
     if not path.exists():
         raise InputError(f"{path}: there is no such file or folder. Check the path.")
     stem = unpacked(path).stem

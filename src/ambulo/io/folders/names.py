@@ -1,7 +1,8 @@
-"""Names for the files that are written for each recording."""
+"""Names of files that are the same on every system: those written for each recording, and the order of any."""
 
 import re
-from pathlib import PurePosixPath
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
 
 WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
 """Windows lets no file or folder have such a name."""
@@ -21,3 +22,8 @@ def unique_name(subject: str, recording: str, taken: set[str]) -> str:
 def _portable(text: str) -> str:
     name = re.sub(r"[^\w-]+", "_", text)[:60].strip("-") or "_"
     return f"{name}_" if WINDOWS_DEVICE.fullmatch(name) else name
+
+
+def in_order(paths: Iterable[Path]) -> list[Path]:
+    """Sorted alike on every system. Windows' own order ignores case, which would reorder a study's recordings."""
+    return sorted(paths, key=lambda path: path.parts)

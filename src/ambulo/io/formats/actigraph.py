@@ -17,7 +17,8 @@ from ambulo.io.tabular.text import Layout, TextFile
 
 NAME = "ActiGraph CSV"
 HEADER_LINES = 10
-AXES = {"Axis1": "acc_y", "Axis2": "acc_x", "Axis3": "acc_z"}  # Axis 1 is the vertical one, which the device calls Y.
+# Padaco's loader sets these columns against activity.bin's values, which NHANES-GT3X-File-Format gives as y, x, z.
+AXES = {"Axis1": "acc_y", "Axis2": "acc_x", "Axis3": "acc_z"}
 
 
 def recognises(file: TextFile) -> bool:
@@ -36,5 +37,6 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     if "accelerometer x" in head or "axis1" in head:
         layout = find_signal_header(file, replace(options, columns={**AXES, **options.columns}))
     else:
-        layout = Layout(",", ["acc_x", "acc_y", "acc_z"], HEADER_LINES)
+        dated = ":" in "".join(file.lines[HEADER_LINES : HEADER_LINES + 1])
+        layout = Layout(",", ["time"] * dated + ["acc_x", "acc_y", "acc_z"], HEADER_LINES)
     return from_text(file, layout, placed(recognise(layout.names), "", {"acc": "g", "gyr": "deg/s"}), float(rate[1]))

@@ -16,6 +16,7 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file, unexpected_content
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats.folder import people_in
 from ambulo.io.formats.table import from_text
 from ambulo.io.metadata.sheets import read_sheet
@@ -82,7 +83,7 @@ def _started_s(path: Path) -> float | None:
 
 def _systems(path: Path) -> dict[Path, float]:
     """The inertial files of its run with their starts, if there are several that have starts and differ in sensors."""
-    others = sorted(path.parent.glob(SYSTEM.sub("_tracksys-*", unpacked(path).name) + "*"))
+    others = in_order(path.parent.glob(SYSTEM.sub("_tracksys-*", unpacked(path).name) + "*"))
     run = SYSTEM.sub("", unpacked(path).name)
     files = [other for other in others if SYSTEM.sub("", unpacked(other).name) == run]
     signals = {file: own for file in files if len(files) > 1 and (own := _signals(file))}
@@ -130,7 +131,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
     The tracking systems of one run are one recording, without `tracksys` in its name. Optical ones are left out.
     """
     entries: dict[str, Entry] = {}
-    paths = sorted(p for gz in ("", ".gz") for p in folder.glob(f"sub-*/**/sub-*{ENDING}{gz}"))
+    paths = in_order(p for gz in ("", ".gz") for p in folder.glob(f"sub-*/**/sub-*{ENDING}{gz}"))
     for path in (path for path in paths if _signals(path) != set()):
         about, systems = dict(re.findall(r"([a-z]+)-([^_]+)", path.name)), _systems(path)
         named = path.with_name(SYSTEM.sub("", unpacked(path).name)) if systems else path

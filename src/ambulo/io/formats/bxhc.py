@@ -12,6 +12,7 @@ import numpy as np
 
 from ambulo.core.recording import kind_of
 from ambulo.core.study import Entry, Part, ReadOptions, Study
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats.table import from_text
 from ambulo.io.raw import Raw
 from ambulo.io.tabular.columns import Columns
@@ -53,7 +54,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
     entries = tuple(
         Entry(path.relative_to(here).as_posix(), (Part(path, options),), match[1], match[3].lower(), match[2] or "")
         for depth in ("*.txt", "*/*.txt", "*/*/*.txt")
-        for path in sorted(root.glob(depth))
+        for path in in_order(root.glob(depth))
         if (match := TASK_FILE.fullmatch(path.as_posix()))
     )
     return Study(folder, entries, {entry.subject: {"group": "pd"} for entry in entries}) if entries else None

@@ -12,6 +12,7 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats.table import from_text
 from ambulo.io.packed import unpacked
 from ambulo.io.raw import Raw
@@ -49,7 +50,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
     entries = tuple(
         Entry(path.relative_to(folder).as_posix(), (Part(path, options),), match[1].upper(), match[2].upper())
         for place in (".", "dataset", "dataset_fog_release/dataset")
-        for path in sorted((folder / place).glob("*"))
+        for path in in_order((folder / place).glob("*"))
         if (match := FILE_NAME.fullmatch(unpacked(path).name))
     )
     return Study(folder, entries, {entry.subject: {"group": "pd"} for entry in entries}) if entries else None

@@ -17,7 +17,7 @@ from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import unexpected_content
 from ambulo.io.packed import check_unpacked, opened
 from ambulo.io.raw import BLOCK_ROWS, Raw
-from ambulo.io.tabular.channels import Channel, motion_columns, no_motion
+from ambulo.io.tabular.channels import MARKS_NOT_READ, Channel, motion_columns, no_motion
 from ambulo.io.tabular.text import TextFile
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ START, SIZE, VARIANT, RECORDS, DURATION, CHANNELS = map(
 )
 NO_DATE = "01.01.85"
 ONSET = re.compile(rb"([+-]\d{1,12}(?:\.\d*)?)\x14\x14")
+WORDS = re.compile(rb"\x14[^\x14\0]+\x14")  # An annotation's, which the time of a record lacks.
 DAMAGED_HEADER = "its header is damaged, or not that of an EDF file. Export it again."
 
 
@@ -48,7 +49,7 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
         channels = [Channel(s.label.strip(), s.physical_dimension.strip(), s.transducer_type) for s in signals]
         if (columns := motion_columns(channels, options.columns)) is None:
             labels = [channel.label for channel in channels]
-            raise no_motion("channels", labels, next(iter(labels), "LABEL"))
+            raise no_motion("channels", labels, labels)
         by_rate: dict[int, dict[str, Sequence[int]]] = {}
         for name, positions in columns.channels.items():
             axes = [signals[position] for position in positions]
@@ -77,7 +78,7 @@ class _Header:
         edges = np.cumsum([0, *samples]) * (3 if self._is_bdf else 2)
         self.record_bytes = int(edges[-1])
         annotations = [n for n in range(count) if fields[16 * n + 1 :].startswith(b"DF Annotations")]
-        self._onset_at = int(edges[annotations[0]]) if annotations else None
+        self._annotations = [(int(edges[n]), int(edges[n + 1])) for n in annotations]
         if not sound or (own[VARIANT][3:5] == b"+D" and not annotations):
             raise InputError(DAMAGED_HEADER)
         if self.record_bytes > PIECE_BYTES:
@@ -97,17 +98,22 @@ class _Header:
     def onsets_s(self, records: bytes, before: int) -> np.ndarray:
         """In EDF+, each record states its own, so that a pause shows. NaN where that is damaged."""
         starts = range(0, len(records), self.record_bytes)
-        if self._onset_at is None:
+        if not self._annotations:
             return (before + np.arange(len(starts))) * self.record_s
-        found = (ONSET.match(records, start + self._onset_at) for start in starts)
+        found = (ONSET.match(records, start + self._annotations[0][0]) for start in starts)
         return np.array([float(onset[1]) if onset else np.nan for onset in found])
+
+    def has_annotations(self, records: bytes) -> bool:
+        """Whether any of these records holds one."""
+        starts = range(0, len(records), self.record_bytes)
+        return any(WORDS.search(records, at + first, at + end) for first, end in self._annotations for at in starts)
 
 
 def _blocks(
     file: TextFile, header: _Header, channels: Mapping[str, Sequence[int]], units: Mapping[str, str], per_record: int
 ) -> Iterator[Raw]:
     at_once, done = max(min(PIECE_BYTES // header.record_bytes, BLOCK_ROWS // per_record), 1), 0
-    rate_hz = per_record / header.record_s
+    rate_hz, notes = per_record / header.record_s, list[str]()
     with opened(file.path) as stream:
         stream.read(len(header.bytes))
         while records := stream.read(at_once * header.record_bytes):
@@ -119,9 +125,10 @@ def _blocks(
                 signals = header.signals(records)
                 values = {name: np.column_stack([signals[at].data for at in axes]) for name, axes in channels.items()}
             time_s = header.start_s + header.onsets_s(records, done)[:, None] + np.arange(per_record) / rate_hz
-            yield Raw(
-                values, dict(units), time_s.ravel(), "date" if header.start_s else "s", rate_hz, synchronised=True
-            )
+            if not notes and header.has_annotations(records):
+                notes.append(MARKS_NOT_READ.format("annotations"))
+            time_unit = "date" if header.start_s else "s"
+            yield Raw(values, dict(units), time_s.ravel(), time_unit, rate_hz, notes, synchronised=True)
             done += count
     if header.records not in (done, -1):  # A recorder leaves -1 until it closes the file.
         raise InputError(

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats import SUFFIXES
 from ambulo.io.formats.folder import PEOPLE_TABLES, people_in
 from ambulo.io.packed import unpacked
@@ -21,7 +22,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
     people, tables = people_in(folder, options)
     inputs = [Path(table).resolve() for table in (*tables, options.labels) if table]
     entries: dict[str, Entry] = {}
-    for path in sorted(p for depth in ("*", "*/*") for p in folder.glob(depth)) if people else ():
+    for path in in_order(p for depth in ("*", "*/*") for p in folder.glob(depth)) if people else ():
         name, known = path.relative_to(folder), (*PEOPLE_TABLES, "labels", "readme")
         given = path.resolve() in inputs or path.resolve().parent in inputs
         plain = unpacked(name)

@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file
+from ambulo.io.formats.listed import parts_at
 from ambulo.io.metadata.participants import read_participants
 from ambulo.io.metadata.sheets import number_in, read_sheet
 from ambulo.io.metadata.spelling import meaning, unify, unpadded, without_decimals
@@ -84,9 +85,9 @@ def _with_row(options: ReadOptions, row: dict[str, str]) -> ReadOptions:
 
 
 def _entry(folder: Path, rows: list[dict[str, str]], options: ReadOptions) -> Entry:
-    parts, facts = [], dict[str, str]()
+    parts, facts = list[Part](), dict[str, str]()
     for row in rows:
-        parts.append(Part(through_zips(folder / row["file"].replace("\\", "/")), _with_row(options, row)))
+        parts += parts_at(through_zips(folder / row["file"].replace("\\", "/")), _with_row(options, row))
         for name, value in row.items():
             if name == "axes" and len(rows) > 1 and "site" in row:
                 name = f"axes_{row['site'].lower()}"
@@ -133,7 +134,11 @@ def _without_folders(folder: Path, entries: list[Entry]) -> tuple[Entry, ...]:
 
 
 def _check_distinct(entries: tuple[Entry, ...]) -> None:
-    spans = sorted((os.path.normpath(p.path.absolute()), e.start_s, e.end_s) for e in entries for p in e.parts)
+    spans = sorted(
+        (os.path.normpath(path.absolute() / (options.mat_trial or "")), entry.start_s, entry.end_s)
+        for entry in entries
+        for path, options in entry.parts
+    )
     for (path, _, end_s), (next_path, next_start_s, _) in pairwise(spans):
         if path == next_path and next_start_s < end_s:
             raise InputError(f"it lists the same stretch of {path} twice. Delete one row, or give start_s and end_s.")

@@ -13,6 +13,7 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import GRAVITY_M_S2
 from ambulo.core.study import Entry, Part, ReadOptions, Study
+from ambulo.io.folders.names import in_order
 from ambulo.io.metadata.participants import tidy_participants
 from ambulo.io.metadata.sheets import read_sheet
 from ambulo.io.metadata.spelling import without_decimals
@@ -71,7 +72,7 @@ def open_study(folder: Path, options: ReadOptions) -> Study | None:
         return None
     entries, tables = [], []
     for name in RATES_HZ:
-        paths = sorted(root.glob(f"t[re]*/{name}/[!.]*.csv"))
+        paths = in_order(root.glob(f"t[re]*/{name}/[!.]*.csv"))
         if paths := [path for path in paths if path.is_relative_to(here)]:
             tables.append(root / f"{name}_metadata.csv")
             rows = {row["id"]: row for row in read_sheet(tables[-1], ["id", "subject"], {})}

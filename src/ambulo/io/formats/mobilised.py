@@ -15,6 +15,7 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file, unexpected_content
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats import mobilised_mat as mat
 from ambulo.io.formats.folder import people_in
 from ambulo.io.raw import BLOCK_ROWS, Raw
@@ -37,10 +38,15 @@ def recognises(file: TextFile) -> bool:
 def trial_of(path: Path, options: ReadOptions) -> mat.Struct:
     """The one that the options name, or the file's only one."""
     trials = mat.trials(path)
-    if options.mat_trial is None and len(trials) > 1:
-        raise InputError(f"it holds {len(trials)} trials. Give the file itself, or its folder with no recordings.csv.")
-    with unexpected_content():
-        return trials[options.mat_trial or min(trials)]
+    fitting = [name for name in trials if options.mat_trial in (None, name, _as_named(name))]
+    if len(fitting) != 1:
+        example = f"{path.name}/{_as_named(min(trials))}"
+        raise InputError(f"it holds {len(trials)} trials. Name one of them, as in {example}.")
+    return trials[fitting[0]]
+
+
+def _as_named(trial: str) -> str:
+    return trial.replace("/", "_")  # Output files are named after what follows the last slash.
 
 
 def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
@@ -88,7 +94,7 @@ def open_file(path: Path, subject: str, options: ReadOptions) -> Study:
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     """Files at `[cohort/]person/[Laboratory or Free-living/]data.mat`. The folder may be the person's own."""
     entries, tables, people = list[Entry](), list[Path](), dict[str, dict[str, str]]()
-    for path in sorted(path for depth in range(4) for path in folder.glob("*/" * depth + DATA)):
+    for path in in_order(path for depth in range(4) for path in folder.glob("*/" * depth + DATA)):
         names = list(path.relative_to(folder).parts[:-1])
         setting = names.pop() if names and names[-1] in SETTINGS else ""
         cohort = names.pop(0) if len(names) > 1 and names[0] in GROUPS else ""
@@ -116,8 +122,7 @@ def _entries(whole: Entry) -> tuple[Entry, ...]:
     for name in mat.trials(path):
         visit, task, *_ = *name.split("/"), ""
         parts = (Part(path, replace(options, mat_trial=name)),)
-        own = f"{whole.name}/{name.replace('/', '_')}"  # Output files are named after what follows the last slash.
-        entries.append(replace(whole, name=own, parts=parts, task=task, visit=visit))
+        entries.append(replace(whole, name=f"{whole.name}/{_as_named(name)}", parts=parts, task=task, visit=visit))
     return tuple(entries)
 
 

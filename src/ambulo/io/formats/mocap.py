@@ -12,6 +12,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.intervals import runs
 from ambulo.core.recording import FORCES, GRAVITY_M_S2, kind_of
 from ambulo.core.study import Entry, Part, ReadOptions, Study, holds_markers
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats.folder import people_in
 from ambulo.io.packed import seekable, unpacked
 from ambulo.io.raw import Raw
@@ -86,7 +87,7 @@ def from_markers(
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     """Walking trials in a folder or up to two levels below it. A file's name starts with its person's id."""
-    paths = sorted(p for depth in ("*", "*/*", "*/*/*") for p in folder.glob(depth) if holds_markers(p))
+    paths = in_order(p for depth in ("*", "*/*", "*/*/*") for p in folder.glob(depth) if holds_markers(p))
     entries = []
     for path in paths:
         if not re.search(r"static|_st$|^\.", unpacked(path).stem, re.IGNORECASE):

@@ -15,6 +15,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import GAP_S
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file, unexpected_content
+from ambulo.io.folders.names import in_order
 from ambulo.io.metadata.participants import tidy_participants
 from ambulo.io.packed import unpacked
 from ambulo.io.raw import Raw
@@ -75,8 +76,8 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     """A recording for each task in `movement/observation_*.json`, and the people of `patients/patient_*.json`."""
-    observations = sorted(folder.glob("movement/observation_*.json"))
-    patients = sorted(folder.glob("patients/patient_*.json"))
+    observations = in_order(folder.glob("movement/observation_*.json"))
+    patients = in_order(folder.glob("patients/patient_*.json"))
     if not observations:
         return None
     entries, people = [], []

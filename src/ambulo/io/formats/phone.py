@@ -14,6 +14,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import SITES
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats.table import from_text
 from ambulo.io.metadata.sheets import read_sheet
 from ambulo.io.packed import unpacked
@@ -44,7 +45,7 @@ def recognises(file: TextFile) -> bool:
 
 
 def _files(folder: Path) -> dict[str, Path]:
-    return {unpacked(p).stem.lower(): p for p in sorted(folder.iterdir()) if unpacked(p).suffix.lower() == ".csv"}
+    return {unpacked(p).stem.lower(): p for p in in_order(folder.iterdir()) if unpacked(p).suffix.lower() == ".csv"}
 
 
 def companions(path: Path) -> list[Path]:

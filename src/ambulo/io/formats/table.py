@@ -22,6 +22,7 @@ from ambulo.io.tabular.columns import (
     recognise,
     renamed,
     signal_named,
+    time_named,
 )
 from ambulo.io.tabular.frames import from_frames
 from ambulo.io.tabular.long_tables import Table, sensors_in
@@ -59,7 +60,6 @@ def sensors_in_text(file: TextFile, layout: Layout, options: ReadOptions) -> lis
 
 def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
     """Moves sensors and kinds from the rows above the header into the names. A merged cell is saved in its first."""
-
     at = [position for position, name in enumerate(layout.names) if signal_named(name)]
 
     def signals(names: list[str]) -> set[tuple[str, str]]:
@@ -75,7 +75,10 @@ def _with_rows_above(file: TextFile, layout: Layout) -> Layout:
         # A title may name the wearer, so a row counts only if it names kinds, or tells sets of three axes apart.
         of_kinds = {channel for channel, _ in signals([_under(top, "x", "") for top in tops])} & UNNAMED_CHANNELS
         if any(tops) and tops[::3] == tops[1::3] == tops[2::3] and (of_kinds or len(set(tops)) > 1):
-            names = [_under(above[n], name, "acc_") if n in at else name for n, name in enumerate(names)]
+            names = [
+                _under(above[n], name, "acc_") if n in at else name or (cells[n] if time_named(cells[n]) else "")
+                for n, name in enumerate(names)
+            ]
             if len(signals(names)) == len(at):
                 layout.names = names
                 break
@@ -105,7 +108,9 @@ def with_units_row(file: TextFile, layout: Layout) -> Layout:
     """Moves a row of units below the header into the names."""
     filled = [n for n, line in enumerate(file.lines) if n >= layout.first_line and any(map(str.isalnum, line))]
     below = split(file.lines[filled[0]], layout.separator) if filled else []
-    if any(spelled_unit(cell) or cell.strip("[]()") in TIME_UNITS for cell in below):
+    if below and not any(below[1:]) and time_named(below[0]):  # pandas names the index below a header of two rows.
+        layout.names, layout.first_line = [below[0], *layout.names[1:]], filled[0] + 1
+    elif any(spelled_unit(cell) or cell.strip("[]()") in TIME_UNITS for cell in below):
         units = [re.sub(r"[][()]", "", unit) for unit in below[: len(layout.names)]]
         layout.names = [
             f"{name} ({unit})" if unit not in MISSING and not name.endswith((")", "]")) else name

@@ -69,7 +69,7 @@ def _plates(path: Path, time_s: np.ndarray) -> Iterator["Plate | str"]:
             yield f"{path.name} has no columns such as ground_force_vx"
         return
     values = _numbers(file, layout)
-    own_s = values[:, 0]
+    own_s = values[:, next((at for at, name in enumerate(layout.names) if name.strip().lower() == "time"), 0)]
     if not own_s[0] - 0.02 <= time_s[0] <= time_s[-1] <= own_s[-1] + 0.02:
         raise InputError("its times do not cover those of the markers. Export both from one trial.")
     for (name, _), columns in _vectors(layout.names).items():

@@ -1,6 +1,8 @@
 """`WristMotion.csv`, in which the Sensor Logger app saves an Apple Watch. Laid out as a real file is.
 
-Gravity and the rest of the acceleration have their own columns, and the gyroscope is in rad/s.
+Gravity and the rest of the acceleration have their own columns, and the gyroscope is in rad/s. The app's
+CROSSPLATFORM.md says that standardising gives iOS the signs of Android. It makes no exception for the watch, but no
+standardised file of one has been seen.
 """
 
 from collections.abc import Iterator

@@ -16,6 +16,7 @@ from ambulo.core.errors import InputError
 from ambulo.core.recording import FORCES, GRAVITY_M_S2
 from ambulo.core.study import Entry, Part, ReadOptions, Study
 from ambulo.io.file_errors import naming_file
+from ambulo.io.folders.names import in_order
 from ambulo.io.formats import walkway
 from ambulo.io.metadata.participants import tidy_participants
 from ambulo.io.metadata.sheets import ALIASES, number_in, read_sheet
@@ -154,12 +155,12 @@ def _participants(path: Path) -> Iterator[dict[str, str]]:
 
 def open_study(folder: Path, options: ReadOptions) -> Study | None:
     """Each task's file at any depth, with the clinical tables. An id's prefix gives the centre, not the group."""
-    tables = sorted(p for p in folder.iterdir() if re.match(r"(pd|controls)_demographic.*_csv$", plain(p.name)))
+    tables = in_order(p for p in folder.iterdir() if re.match(r"(pd|controls)_demographic.*_csv$", plain(p.name)))
     if not tables and not any(plain(p.name) in ("pd_participants", "control_participants") for p in folder.iterdir()):
         return None
     people = tidy_participants(row for table in tables for row in _participants(table))
     entries, tasks = [], {task.lower(): task for task in TASKS}
-    for path in sorted(folder.rglob("*")):
+    for path in in_order(folder.rglob("*")):
         if match := FILE_NAME.fullmatch(path.name):
             name, subject = path.relative_to(folder).as_posix(), match[1].upper()
             swaps = {

@@ -19,7 +19,8 @@ from ambulo.core.study import ReadOptions
 from ambulo.io.file_errors import unexpected_content
 from ambulo.io.packed import seekable
 from ambulo.io.raw import BLOCK_ROWS, CUT_SHORT, UNNAMED, Raw
-from ambulo.io.tabular.channels import Channel, motion_columns, no_motion
+from ambulo.io.standard.units import spelled_unit
+from ambulo.io.tabular.channels import MARKS_NOT_READ, Channel, motion_columns, no_motion, split_kind
 from ambulo.io.tabular.columns import Columns, plain, site_named
 from ambulo.io.tabular.text import MAX_COLUMNS, TextFile
 
@@ -38,6 +39,8 @@ class _Stream(NamedTuple):
     """None if it holds no motion."""
     rate_hz: float | None = None
     sample_bytes: int = 0
+    labels: tuple[str, ...] = ()
+    """Those of its channels. A stream of markers has none."""
 
 
 def recognises(file: TextFile) -> bool:
@@ -52,9 +55,21 @@ def sensors(file: TextFile, options: ReadOptions) -> list[Iterator[Raw]]:
         streams, kept = _motion_alone(source, options.columns, notes)
     moving = {number: stream for number, stream in streams.items() if stream.columns}
     if not moving:
-        raise no_motion("streams", [stream.name for stream in streams.values()], "LABEL")
-    several = len({stream.name for stream in moving.values()}) > 1
-    return [_blocks(moving[number], several, *loaded, notes) for number, loaded in _loaded(kept).items()]
+        labels = [label for stream in streams.values() for label in stream.labels]
+        raise no_motion("streams", [stream.name for stream in streams.values()], labels)
+    if not all(stream.labels for stream in streams.values()):
+        notes.append(MARKS_NOT_READ.format("marker streams"))
+    names = _sensor_names(moving, options)
+    return [_blocks(moving[number], names[number], *loaded, notes) for number, loaded in _loaded(kept).items()]
+
+
+def _sensor_names(streams: Mapping[int, _Stream], options: ReadOptions) -> dict[int, str]:
+    """A stream's name counts where it is a site or must tell it apart. `Muse ACC` and `Muse GYRO` are one sensor."""
+    mapped = set(map(plain, options.site_map))
+    names = {n: plain(s.name) if plain(s.name) in mapped else split_kind(s.name)[1] for n, s in streams.items()}
+    several = len(set(names.values())) > 1
+    counts = {name for name in names.values() if name and (several or name in mapped or site_named(name))}
+    return {number: name if name in counts else UNNAMED for number, name in names.items()}
 
 
 def _length(source: IO[bytes]) -> int:
@@ -105,22 +120,25 @@ def _check_samples(content: bytes, sample_bytes: int) -> None:
 
 
 def _described(header: bytes, renames: Mapping[str, str]) -> _Stream:
-    """Channels with no label are x, y and z if there are three, and else go by their number."""
+    """Channels with no label are x, y and z if they are three of a known kind, and else go by their number."""
     try:
         info = ElementTree.fromstring(header.decode(errors="replace"))
     except ElementTree.ParseError as error:
         raise InputError(BROKEN) from error
     name, count = info.findtext("name", "").strip(), int(info.findtext("channel_count", ""))
-    if (value_bytes := VALUE_BYTES.get(info.findtext("channel_format", ""))) is None or not 0 < count <= MAX_COLUMNS:
+    value_bytes = VALUE_BYTES.get(info.findtext("channel_format", ""))
+    if value_bytes is None or info.findtext("type", "").lower() == "markers" or not 0 < count <= MAX_COLUMNS:
         return _Stream(name, None)
     listed, channels = info.findall("desc/channels/channel"), []
     for at in range(count):
         own = listed[at] if at < len(listed) else ElementTree.Element("channel")
         label, unit, kind = (own.findtext(tag, "").strip() for tag in ("label", "unit", "type"))
-        label = label or ("xyz"[at] if count == 3 else f"{name} {at + 1}")
-        channels.append(Channel(label, unit, kind or info.findtext("type", "")))
+        kind = next((words for words in (kind or info.findtext("type", ""), name) if split_kind(words)[0]), "")
+        is_axis = count == 3 and (kind or spelled_unit(unit))
+        channels.append(Channel(label or ("xyz"[at] if is_axis else f"{name} {at + 1}"), unit, kind))
     rate_hz = float(info.findtext("nominal_srate", ""))
-    return _Stream(name, motion_columns(channels, renames), rate_hz if rate_hz > 0 else None, count * value_bytes)
+    columns, labels = motion_columns(channels, renames), tuple(channel.label for channel in channels)
+    return _Stream(name, columns, rate_hz if rate_hz > 0 else None, count * value_bytes, labels)
 
 
 def _loaded(content: bytes) -> dict[int, tuple[np.ndarray, np.ndarray]]:
@@ -138,10 +156,9 @@ def _loaded(content: bytes) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     return {own["info"]["stream_id"]: (own["time_stamps"], own["time_series"]) for own in streams}
 
 
-def _blocks(stream: _Stream, several: bool, time_s: np.ndarray, values: np.ndarray, notes: list[str]) -> Iterator[Raw]:
-    """A sensor that its channels do not name takes the stream's name, where that is a site or must tell it apart."""
+def _blocks(stream: _Stream, sensor: str, time_s: np.ndarray, values: np.ndarray, notes: list[str]) -> Iterator[Raw]:
+    """A sensor that its channels do not name is called `sensor`."""
     assert stream.columns
-    sensor = (plain(stream.name) if several or site_named(stream.name) else "") or UNNAMED
     names = {own: f"{sensor}_{kind_of(own)}" if sensor_of(own) == UNNAMED else own for own in stream.columns.channels}
     units = {names[theirs]: unit for theirs, unit in stream.columns.units.items()}
     if len(time_s) < 2:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ambulo.core.errors import InputError
 from ambulo.io.file_errors import naming_file
+from ambulo.io.folders.names import in_order
 from ambulo.io.folders.ownership import OutputFolder
 from ambulo.io.metadata.eaf import read_eaf
 from ambulo.io.metadata.elan_export import OUR_TIER, read_export, seconds
@@ -34,7 +35,7 @@ UNCHECKED = (
 
 def visible_in(folder: Path) -> list[Path]:
     """Without hidden files, and the `.new` ones that `analyze` writes beside corrected ones."""
-    found = (p for p in sorted(folder.rglob("*")) if not any(n[0] in ".~" for n in p.relative_to(folder).parts))
+    found = (p for p in in_order(folder.rglob("*")) if not any(n[0] in ".~" for n in p.relative_to(folder).parts))
     return [path for path in found if path.is_file() and ".episodes.new.txt" not in path.name]
 
 

@@ -10,6 +10,8 @@ from ambulo.io.standard.units import spelled_unit
 from ambulo.io.tabular.columns import KIND_WORDS, Columns, bare_axis, plain, recognise, renamed, signal_named
 
 MOST_LISTED = 8
+LIKELY = re.compile(r"acc|gyr|imu|\b[xyz]\b", re.IGNORECASE)
+MARKS_NOT_READ = "Its {} were not read. To use them as labels, give a table of their times with --labels."
 
 
 class Channel(NamedTuple):
@@ -35,16 +37,24 @@ def _as_column(channel: Channel) -> str:
     name = f"{label} ({unit})" if unit and not label.endswith((")", "]")) else label
     if not bare_axis(name):
         return name if signal_named(name) else ""
-    for ours, words in KIND_WORDS.items():
-        if any(len(word) > 1 for word in re.findall(rf"(?<![^_])(?:{words})s?(?![^_])", plain(kind))):
-            return f"{ours}_{bare_axis(name)} ({unit})"
+    if ours := split_kind(kind)[0]:
+        return f"{ours}_{bare_axis(name)} ({unit})"
     return name if spelled_unit(unit) else ""
 
 
-def no_motion(what: str, names: Sequence[str], example: str) -> InputError:
-    """The error for a file whose `what`, such as streams, have these names and hold no motion."""
+def split_kind(name: str) -> tuple[str | None, str]:
+    """The kind of signal that a name such as `Muse GYRO` states, if any, and the rest of the name."""
+    for kind, words in KIND_WORDS.items():
+        if found := re.search(rf"(?<![^_])(?=[^_]{{2}})(?:{words})s?(?![^_])", plain(name)):
+            return kind, plain(found.string[: found.start()] + found.string[found.end() :])
+    return None, plain(name)
+
+
+def no_motion(what: str, names: Sequence[str], labels: Sequence[str]) -> InputError:
+    """The error for a file whose `what`, such as streams, have these names, and whose channels hold no motion."""
+    names, labels = (sorted(own, key=lambda name: not LIKELY.search(name)) for own in (names, labels))
     listed = ", ".join(names[:MOST_LISTED]) + ", ..." * (len(names) > MOST_LISTED)
     return InputError(
         f"none of its {what} ({listed or 'it has none'}) is known as an accelerometer or a gyroscope. "
-        f"If one is, name each axis, as in --column '{example}=acc_x'."
+        f"If one is, name each axis, as in --column '{next(iter(labels), 'LABEL')}=acc_x'."
     )

@@ -21,6 +21,8 @@ SIGNAL_PATTERNS = [
     re.compile(rf"(?P<sensor>.*?)_?(?:{ANY_KIND})_?(?P<axis>[xyz])(?:_(?P<suffix>.+))?"),
     re.compile(rf"(?:(?P<sensor>.*?)_)?(?P<axis>[xyz])_?(?:{ANY_KIND})(?:_(?P<suffix>.+))?"),
 ]
+SITE_INSIDE = re.compile(rf"(?P<kind>{'|'.join(KIND_WORDS.values())})_(?P<sensor>.+)_(?P<axis>[xyz])")
+"""As in `acc_lumbar_x`. Only a site may stand there: `acc_bias_x` is no sensor."""
 FILE_KINDS = {
     "gyr": r"gyro|(?<![a-z])gyr(?![a-z])|rotation_?rate|angular_?(velocity|rate)",
     "mag": r"magnet(o|ic)|compass|(?<![a-z])magn?(?![a-z])",
@@ -139,6 +141,8 @@ def signal_named(name: str) -> tuple[str, str, str | None] | None:
     stem, unit = _split_unit(name)
     if axis := bare_axis(name):
         return f"{UNNAMED}_{_kind_of_unit(unit) or 'acc'}", axis, unit
+    if len(stem) <= 200 and (inside := SITE_INSIDE.fullmatch(stem)) and site_named(inside["sensor"]):
+        stem = f"{inside['kind']}_{inside['axis']}_{inside['sensor']}"
     for pattern in SIGNAL_PATTERNS:
         if len(stem) <= 200 and (match := pattern.fullmatch(stem)):
             kind = next(kind for kind in KIND_WORDS if match[kind])
@@ -151,7 +155,7 @@ def signal_named(name: str) -> tuple[str, str, str | None] | None:
     return None
 
 
-def _time_named(name: str) -> tuple[int, str | None] | None:
+def time_named(name: str) -> tuple[int, str | None] | None:
     """How good a clock the column is (lower is better), and its unit."""
     stem, unit = _split_unit(name)
     if stem in COUNTERS:
@@ -190,7 +194,7 @@ def recognise(names: Sequence[str]) -> Columns:
         elif stem in SCALARS or stem in LABELS:
             channel, axis = "fog" if stem in LABELS else stem, ""
         else:
-            if clock := _time_named(name):
+            if clock := time_named(name):
                 clocks.append((clock[0], position, clock[1]))
             continue
         if (first := axes.setdefault(channel, {}).setdefault(axis, position)) != position:

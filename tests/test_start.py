@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 from helpers import write_table
 
 HEAVY = {"joblib", "onnx", "pandas", "plotly", "pyarrow", "rich", "sklearn", "statsmodels", "torch"}
@@ -27,3 +28,23 @@ def test_one_short_walk_loads_no_heavy_library(tmp_path, walk):
     printed, loaded = run("analyze", path, "--out", tmp_path / "out")
     assert all(f"{job}: " in printed for job in ("fog", "gait", "force"))
     assert "onnxruntime" in loaded and not loaded & HEAVY
+
+
+@pytest.mark.parametrize("words", [["--help"], ["fog", "--help"], ["fog", "trian"], ["gait", "evaluate", "--help"]])
+def test_the_program_answers_as_if_it_had_built_every_command(cli, words):
+    done = subprocess.run([sys.executable, "-m", "ambulo", *words], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == cli(*words)
+
+
+def test_a_longer_command_collects_garbage_again():
+    script = """
+import gc, time
+from ambulo.cli import program
+def work():
+    assert not gc.isenabled()
+    while not gc.isenabled():
+        time.process_time = lambda: program.STARTING_CPU_S
+program.main, program.STARTING_CPU_S, time.process_time = work, 0.1, lambda: 0
+program.run()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

@@ -58,6 +58,15 @@ class App(typer.Typer):
             pretty_exceptions_enable=False,
         )
 
+    def keep_only(self, words: Sequence[str]) -> None:
+        """Drop all but the command that a command line's first words name, if any: Typer builds each that it has."""
+        commands = [own for own in self.registered_commands if own.callback and own.callback.__name__ in words[:1]]
+        groups = [own for own in self.registered_groups if own.name in words[:1]]
+        if commands or groups:
+            self.registered_commands, self.registered_groups = commands, groups
+        if groups and isinstance(group := groups[0].typer_instance, App):
+            group.keep_only(words[1:])
+
     def with_groups(self, *groups: Group) -> Callable[[Command], Command]:
         """Add a command, which also has these groups of options and takes them in its `**shared`."""
         members = {group: inspect.signature(group).parameters for group in groups}

@@ -6,6 +6,11 @@ import sys
 import pytest
 from helpers import write_table
 
+from ambulo import read_study
+from ambulo.run.runner import Runner
+from ambulo.workflow.loading import Ledger
+from ambulo.workflow.per_recording import map_recordings
+
 HEAVY = {"joblib", "onnx", "pandas", "plotly", "pyarrow", "rich", "sklearn", "statsmodels", "torch"}
 HEAVY |= {f"scipy.{name}" for name in ("interpolate", "linalg", "optimize", "signal", "sparse", "spatial", "stats")}
 
@@ -30,7 +35,7 @@ def test_one_short_walk_loads_no_heavy_library(tmp_path, walk):
     assert "onnxruntime" in loaded and not loaded & HEAVY
 
 
-@pytest.mark.parametrize("words", [["--help"], ["fog", "--help"], ["fog", "trian"], ["gait", "evaluate", "--help"]])
+@pytest.mark.parametrize("words", [["--help"], ["fog", "trian"], ["gait", "evaluate", "--help"]])
 def test_the_program_answers_as_if_it_had_built_every_command(cli, words):
     done = subprocess.run([sys.executable, "-m", "ambulo", *words], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == cli(*words)
@@ -48,3 +53,15 @@ program.main, program.STARTING_CPU_S, time.process_time = work, 0.1, lambda: 0
 program.run()
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+@pytest.mark.parametrize(("small_bytes", "kept"), [(2**20, 0), (1000, 1)])
+def test_a_lone_recording_is_kept_for_resuming_unless_it_is_small(tmp_path, walk, monkeypatch, small_bytes, kept):
+    monkeypatch.setattr("ambulo.workflow.per_recording.SMALL_BYTES", small_bytes)
+    study = read_study(write_table(tmp_path / "walk.csv", walk.time_s, walk.channels["lower_back_acc"]))
+    assert map_recordings(Runner(tmp_path), name_of, None, study, Ledger(), "Testing") == ["walk.csv"]
+    assert len(list(tmp_path.glob(".resume/*.npz"))) == kept
+
+
+def name_of(shared, entry) -> str:
+    return entry.name

@@ -83,7 +83,8 @@ class Ticks:
         frozen, to_onset_s, p_fog, p_prefog, cue : ndarray, shape (ticks,)
         """
         judged, frozen, cue = (np.append(flags, 0) > 0 for flags in (np.ones(len(cue)), frozen, cue))
-        return cls(judged, frozen, np.append(to_onset_s, np.inf), np.append(p_fog, 0.0), np.append(p_prefog, 0.0), cue)
+        p_fog, p_prefog = (np.append(chances, np.zeros(1)) for chances in (p_fog, p_prefog))
+        return cls(judged, frozen, np.append(to_onset_s, np.full(1, np.inf)), p_fog, p_prefog, cue)
 
     @classmethod
     def joining(cls, parts: Iterable["Ticks"]) -> "Ticks":

@@ -83,7 +83,7 @@ def _trusted(steps: Mapping[str, np.ndarray], foot: int) -> np.ndarray:
 
 def _asymmetries(steps: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Between each step and the next, where that is the other foot's and neither is marked."""
-    following = {name: np.append(values, np.nan)[1:] for name, values in steps.items()}
+    following = {name: np.append(values, np.full(1, np.nan))[1:] for name, values in steps.items()}
     paired = (following["foot"] == 1 - steps["foot"]) & (following["mark"] + steps["mark"] == Mark.NONE)
     paired &= following["contact_s"] - steps["contact_s"] < LONGEST_STEP_S
     sign = np.where(paired, np.where(steps["foot"] == LEFT, 1, -1), np.nan)

@@ -1,10 +1,13 @@
 """How well scores rank two classes, and how far probabilities can be taken at their word."""
 
-from typing import TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from ambulo.stats.descriptive import mean
+
+if TYPE_CHECKING:
+    from sklearn.linear_model import LogisticRegression
 
 MIN_SLOPE = 0.01
 
@@ -89,6 +92,15 @@ def calibration(truth: np.ndarray, probability: np.ndarray, bins: int = 10) -> C
     )
 
 
+def logistic_regression(penalty: float, **options: Any) -> "LogisticRegression":
+    """scikit-learn's, unfitted. The `penalty` is on half the sum of squared weights, beside the summed loss."""
+    from sklearn.linear_model import LogisticRegression
+
+    model = LogisticRegression(**options)
+    # From version 1.10, which needs Python 3.12, it takes the penalty itself and warns of its inverse.
+    return model.set_params(alpha=penalty) if "alpha" in model.get_params() else model.set_params(C=1 / penalty)
+
+
 def platt(score: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = None) -> tuple[float, float]:
     """Platt scaling: the line that turns a score into log odds.
 
@@ -115,11 +127,9 @@ def platt(score: np.ndarray, truth: np.ndarray, weights: np.ndarray | None = Non
     Platt (1999), Probabilistic outputs for support vector machines and comparisons to regularized likelihood methods,
     as scikit-learn's `CalibratedClassifierCV` cites it. Step 2 is ambulo's own design.
     """
-    from sklearn.linear_model import LogisticRegression
-
     share = (truth.sum() + 0.5) / (len(truth) + 1)
     if truth.any() and not truth.all():
-        fitted = LogisticRegression(C=10).fit(np.asarray(score, float)[:, None], truth, weights)
+        fitted = logistic_regression(0.1).fit(np.asarray(score, float)[:, None], truth, weights)
         if fitted.coef_[0, 0] > MIN_SLOPE:
             return float(fitted.coef_[0, 0]), float(fitted.intercept_[0])
     return MIN_SLOPE, float(np.log(share / (1 - share)) - MIN_SLOPE * np.nan_to_num(mean(score)))

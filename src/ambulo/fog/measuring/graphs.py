@@ -7,10 +7,10 @@ import numpy as np
 from onnx import TensorProto, helper
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 from sklearn.neural_network import MLPClassifier
 
 from ambulo.models.graph import IR_VERSION, OPSET, from_text
+from ambulo.stats.classification import logistic_regression
 
 MOST_DEVIATIONS = 4.0
 _DENSE = """
@@ -57,7 +57,7 @@ def linear(
     """
     scale, weights, bias = _Standardiser(inputs), np.zeros((inputs.shape[1], 1)), np.zeros(1)
     for view in views:
-        fitted = LogisticRegression(C=1 / (penalty * len(truth)), tol=1e-3, max_iter=300)
+        fitted = logistic_regression(penalty * len(truth), tol=1e-3, max_iter=300)
         fitted.fit(scale.standard[:, view], truth)
         weights[view] += fitted.coef_.T / len(views)
         bias += fitted.intercept_ / len(views)

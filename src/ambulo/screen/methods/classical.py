@@ -19,7 +19,7 @@ from ambulo.screen.inputs import InputTable
 from ambulo.screen.methods import Fitted, Scores
 from ambulo.screen.parameters import stored
 from ambulo.screen.tokens import TokenSettings, source, task_tokens
-from ambulo.stats import platt
+from ambulo.stats.classification import logistic_regression, platt
 from ambulo.stats.scaling import Scale
 from ambulo.workflow.splits import person_folds
 
@@ -109,14 +109,14 @@ class Settings(TokenSettings):
 
 def estimator(settings: Settings, seed: int, gamma: float) -> "BaseEstimator":
     """The unfitted learner with the paper's hyperparameters. `gamma` is the width of the RBF kernel."""
-    from sklearn import ensemble, linear_model, svm
+    from sklearn import ensemble, svm
 
     def trees(count: int) -> int:
         return max(1, round(count * settings.capacity))
 
     match settings.learner:
         case "logistic":
-            return linear_model.LogisticRegression(C=0.1 * settings.capacity, max_iter=2000)
+            return logistic_regression(10 / settings.capacity, max_iter=2000)
         case "svm-linear":
             return svm.SVC(kernel="linear", C=0.1 * settings.capacity)
         case "svm-rbf":

@@ -93,15 +93,13 @@ def write_recording(blocks: Iterable[Recording], path: Path, source: Entry | Non
     pieces = path.with_suffix(".pieces")
     pieces.mkdir(parents=True)
     try:
-        files: list[Path] = []
+        parts: list[pl.LazyFrame] = []
         for block in blocks:
-            files.append(pieces / f"{len(files)}.parquet")
-            to_frame(block).write_parquet(files[-1])
-        if len(files) == 1 and not source:
-            files[0].replace(path)
-        else:
-            whole = pl.concat([pl.scan_parquet(file, glob=False) for file in files], how="diagonal")
-            whole.sink_parquet(path, metadata=converted.metadata(block, source) if source else None)
+            if parts:  # The first stays in memory, as it is often the only one.
+                to_frame(block).write_parquet(piece := pieces / f"{len(parts)}.parquet", compression="lz4")
+            parts.append(pl.scan_parquet(piece, glob=False) if parts else to_frame(block).lazy())
+        metadata = converted.metadata(block, source) if source else None
+        pl.concat(parts, how="diagonal").sink_parquet(path, metadata=metadata)
         return block.facts.copy()
     finally:
         shutil.rmtree(pieces)

@@ -7,9 +7,10 @@ import numpy as np
 import polars as pl
 
 import ambulo
+from ambulo.demonstration import WORN
 from ambulo.simulation.walker import Walker
 
-TASKS, UNWORN = ("SelfPace", "TUG"), "^(forehead|sternum|thigh|ankle|foot)_.*$"
+TASKS = ("SelfPace", "TUG")
 TRIAL_PEOPLE, TRIAL_VISITS, TRIAL_ENDPOINTS, FILES = 100, 4, 10, 500
 
 
@@ -47,13 +48,12 @@ def write_walk(name, minutes, kinds=("acc",)):
 def write_cohort(folder, people):
     """Two walks each, with sensors on the lower back, wrists and shanks. For no people: ten seconds of one walk."""
     whole = Path(f"whole {folder}")
-    ambulo.simulate(whole, subjects=people or 1, minutes=1, seed=77)
+    ambulo.simulate(whole, subjects=people or 1, minutes=1, sites=WORN, seed=77)
     listing = pl.read_csv(whole / "recordings.csv")
     listing = listing.filter(pl.col("task").is_in(TASKS), pl.col("condition").ne_missing("on")).head(2 * people or 1)
     end_s = np.inf if people else 10
     for file in listing["file"]:
-        signal = pl.read_parquet(whole / file).drop(UNWORN)
-        signal.filter(pl.col("time_s") < end_s).write_parquet(folder / file, mkdir=True)
+        pl.read_parquet(whole / file).filter(pl.col("time_s") < end_s).write_parquet(folder / file, mkdir=True)
     listing.write_csv(folder / "recordings.csv")
     shutil.copy(whole / "participants.csv", folder)
     for name in ("reference_activities.csv", "reference_contacts.csv"):

@@ -134,6 +134,17 @@ def test_convert_keeps_values_and_stays_inside_out(tmp_path, walk, cli):
     assert read_text_table(source / "recordings.csv").height == 2
 
 
+def test_fewer_simulated_sensors_have_the_same_signal(tmp_path):
+    every, few = (
+        ambulo.read_recording(ambulo.simulate(tmp_path / name, subjects=1, minutes=0.5, sites=sites).entries[-1])
+        for name, sites in (("every", None), ("few", "shank_r,lower_back"))
+    )
+    assert few.sites == ("lower_back", "shank_r")
+    assert all(np.array_equal(values, every.channels[name]) for name, values in few.channels.items())
+    with pytest.raises(InputError, match="its own sensors"):
+        ambulo.simulate(tmp_path / "exports", sites="lower_back", layout="xsens")
+
+
 def test_simulation_is_seeded_and_physical(tmp_path, cohort):
     again = ambulo.simulate(tmp_path / "again", subjects=1, minutes=1.25)
     assert again.entries[0].parts[0].path.read_bytes() == cohort.entries[0].parts[0].path.read_bytes()

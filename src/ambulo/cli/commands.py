@@ -12,7 +12,7 @@ import ambulo
 from ambulo.fog.commands import FalseCues, MaxCue
 from ambulo.jobs import JOBS
 from ambulo.workflow.command import App, finish, report
-from ambulo.workflow.options import Data, Out, Seed, SiteMap, compute, options, site_pairs
+from ambulo.workflow.options import Data, Out, Seed, SiteMap, Sites, compute, options, site_pairs
 
 app = App("Wearable motion sensors in Parkinson's disease. Research software, not a medical device.")
 for job in JOBS:
@@ -169,11 +169,19 @@ def simulate(
     minutes: Annotated[float, Option(metavar="M", help="Of signal for each person and condition.")] = 2.0,
     visits: Annotated[int, Option(metavar="N", help="Symptoms grow from one to the next.")] = 1,
     daily_minutes: Annotated[float, Option(metavar="M", help="Of a further recording, of daily life.")] = 0.0,
+    sites: Sites = None,
     layout: Annotated[str, Option("--format", metavar="study|weargait|xsens", help="The layout.")] = "study",
     seed: Seed = 0,
 ) -> None:
     """Write a simulated cohort with 13 sensors, forces and freezes."""
     ambulo.simulate(
-        out, subjects=subjects, minutes=minutes, visits=visits, daily_minutes=daily_minutes, layout=layout, seed=seed
+        out,
+        subjects=subjects,
+        minutes=minutes,
+        visits=visits,
+        daily_minutes=daily_minutes,
+        sites=sites,
+        layout=layout,
+        seed=seed,
     )
     finish(out, [])

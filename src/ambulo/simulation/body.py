@@ -1,6 +1,6 @@
 """How each part of a simulated body moves, and what a sensor on it measures. Axes are forward, left and up."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -130,8 +130,8 @@ def foot_force(phase: np.ndarray) -> np.ndarray:
     return np.maximum(np.sin(stance) + 0.3 * np.sin(3 * stance), 0) * np.pi / (4 * STANCE_SHARE * 1.1)
 
 
-def sense(movement: Movement) -> dict[str, Sensed]:
-    """What each site's sensor measures."""
+def sense(movement: Movement, sites: Collection[str]) -> dict[str, Sensed]:
+    """What the sensor at each of these sites measures."""
     size, zero = movement.stride_m / USUAL_STRIDE_M, np.zeros(len(movement.phase))
     trunk_m_s2, sensed = _trunk_acceleration(movement), {}
     for side, names in {"": list(SEGMENTS)[:3], "l": list(SEGMENTS)[3:], "r": list(SEGMENTS)[3:]}.items():
@@ -140,6 +140,8 @@ def sense(movement: Movement) -> dict[str, Sensed]:
         forward_m = movement.travel_m(side) + size * _at(_JOLT_M, cycle)
         foot_m_s2 = _rate(_rate(np.array([forward_m, outward * _at(_FOOT_OUT_M, cycle), lift_m])))
         for name in names:
+            if (site := f"{name}_{side}" if side else name) not in sites:
+                continue
             segment, roll, yaw_rad_s = SEGMENTS[name], zero, movement.turning_rad_s
             pitch = size * _at(_PITCH[name], cycle) if side else 0.015 * size * np.sin(4 * np.pi * cycle)
             pitch += segment.sitting_rad * movement.sitting - np.pi / 2 * movement.lying
@@ -158,7 +160,7 @@ def sense(movement: Movement) -> dict[str, Sensed]:
             about_joint_m = segment.above_m * np.array([np.sin(pitch), zero, np.cos(pitch)])
             free = (foot_m_s2 if name in _LOWER_LEG else trunk_m_s2) + _rate(_rate(about_joint_m))
             free += 1.6 * segment.shaken * movement.trembling_m_s2
-            sensed[f"{name}_{side}" if side else name] = Sensed(free, pitch, roll, yaw_rad_s)
+            sensed[site] = Sensed(free, pitch, roll, yaw_rad_s)
     return sensed
 
 

@@ -1,15 +1,16 @@
 """A simulated cohort, written as files."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError
 from ambulo.core.progress import track
-from ambulo.core.recording import Recording
+from ambulo.core.recording import SITES, Recording, check_sites
 from ambulo.core.study import Occasion, Study
 from ambulo.core.tables import Row
 from ambulo.io.convert import write_recording, write_tables
@@ -31,6 +32,7 @@ def simulate(
     minutes: float = 2.0,
     visits: int = 1,
     daily_minutes: float = 0.0,
+    sites: str | Sequence[str] | None = None,
     layout: str = "study",
     seed: int = 0,
 ) -> Study:
@@ -52,6 +54,8 @@ def simulate(
     daily_minutes : float
         0, or from 0.5 to 1440: the length of a sixth recording, of walking, sitting and lying. From 30 minutes on,
         the sensors lie on a table for part of it.
+    sites : str or list of str, optional
+        The sensors of a study folder; by default all 13. Fewer are quicker, and each has the same signal.
     layout : {"study", "weargait", "xsens"}
         A study folder; WearGait-PD's files, which have one visit, the five tasks, and everyone off medication; or text
         exports of one walk with turns, from the lower back and the left shank, with no listing, to practise `index` on.
@@ -80,6 +84,9 @@ def simulate(
         raise InputError("WearGait-PD's layout has one visit and no daily life. Use --format study.")
     if layout == "xsens" and daily_minutes:
         raise InputError("The exports have no daily life. Use --format study.")
+    worn = check_sites(as_names(sites) or SITES)
+    if layout != "study" and worn != SITES:
+        raise InputError(f"The layout {layout} has its own sensors. For --sites, use --format study.")
     out, conditions = Path(out), {"": 1.0} if layout == "weargait" else SEVERITY_SHARES
     tasks = [exports.TASK] if layout == "xsens" else list(PACES)
     check_new_folder(out)
@@ -94,7 +101,9 @@ def simulate(
             stride_hz, vigour, severity = rng.normal(0.92, 0.05), rng.normal(1, 0.08), rng.uniform(0.5, 1)
             for visit, (condition, share) in product(range(visits), conditions.items() if has_pd else [("", 0.0)]):
                 ill = severity * share * (1 + WORSENING * visit / max(visits - 1, 1))
-                walker = Walker(person.mass_kg, stride_hz, vigour - 0.3 * ill, WORST_TREMOR_RAD * ill, 10 * ill**2)
+                walker = Walker(
+                    person.mass_kg, stride_hz, vigour - 0.3 * ill, WORST_TREMOR_RAD * ill, 10 * ill**2, worn
+                )
                 occasion = Occasion(subject, str(visit + 1) if visits > 1 else "", condition)
                 for task in tasks:
                     recording, references = walker.perform_observed(task, minutes * 60 / len(tasks), rng)

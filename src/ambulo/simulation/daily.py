@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.intervals import Interval, as_table
-from ambulo.core.recording import GRAVITY_M_S2, Recording, kind_of
+from ambulo.core.recording import GRAVITY_M_S2, SCALARS, SITES, Recording
 from ambulo.simulation.references import References
 from ambulo.simulation.walker import ACC_NOISE_M_S2, GYR_NOISE_RAD_S, Walker
 
@@ -27,17 +27,18 @@ def daily_life(walker: Walker, duration_s: float, rng: np.random.Generator) -> I
     for number, task in zip(range(pieces), cycle(ROUTINE)):
         block, references = walker.perform_observed(task, piece_s, rng)
         if is_long and OFF_BODY_SHARES[0] < (number + 0.5) / pieces < OFF_BODY_SHARES[1]:
-            block = replace(block, channels={name: _on_table(name, own, rng) for name, own in block.channels.items()})
+            block = _on_table(block, rng)
             references = {"activities": as_table([Interval(0, piece_s)], activity=pl.Series(["not worn"]))}
         later = pl.col("^(start|end|time)_s$") + number * piece_s
         block = replace(block, time_s=block.time_s + number * piece_s)
         yield block, {kind: table.with_columns(later) for kind, table in references.items() if kind != "tremor"}
 
 
-def _on_table(channel: str, worn: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    if worn.ndim == 1:
-        return np.zeros_like(worn)
-    noise = rng.standard_normal(worn.shape, np.float32)
-    if kind_of(channel) == "gyr":
-        return GYR_NOISE_RAD_S * noise
-    return ACC_NOISE_M_S2 * noise + np.array([GRAVITY_M_S2 * (kind_of(channel) == "acc"), 0, 0])
+def _on_table(worn: Recording, rng: np.random.Generator) -> Recording:
+    """Noise is drawn for every site, as in `Walker`."""
+    still = {name: np.zeros(len(worn)) for name in SCALARS}
+    for site in SITES:
+        acc, freeacc, gyr = rng.standard_normal((3, len(worn), 3), np.float32)
+        still[f"{site}_acc"] = ACC_NOISE_M_S2 * acc + np.array([GRAVITY_M_S2, 0, 0])
+        still[f"{site}_freeacc"], still[f"{site}_gyr"] = ACC_NOISE_M_S2 * freeacc, GYR_NOISE_RAD_S * gyr
+    return replace(worn, channels={name: still[name] for name in worn.channels})

@@ -43,6 +43,8 @@ class Walker:
         The amplitude of a 4.8 Hz tremor of the right wrist.
     freezes_per_min : float
         How soon, on average, the next freeze comes while they walk.
+    sites : tuple of str
+        Where they wear a sensor.
     """
 
     mass_kg: float
@@ -50,6 +52,7 @@ class Walker:
     vigour: float
     tremor_rad: float
     freezes_per_min: float
+    sites: tuple[str, ...] = SITES
 
     def perform(self, task: str, duration_s: float, rng: np.random.Generator) -> Recording:
         """The recording of `perform_observed` alone."""
@@ -107,9 +110,13 @@ class Walker:
         for side in "lr":
             share = stride * foot_force(movement.cycle(side)) + (1 - stride) / 2
             channels[f"vgrf_{side}_n"] = share * (1 - movement.sitting - movement.lying) * self.mass_kg * GRAVITY_M_S2
-        sensed = sense(movement)
+        sensed = sense(movement, self.sites)
         for site in SITES:
-            (acc, gyr), noise = sensed[site].in_own_axes(), rng.standard_normal((2, 3, len(time_s)), np.float32)
+            # Drawn for every site, so that a sensor's signal does not depend on which others are worn.
+            noise = rng.standard_normal((2, 3, len(time_s)), np.float32)
+            if site not in sensed:
+                continue
+            acc, gyr = sensed[site].in_own_axes()
             channels[f"{site}_acc"] = (acc + ACC_NOISE_M_S2 * noise[0]).T
             channels[f"{site}_freeacc"] = (sensed[site].free_m_s2 + ACC_NOISE_M_S2 * noise[0]).T
             channels[f"{site}_gyr"] = (gyr + GYR_NOISE_RAD_S * noise[1]).T

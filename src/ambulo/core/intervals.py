@@ -75,7 +75,7 @@ def inside(intervals: np.ndarray, rows: int) -> np.ndarray:
     -------
     ndarray of bool, shape (rows,)
     """
-    lengths = np.diff(np.r_[0, intervals.ravel(), rows])
+    lengths = np.diff(np.concatenate([[0], intervals.ravel(), [rows]]))
     return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
 
 
@@ -92,7 +92,7 @@ def count_in(flags: np.ndarray, intervals: np.ndarray) -> np.ndarray:
     -------
     ndarray of int, shape (intervals,)
     """
-    total = np.r_[0, np.cumsum(flags)]
+    total = np.concatenate([[0], np.cumsum(flags)])
     return total[intervals[:, 1]] - total[intervals[:, 0]]
 
 
@@ -111,7 +111,7 @@ def stretches(time_s: np.ndarray, gap_s: float) -> np.ndarray:
     """
     if not len(time_s):
         return np.empty((0, 2), int)
-    edges = np.r_[0, np.flatnonzero(np.diff(time_s) > gap_s + 1e-9) + 1, len(time_s)]
+    edges = np.concatenate([[0], np.flatnonzero(np.diff(time_s) > gap_s + 1e-9) + 1, [len(time_s)]])
     return np.column_stack([edges[:-1], edges[1:]])
 
 
@@ -152,8 +152,8 @@ def merged(intervals: Form, gap: float = 0) -> Form:
     spans = bounds(intervals)
     if len(spans):
         reached = np.maximum.accumulate(spans[:, 1])
-        apart = spans[1:, 0] - reached[:-1] > gap
-        spans = np.column_stack([spans[np.r_[True, apart], 0], reached[np.r_[apart, True]]])
+        apart = np.concatenate([[True], spans[1:, 0] - reached[:-1] > gap, [True]])
+        spans = np.column_stack([spans[apart[:-1], 0], reached[apart[1:]]])
     return spans if isinstance(intervals, np.ndarray) else as_table(spans)
 
 

@@ -1,6 +1,7 @@
 """From samples to force, in chunks whose results are those of the whole."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -97,10 +98,15 @@ class Estimator:
         """Those of the recording that it reads."""
         self.mass_kg: float | None = None
         """The person's mass, if the file itself gives it."""
-        self._entry, self._remounter = entry, Remounter(model.channels, references.of_model(model))
+        self._entry = entry
         self._time_s, self._signals = np.empty(0), np.empty((0, 3 * len(model.channels)), np.float32)
         self._core_start, self._gave_force, self._why_absent = 0, False, ""
         self._faults, self._doubt = "", ""
+
+    @cached_property
+    def _remounter(self) -> Remounter:
+        """Made on first use, since a shipped model needs none."""
+        return Remounter(self.model.channels, references.of_model(self.model))
 
     @property
     def notes(self) -> str:

@@ -75,7 +75,7 @@ def marks(signals: np.ndarray, sites: Sequence[str]) -> np.ndarray:
     marked[size < limits.least_size] = Mark.SHUFFLING
     for own in steps:
         marked[_trembles(own, limits.most_tremble_share)] = Mark.SHUFFLING
-        if (small := size < limits.uneven_size).any():
+        if (small := (size < limits.uneven_size) & (marked != Mark.SHUFFLING)).any():
             marked[small & (_likeness(own) < LEAST_LIKENESS)] = Mark.SHUFFLING
     return marked
 
@@ -106,11 +106,10 @@ def _likeness(values: np.ndarray) -> np.ndarray:
     every, width = RATE_HZ // LIKENESS_HZ, round(LIKENESS_S * LIKENESS_HZ) | 1
     coarse = gaussian_filter1d(values - values.mean(), 0.75 * every)[::every]
     shortest, longest = (round(stride_s * LIKENESS_HZ) for stride_s in STRIDES_S)
-    best = np.full(len(coarse), -1.0)
+    best, squared, rows = np.full(len(coarse), -1.0), coarse**2, np.arange(len(coarse))
     for lag in range(shortest, min(longest, len(coarse) - width // 2)):
-        early, late = coarse[:-lag], coarse[lag:]
-        alike = uniform_filter1d(2 * early * late, width) / (uniform_filter1d(early**2 + late**2, width) + 1e-9)
-        best = np.maximum(best, alike.take(np.arange(len(coarse)) - lag // 2, mode="clip"))
+        shared, whole = uniform_filter1d([2 * coarse[:-lag] * coarse[lag:], squared[:-lag] + squared[lag:]], width)
+        best = np.maximum(best, (shared / (whole + 1e-9)).take(rows - lag // 2, mode="clip"))
     return np.repeat(best, every)[: len(values)]
 
 

@@ -110,7 +110,8 @@ class Model:
     @property
     def sites(self) -> tuple[str, ...]:
         """Where its sensors are worn."""
-        return tuple(site for site in SITES if site in map(sensor_of, self.channels))
+        sensors = set(map(sensor_of, self.channels))
+        return tuple(site for site in SITES if site in sensors)
 
     @property
     def headline(self) -> list[str]:

@@ -59,9 +59,7 @@ FROM_A_STUDY = {
     "force tune cohort{n} --trials 2 --folds 2 " + RIDGE[0]: "force.tune('cohort{n}', 'out', trials=2, folds=2, "
     + RIDGE[1]
     + ")",
-    "force sensors cohort{n} --search exhaustive " + RIDGE[0]: "force.sensors('cohort{n}', 'out', search='exhaustive', "
-    + RIDGE[1]
-    + ")",
+    "force sensors cohort{n} " + RIDGE[0]: "force.sensors('cohort{n}', 'out', " + RIDGE[1] + ")",
 }
 OF_ONE_SIZE = {"--help": None, "demo": "demo('out')", "export fog-leg": "export('fog-leg', 'out')"}
 PEOPLE = 8

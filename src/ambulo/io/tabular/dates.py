@@ -10,7 +10,8 @@ from ambulo.io.standard.clock_faults import DAY_S, HOUR_S
 
 DAYS = ("%Y-%m-%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%Y", "%d-%b-%y")
 HOURS = ("%H:%M:%S%.f", "%H:%M:%S%.f%#z", "%I:%M:%S%.f %p", "%H:%M")
-FORMATS = [f"{day} {hour}" for day in DAYS for hour in HOURS]
+FORMATS = [*(f"{day} {hour}" for day in DAYS for hour in HOURS), "%Y-%m-%d %H:%M:%S:%3f"]  # The last is GENEActiv's.
+AS_IN_FORMATS = r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+|:\d{3})?$"  # Rewriting the others is slow.
 DAY_OF_1970 = (2440587.5, 719529, 25569, 0)  # As a Julian date, in MATLAB, in a spreadsheet, and since 1970.
 
 
@@ -75,7 +76,7 @@ class DateReader:
             self._in_minutes = _is_minutes(text.drop_nulls())
         if self._in_minutes:
             return self._of_minutes(text)
-        if not text.drop_nulls().head(1).str.contains(r"^\d{4}-\d\d-\d\d \d\d:\d\d:\d\d(\.\d+)?$").item():
+        if not text.drop_nulls().head(1).str.contains(AS_IN_FORMATS).item():
             text = (
                 text.str.replace(r"^(\d{1,4})[./ ](\d{1,2}|\p{L}{3})[./ ](\d{2,4})", "$1-$2-$3")
                 .str.replace(r"(\d)(?:T|,? +)(\d{1,2}:)", "$1 $2")

@@ -218,7 +218,7 @@ def test_gzip_is_read_up_to_a_limit(tmp_path, monkeypatch):
     path = tmp_path / "a.csv.gz"
     path.write_bytes(gzip.compress(rows(ONE).write_csv().encode()))
     same(read_recording(path, BACK).channels["lower_back_acc"], ONE)
-    monkeypatch.setattr(text, "MAX_GZIP_BYTES", 1000)
+    monkeypatch.setattr(text, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to more"):
         read_recording(path)
     path.write_bytes(path.read_bytes()[:2000])

@@ -7,8 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from ambulo.core.errors import InputError
-from ambulo.io.tabular.archives import PIECE_BYTES, check_swelling
+from ambulo.io.tabular.archives import PIECE_BYTES, check_size, check_swelling
 from ambulo.io.zip_paths import ZipPath
 
 MAX_UNPACKED_BYTES = 1 << 34
@@ -38,8 +37,7 @@ def opened(path: Path) -> Iterator[IO[bytes]]:
 def check_unpacked(path: Path, read_bytes: int, limit_bytes: int = MAX_UNPACKED_BYTES) -> None:
     """Raises InputError once a packed file has given more than the limit, or than any real file of its size."""
     if is_packed(path):
-        if read_bytes > limit_bytes:
-            raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB. Unpack it first.")
+        check_size(read_bytes, limit_bytes)
         check_swelling(read_bytes, path.stat().st_size)
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.study import ReadOptions
 from ambulo.io.formats import loggers
-from ambulo.io.packed import seekable
+from ambulo.io.packed import MAX_UNPACKED_BYTES, seekable
 from ambulo.io.raw import CUT_SHORT, DAMAGED, Raw
 from ambulo.io.tabular.archives import check_archive
 from ambulo.io.tabular.text import TextFile
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from actfast import TimeseriesData
 
 NAME = "ActiGraph GT3X"
-MAX_LOG_BYTES, MAX_INFO_BYTES, USUAL_RECORD_BYTES = 1 << 34, 1 << 20, 512
+MAX_INFO_BYTES, USUAL_RECORD_BYTES = 1 << 20, 512
 SEPARATOR, FILLING, RECORD_HEAD = 0x1E, b"\0\xff", struct.Struct("<BBIH")
 PACKED_SAMPLES, PARAMETERS, WIDE_SAMPLES = 0x00, 0x15, 0x1A
 RATE_KEY, SCALE_KEY = (1, 10), (0, 55)
@@ -47,7 +47,7 @@ def parse(file: TextFile, options: ReadOptions) -> Iterator[Raw]:
     """A block for each piece of about 1 MB. Records that fail their checksum are left out, with a note."""
     notes, parameters = list[str](), b""
     with seekable(file.path) as source, zipfile.ZipFile(source) as archive, loggers.private_file() as piece:
-        check_archive(source, MAX_LOG_BYTES)
+        check_archive(source, MAX_UNPACKED_BYTES)
         members = set(archive.namelist())
         name = "log.bin" if "log.bin" in members else "activity.bin"
         if not {name, "info.txt"} <= members:

@@ -105,7 +105,7 @@ def _under(top: str, name: str, default_kind: str) -> str:
 
 
 def with_units_row(file: TextFile, layout: Layout) -> Layout:
-    """Moves a row of units below the header into the names."""
+    """Moves a row of units below the header into the names, or one that names just the column of times."""
     filled = [n for n, line in enumerate(file.lines) if n >= layout.first_line and any(map(str.isalnum, line))]
     below = split(file.lines[filled[0]], layout.separator) if filled else []
     if below and not any(below[1:]) and time_named(below[0]):  # pandas names the index below a header of two rows.

@@ -6,19 +6,13 @@ from pathlib import Path
 
 from ambulo.core.errors import InputError
 from ambulo.core.recording import SITES
-from ambulo.core.study import Part, ReadOptions
+from ambulo.core.study import Part
 from ambulo.io.formats import SUFFIXES, phone
 from ambulo.io.packed import unpacked
 from ambulo.io.standard.sites import sites_of
 from ambulo.io.zip_paths import is_zip, top_folder
 
 NO_SIGNALS = ("readme", "license", "licence", "metadata", "notes")
-
-
-def signal_files(archive: Path, options: ReadOptions) -> list[Path]:
-    """Those of a phone's export that are read, or else all that may hold signals."""
-    folder = top_folder(archive)
-    return phone.signal_files(folder, options) or _all_signal_files(folder)
 
 
 def _all_signal_files(folder: Path) -> list[Path]:
@@ -38,7 +32,8 @@ def members(part: Part) -> list[Part]:
     """The signal files in a part that is a ZIP file, each at the site that its name states. Else the part itself."""
     if not is_zip(part.path):
         return [part]
-    if not (files := signal_files(part.path, part.options)):
+    folder = top_folder(part.path)
+    if not (files := phone.signal_files(folder, part.options) or _all_signal_files(folder)):
         raise InputError("it holds no file of a known format. `ambulo info` on the file itself says more.")
     parts = []
     for path in files:

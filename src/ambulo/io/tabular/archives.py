@@ -7,19 +7,24 @@ from typing import IO
 
 from ambulo.core.errors import InputError
 
-MAX_UNPACKED_BYTES = 1 << 30
+MAX_ARCHIVE_BYTES = 1 << 30
 MAX_CELLS = 50_000_000
 PIECE_BYTES = 1 << 22
 MAX_RATIO, ANY_RATIO_BYTES = 200, 1 << 27
 
 
-def check_swelling(unpacked_bytes: int, packed_bytes: int) -> None:
-    """Raises InputError for much data that packs better than any signal does."""
-    if unpacked_bytes > (limit_bytes := max(ANY_RATIO_BYTES, MAX_RATIO * packed_bytes)):
+def check_size(unpacked_bytes: int, limit_bytes: int) -> None:
+    """Raises InputError beyond the limit."""
+    if unpacked_bytes > limit_bytes:
         raise InputError(f"it unpacks to more than the limit of {limit_bytes >> 20} MB. Unpack it first.")
 
 
-def check_archive(file: Path | IO[bytes], limit_bytes: int = MAX_UNPACKED_BYTES) -> None:
+def check_swelling(unpacked_bytes: int, packed_bytes: int) -> None:
+    """Raises InputError for much data that packs better than any signal does."""
+    check_size(unpacked_bytes, max(ANY_RATIO_BYTES, MAX_RATIO * packed_bytes))
+
+
+def check_archive(file: Path | IO[bytes], limit_bytes: int = MAX_ARCHIVE_BYTES) -> None:
     """Raises InputError for a ZIP file that is locked, or that declares more than `limit_bytes`."""
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit_bytes:

@@ -16,16 +16,15 @@ import charset_normalizer
 import polars as pl
 
 from ambulo.core.errors import InputError
-from ambulo.io.packed import check_unpacked, is_packed, opened, seekable, unpacked
-from ambulo.io.tabular.archives import check_workbook
+from ambulo.io.packed import MAX_UNPACKED_BYTES, check_unpacked, is_packed, opened, seekable, unpacked
+from ambulo.io.tabular.archives import MAX_ARCHIVE_BYTES, check_workbook
 from ambulo.io.tabular.numbers import MISSING, decimal_marks, to_numbers
 
 HEAD_BYTES = 1 << 16
 HEAD_LINES = 128
 MAX_COLUMNS = 5000
 MAX_LINE_BYTES = 1 << 20
-MAX_GZIP_BYTES, MAX_WHOLE_BYTES = 1 << 34, 1 << 27
-MAX_WORKBOOK_BYTES = 1 << 30
+MAX_WHOLE_BYTES = 1 << 27
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = "\t;,| "
 NUMBER_OR_DATE = re.compile(r"[-+−]?\d[-+\d.,:eET ]*|nan", re.IGNORECASE)
@@ -69,7 +68,7 @@ class TextFile:
     def _sheet(self) -> bytes | None:
         if self.suffix != ".xlsx":
             return None
-        with seekable(self.path, MAX_WORKBOOK_BYTES) as workbook:
+        with seekable(self.path, MAX_ARCHIVE_BYTES) as workbook:
             check_workbook(workbook)
             workbook.seek(0)
             cells = pl.read_excel(workbook.read(), has_header=False, infer_schema_length=0, drop_empty_rows=False)
@@ -162,7 +161,7 @@ class TextFile:
                 raw.readline(MAX_LINE_BYTES)
                 skip -= 1
             while data := file.read(_to_line_end(raw, chunk_bytes) if plain else chunk_bytes):
-                check_unpacked(self.path, raw.tell(), MAX_GZIP_BYTES)
+                check_unpacked(self.path, raw.tell(), MAX_UNPACKED_BYTES)
                 if whole:
                     yield whole
                 if line_end != b"\n":

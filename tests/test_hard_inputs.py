@@ -124,3 +124,11 @@ def test_little_data_gives_a_result_or_says_how_much_is_needed(tmp_path, walk, a
         pytest.raises(InputError, ambulo.analyze, path).match(message)
     else:
         assert ambulo.analyze(path).summary["measured_s"][0] == 5.75
+
+
+def test_the_printed_lines_say_what_was_not_measured_or_left_out(walk):
+    acc, gyr = (walk.between(0, 15).stack(f"lower_back_{kind}") for kind in ("acc", "gyr"))
+    values = np.column_stack([acc - acc.mean(0), gyr])
+    lines = ambulo.analyze(ambulo.as_recording(values, rate_hz=100, site="lower_back", acc_unit="m/s2")).headline
+    assert lines[0].startswith("gait: walking not measured")
+    assert any(line.startswith("data: 1 of 1 recordings") and "--gyr-unit" in line for line in lines)

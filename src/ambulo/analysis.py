@@ -132,6 +132,7 @@ def analyze(
     compared = with_holm([part.comparison for part in parts])
 
     headline = [*(found.headline for found in findings), *(f"{job} skipped: {why}" for job, why in skipped_jobs)]
+    headline += _data_problems(study, scans)
     headline += [line for found in findings for line in found.remarks]
     if compared["left_out"].count():
         headline.append("compare: some people could not be paired. The column left_out of comparison.csv says why")
@@ -148,6 +149,13 @@ def analyze(
         analysis.write(folder, texts, outputs)
         runner.forget()
     return analysis
+
+
+def _data_problems(study: Study, scans: Sequence[Scan | Failed]) -> list[str]:
+    """One line, or none. A gyroscope that was left out for want of a unit must not go unnoticed."""
+    read = ((entry.name, own.quality["problems"]) for entry, own in zip(study.entries, scans) if isinstance(own, Scan))
+    found = [f"{name}: {problems[0]}" for name, problems in read if problems]
+    return [f"data: {len(found)} of {len(scans)} recordings have data_problems, such as {own}" for own in found[:1]]
 
 
 def _prepare(

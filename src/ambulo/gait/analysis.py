@@ -130,4 +130,6 @@ def _headline(found: Sequence[Activity]) -> str:
         "tremor": ("stretches of tremor", sum(own.tremor.height for own in found)),
     }
     shown = [f"{n} {words}" for name, (words, n) in counts.items() if any(name not in own.lacking for own in found)]
-    return ", ".join([f"gait: {bouts} bouts in {walking_s / 60:.1f} min of walking", *shown])
+    measured = any("walking" not in own.lacking for own in found)
+    walking = f"{bouts} bouts in {walking_s / 60:.1f} min of walking" if measured else "walking not measured"
+    return ", ".join([f"gait: {walking}", *shown])

@@ -153,4 +153,4 @@ def _guess_unit(step: float, stated_hz: float | None) -> str:
             return unit
     if stated_hz:
         return _guess_unit(step, None)
-    raise InputError(f"its time steps of {step:.6g} fit no unit. Name the column time_s, time_ms, time_us or time_ns.")
+    raise InputError(f"its time steps of {step:.6g} fit no unit. Name the column as in time_s, time_ms or time_min.")

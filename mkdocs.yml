@@ -55,7 +55,6 @@ nav:
       - Freezing: fog.md
       - Screening: screen.md
       - Force: force.md
-      - Your own method: your-method.md
       - Live cueing: live.md
       - Devices: device.md
       - Your own method: your-method.md

@@ -8,6 +8,7 @@ from functools import partial
 from typing import get_args
 
 import numpy as np
+import polars as pl
 import pytest
 from helpers import first_seconds
 
@@ -112,6 +113,43 @@ def test_every_wrong_argument_is_named(name):
 )
 def test_a_refusal_says_what_is_taken_and_what_was_given(call, message):
     assert message in refusal(call)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda walk: walk.stack([]), "channels needs at least one of"),
+        (lambda walk: walk.plot("lower_back"), "no channel lower_back: give one such as lower_back_acc"),
+        (lambda walk: walk.take([0.5]), "rows takes whole numbers"),
+        (lambda walk: walk.take([len(walk)]), "rows takes whole numbers"),
+        (lambda walk: walk.take([True, False]), "a flag for each sample"),
+        (lambda walk: walk.take(slice(0.5, 3)), "For seconds, use between"),
+        (lambda walk: replace(walk, rate_hz=0), "rate_hz must be a positive number"),
+        (lambda walk: ambulo.analyze(ambulo.read_study(walk).only("nobody")), "no recording is left"),
+        (lambda walk: ambulo.as_recording({"lower_back": np.ones((9, 3)), "time_s": 3}), "time_s takes one time"),
+        (lambda walk: ambulo.fog.Detector().push(walk.time_s[::-1], walk.stack("lower_back_acc")), "time_s must rise"),
+        (lambda walk: ambulo.fog.Detector().push([np.nan], [[0, 0, 9.81]]), "time_s must rise"),
+        (lambda walk: ambulo.fog.EpisodeRules().episodes(np.ones((9, 3))), "frozen takes one flag"),
+        (lambda walk: Outcome({"summary": pl.DataFrame()}).predictions, "one of summary, not 'predictions'"),
+        (lambda walk: Outcome({}).write(__file__), "is a file, but a folder is needed"),
+    ],
+)
+def test_a_wrong_value_of_the_right_type_is_named(call, message, walk):
+    assert message in str(pytest.raises(ambulo.InputError, call, walk).value)
+
+
+def test_masked_samples_are_not_measured(walk):
+    acc, fog = np.ma.array(walk.stack("lower_back_acc")), np.ma.zeros(len(walk), int)
+    acc[100:300] = fog[:50] = np.ma.masked
+    made = ambulo.as_recording({"lower_back": acc, "fog": fog}, rate_hz=100)
+    assert np.array_equal(np.isnan(made.channels["lower_back_acc"]), acc.mask)
+    assert np.array_equal(np.isnan(made.channels["fog"]), fog.mask)
+
+
+def test_labels_given_with_an_array_are_kept(walk, tmp_path):
+    (labels := tmp_path / "labels.csv").write_text("start_s,end_s,label\n1,3,stuck\n", encoding="utf-8")
+    made = ambulo.as_recording(walk.stack("lower_back_acc"), rate_hz=100, labels=labels, fog_word="stuck")
+    assert np.flatnonzero(made.channels["fog"]).tolist() == list(range(100, 300))
 
 
 def test_what_a_python_user_would_give_is_taken(walk, tmp_path):

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
-from ambulo.core.arguments import as_list, as_names
+from ambulo.core.arguments import as_names
 from ambulo.core.errors import InputError, UnusableError
 from ambulo.core.interface import checked
 from ambulo.core.intervals import gaps
 from ambulo.display.figure import colour
-from ambulo.display.overview import duration, overview
+from ambulo.display.overview import duration, overview, some
 from ambulo.display.panels import Envelope, Panel, over_time
 
 if TYPE_CHECKING:
@@ -123,7 +123,7 @@ class Recording:
     Raises
     ------
     InputError
-        If the clock does not rise, or a channel's name or shape is wrong.
+        If the clock does not rise, the rate is not positive, or a channel's name or shape is wrong.
     """
 
     time_s: np.ndarray
@@ -143,6 +143,8 @@ class Recording:
         time_s = _read_only(self.time_s, np.float64)
         if time_s.ndim != 1 or not np.isfinite(time_s).all() or not (time_s[1:] > time_s[:-1]).all():
             raise InputError("A recording's time_s must rise from each sample to the next.")
+        if self.rate_hz <= 0 or self.rate_hz == np.inf:
+            raise InputError(f"rate_hz must be a positive number, not {self.rate_hz}.")
         channels = {name: _read_only(values, np.float32) for name, values in self.channels.items()}
         for name, values in channels.items():
             if name not in SCALARS and kind_of(name) not in KINDS:
@@ -253,7 +255,14 @@ class Recording:
         -------
         Recording
         """
-        return replace(self, time_s=self.time_s[rows], channels={k: v[rows] for k, v in self.channels.items()})
+        try:
+            time_s = self.time_s[rows]
+        except (IndexError, TypeError):
+            raise InputError(
+                f"rows takes whole numbers below {len(self)}, a slice of them, or a flag for each sample. "
+                "For seconds, use between."
+            ) from None
+        return replace(self, time_s=time_s, channels={k: v[rows] for k, v in self.channels.items()})
 
     def between(self, start_s: float = -np.inf, end_s: float = np.inf) -> "Recording":
         """The samples in a stretch of time. They are not copied.
@@ -307,7 +316,8 @@ class Recording:
         UnusableError
             With the reason, if a channel is absent.
         """
-        channels = as_list(channels)
+        if not (channels := as_names(channels) or []):
+            raise InputError(f"channels needs at least one of {', '.join(self.channels)}.")
         for name in channels:
             if name not in self.channels:
                 raise UnusableError(self.why_absent(name))
@@ -329,8 +339,11 @@ class Recording:
         site = sensor_of(channel)
         if reason := self.withheld.get(channel) or self.faults.get(channel):
             return reason
-        if kind_of(channel) not in KINDS:
+        if channel in SCALARS:
             return f"it has no {channel} column"
+        if kind_of(channel) not in KINDS:
+            own = [name for name in self.channels if sensor_of(name) == channel] or self.channels
+            return f"it has no channel {channel}: give one such as {', '.join(some(list(own)))}"
         if kind_of(channel) == "acc" and f"{site}_freeacc" in self.channels:
             return f"its {site} acceleration has no gravity, which this method needs: export the raw acceleration"
         if site not in self.sensors and self.unplaced:

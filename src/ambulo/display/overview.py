@@ -29,11 +29,9 @@ def some(names: Sequence[str], most: int = MAX_NAMES) -> list[str]:
 def abridged(lines: Sequence[str]) -> list[str]:
     """Of many lines, the first and the last few: a warning tends to come at the end."""
     half = MAX_LINES // 2
-    return (
-        [*lines[:half], f"({len(lines) - 2 * half} more lines)", *lines[-half:]]
-        if len(lines) > MAX_LINES + 1
-        else list(lines)
-    )
+    if len(lines) <= MAX_LINES + 1:
+        return list(lines)
+    return [*lines[:half], f"({len(lines) - 2 * half} more lines)", *lines[-half:]]
 
 
 def sizes(tables: Mapping[str, "pl.DataFrame"]) -> list[str]:
@@ -75,9 +73,8 @@ def _text(value: object) -> str:
 
 def _head(table: "pl.DataFrame") -> str:
     """An empty column gives its place to another."""
-    names = [own.name for own in table if own.count() and not (own.dtype.to_python() is str and (own == "").all())][
-        :MAX_COLUMNS
-    ]
+    filled = [own.name for own in table if own.count() and not (own.dtype.to_python() is str and (own == "").all())]
+    names = filled[:MAX_COLUMNS]
     rows = [[_cell("th", name) for name in names]]
     rows += [[_cell("td", _text(value)) for value in row] for row in table.head(MAX_ROWS)[names].rows()]
     grid = "".join(f"<tr>{''.join(row)}</tr>" for row in rows)

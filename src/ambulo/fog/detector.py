@@ -216,6 +216,8 @@ class Detector:
         Decisions
             Those that these samples complete, which may be none.
         """
+        if not np.isfinite(time_s).all() or (np.diff(np.ravel(time_s)) < 0).any():
+            raise InputError("time_s must rise, with a time for each sample. For a faulty clock, use Stream.")
         return Decisions.joining(map(self.decide, self.resample(time_s, values)))
 
     def resample(self, time_s: np.ndarray, values: np.ndarray) -> list[Hops]:

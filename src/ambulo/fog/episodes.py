@@ -59,6 +59,8 @@ class EpisodeRules:
         ndarray of int, shape (episodes, 2)
             The first and the after-last decision of each.
         """
+        if np.ndim(frozen) != 1:
+            raise InputError(f"frozen takes one flag for each decision, not an array of shape {np.shape(frozen)}.")
         found = merged(runs(frozen), self.merge_gap_s / STEP_S)
         return found[durations(found) * STEP_S >= self.min_episode_s]
 

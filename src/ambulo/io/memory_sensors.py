@@ -10,7 +10,7 @@ import polars as pl
 from ambulo.core.errors import InputError
 from ambulo.core.recording import SCALARS, kind_of, sensor_of
 from ambulo.core.study import ReadOptions
-from ambulo.io.memory_tables import columns_of, table_of
+from ambulo.io.memory_tables import as_array, columns_of, table_of
 from ambulo.io.tabular.columns import plain, signal_named, site_named
 from ambulo.io.tabular.long_tables import Table, with_channels
 
@@ -26,10 +26,8 @@ def sensor_tables(data: Mapping[str, Any], clock: list[pl.Series], options: Read
             raise InputError(
                 f"'{key}' holds a dictionary, but must hold an array or a frame. Give one trial at a time."
             )
-        if key == "time_s":
-            clock = clock or [pl.Series(key, np.asarray(values))]
-        elif len(shape := _shape(key, values)) == 1:
-            shared.append(pl.Series(key, np.asarray(values)))
+        if len(shape := _shape(key, values)) == 1:
+            shared.append(pl.Series(key, as_array(values)))
         elif not _names_channel(key):
             sensors[key] = _of_key(key, values)
         elif shape[1:] == (3,) and not hasattr(values, "columns"):

@@ -26,13 +26,23 @@ def columns_of(data: Samples) -> list[pl.Series]:
         return data.get_columns()
     if (pandas := sys.modules.get("pandas")) and isinstance(data, pandas.DataFrame):  # Whoever has one has imported it.
         return [_from_pandas(name, column) for name, column in _with_index(data).items()]
-    values = np.asarray(data)
+    values = as_array(data)
     names = {**NAMES, 6: AXES}.get(values.shape[1] if values.ndim == 2 and values.dtype.kind in "fiu" else 0)
     if names is None:
         raise InputError(
             "an array needs a row of numbers for each sample: x, y, z; with a gyroscope, six; or a time first."
         )
     return [pl.Series(name, column) for name, column in zip(names, values.T)]
+
+
+def as_array(values: ArrayLike) -> np.ndarray:
+    """A plain array. What NumPy has masked was not measured, and so becomes NaN.
+
+    Parameters
+    ----------
+    values : array, shape (samples,) or (samples, columns)
+    """
+    return np.ma.filled(values.astype(float), np.nan) if isinstance(values, np.ma.MaskedArray) else np.asarray(values)
 
 
 def _with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
@@ -43,7 +53,7 @@ def _with_index(frame: "pd.DataFrame") -> "pd.DataFrame":
 
 
 def _from_pandas(name: Hashable, column: "pd.Series") -> pl.Series:
-    """By way of NumPy, since Polars' own conversion needs pyarrow."""
+    """As times, numbers or text. Polars' own conversion would refuse a column that mixes those."""
     name = "_".join(map(str, name)) if isinstance(name, tuple) else str(name)
     if column.dtype.kind in "Mm":
         return pl.Series(name, column.to_numpy(f"{column.dtype.kind}8[ns]"))

@@ -41,6 +41,8 @@ def read_study(path: StudyLike, options: ReadOptions | None = None) -> Study:
     """
     options = options or ReadOptions()
     if isinstance(path, Study):
+        if not path.entries:
+            raise InputError(f"{path.name}: no recording is left in it. Give `only` ids as they are in `subjects`.")
         return _with_options(path, options)
     if isinstance(path, Entry):
         words = path.parts[0].options.fog_word if path.parts else None

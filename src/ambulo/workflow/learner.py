@@ -12,7 +12,7 @@ import numpy as np
 
 from ambulo.core.errors import InputError
 from ambulo.core.person import Person
-from ambulo.models.own.code import is_theirs
+from ambulo.models.own.code import is_theirs, place_of
 from ambulo.models.own.recipe import Recipe, is_estimator
 from ambulo.stats.scaling import Scale
 
@@ -100,7 +100,7 @@ class Learner:
         """An error that points at the line where they define `way`; by default, the method that gives `scores`."""
         way = way or self._way
         code = getattr(inspect.unwrap(getattr(self.theirs, way)), "__code__", None)
-        place = f"{code.co_filename}, line {code.co_firstlineno}: " if code and is_theirs(code.co_filename) else ""
+        place = place_of(code.co_filename, code.co_firstlineno) if code and is_theirs(code.co_filename) else ""
         return InputError(f"{place}{self.recipe.name}.{way} {what}.")
 
     def _handed(self, inputs: Any) -> Any:

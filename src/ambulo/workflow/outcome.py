@@ -13,7 +13,7 @@ from ambulo.core.provenance import versions
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column, table_named
 from ambulo.display.overview import abridged, overview, sizes, some
-from ambulo.io.output import jsonable, staged_files, write_csv, write_json
+from ambulo.io.output import check_outputs, jsonable, staged_files, write_csv, write_json
 from ambulo.models.model import OpenJson
 from ambulo.report.plots import SIMULATED, Plots, chosen
 
@@ -118,7 +118,7 @@ class Outcome:
     @property
     def predictions(self) -> pl.DataFrame:
         """The table of `predictions.csv`."""
-        return self.tables["predictions"]
+        return table_named(self.tables, "predictions")
 
     def write(self, out: Path, texts: Mapping[str, str] | None = None, stale: Sequence[str] = ()) -> "Outcome":
         """Write the tables and the metrics, all or none.
@@ -137,6 +137,7 @@ class Outcome:
         Outcome
             Itself.
         """
+        check_outputs(out, (), ())
         with staged_files(out, stale) as folder:
             for name, table in self.tables.items():
                 write_csv(table, folder / f"{name}.csv")

@@ -79,8 +79,10 @@ def person_folds(strata: Mapping[Unit, float], folds: int, seed: int, repeats: i
     ----------
     ambulo's own design: a time frozen is no class, and stratified folds usually need classes.
     """
-    if folds < 2 or repeats < 1:
-        raise InputError("--folds must be at least 2, and --repeats at least 1.")
+    if folds < 2:
+        raise InputError("--folds must be at least 2.")
+    if repeats < 1:
+        raise InputError("--repeats must be at least 1.")
     people = sorted(strata)
     if len(people) < 2:
         raise InputError("A split by person needs at least two people with usable, labelled recordings.")

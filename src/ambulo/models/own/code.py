@@ -26,6 +26,11 @@ def is_theirs(file: str) -> bool:
     return not (installed or file.startswith("<frozen") or path.suffix in (".pyx", ".pxd"))
 
 
+def place_of(file: str, line: int | None) -> str:
+    """The start of a message. In a class that cloudpickle has copied, the name of the cell or script is lost."""
+    return f"{'Your cell or script' if file == '<dynamic-code>' else file}, line {line}: "
+
+
 @contextmanager
 def _blaming(name: str, place: str = "") -> Iterator[None]:
     """Turns whatever their code raises into a message with its file and line, or else with this `place`."""
@@ -35,7 +40,7 @@ def _blaming(name: str, place: str = "") -> Iterator[None]:
         places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
         if isinstance(error, SyntaxError) and error.filename:
             places.append((error.filename, error.lineno))
-        theirs = [place, *(f"{file}, line {line}: " for file, line in places if is_theirs(file))]
+        theirs = [place, *(place_of(file, line) for file, line in places if is_theirs(file))]
         raise InputError(f"{theirs[-1]}{name} raised {type(error).__name__}: {error}") from error
 
 

@@ -123,7 +123,7 @@ def test_a_live_stream_mends_as_predict_does(tmp_path, walk, acc):
     np.testing.assert_allclose(live, ambulo.fog.predict(path).tables["predictions"]["p_fog"], atol=1e-3)
 
 
-@pytest.mark.parametrize("name", ["spike", "dropouts", "one_bad_time", "bursts"])
+@pytest.mark.parametrize("name", ["spike", "dropouts", "one_bad_time", "bursts", "two_row_header"])
 def test_a_real_walk_with_a_mendable_fault_is_as_clean(data, name):
     clean, faulty = (
         ambulo.analyze(data / f"faults/{file}.csv", options=ReadOptions(site="lower_back")).summary

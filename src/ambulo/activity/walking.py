@@ -10,7 +10,7 @@ from ambulo.activity.rhythm import COARSE_HZ, averaged, coarse, power
 from ambulo.activity.swings import swinging
 from ambulo.core.intervals import durations, merged, runs, subtract
 
-BEST_FIRST = (LOWER_LEG, ("lower_back", "sternum"), ("thigh",), ("wrist",))
+BEST_FIRST = (LOWER_LEG, ("lower_back",), ("sternum",), ("thigh",), ("wrist",))
 STILL_SIZE, STILL_S = 0.3, 3.0
 """In m/s², or in rad/s for a gyroscope alone: far less than any step gives."""
 LEAST_S = 1.0
@@ -32,7 +32,7 @@ def find_walking(motions: Sequence[Motion]) -> np.ndarray:
     Notes
     -----
     1. The lower legs decide wherever one of them moves, since they tell steps from pedalling and trembling best.
-    2. Elsewhere the trunk decides, and then a thigh. So a sensor that lies on a table hides no walking.
+    2. Elsewhere the lower back decides, then the chest, then a thigh. So a sensor on a table hides no walking.
     3. A wrist decides only where no other sensor recorded, since arms also move in rhythm on a person who sits.
 
     References

@@ -196,6 +196,53 @@ def test_nothing_passes_from_fit_to_fit_or_back_to_the_caller(tmp_path):
     assert not Hoarding.seen and Hoarding.fit is fit and str(tmp_path) not in sys.path
 
 
+def test_a_folder_beside_their_file_is_forgotten_too(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts/store.py").write_text("seen = []")
+    given = recipe(in_file(tmp_path, "pass", "from parts import store; self.seen = store.seen; self.seen.append(y)"))
+    assert [len(Learner(given, 0).fit(X, Y, GROUPS).theirs.seen) for _ in range(2)] == [1, 1]
+
+
+def test_an_object_is_made_anew_from_its_arguments_or_refused():
+    class Mine:
+        def __init__(self, level=1, inner=None):
+            self.level, self.inner, self.seen = level, inner, []
+
+        def fit(self): ...
+        def predict(self): ...
+
+    class Doubling(Mine):
+        def __init__(self, level):
+            super().__init__(2 * level)
+
+    class Forgetting(Mine):
+        def __init__(self, hz=1): ...
+
+    given = Mine(4, LogisticRegression(C=3).fit(X, Y))
+    given.seen.append(Y)
+    made = recipe(given).maker()()
+    assert (made.level, made.seen, made.inner.C) == (4, [], 3) and not hasattr(made.inner, "coef_")
+    assert recipe(given, level="5").maker()().level == 5 and recipe(given).described()["level"] == 4
+    given.learned = 0.5
+    for wrong, message in [
+        (given, "another learned"),
+        (Doubling(1), "another level"),
+        (Forgetting(2), "keep hz as self.hz"),
+        (Mine(inner=Mine()), "may have seen"),
+        (Mine(inner=FrozenEstimator(StandardScaler().fit(X))), "frozen part"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            recipe(wrong)
+
+
+def test_an_installed_estimator_goes_by_its_dotted_name():
+    given = ["sklearn.linear_model:LogisticRegression", "sklearn.linear_model.Ridge"]
+    logistic, ridge = METHODS.choose(given, {"C": "2"})
+    assert (logistic.settings.maker()().C, ridge.name) == (2, "Ridge")
+    with pytest.raises(InputError, match=r"my_file\.py:MyMethod"):
+        recipe("no_such_file:Mine")
+
+
 def test_an_estimator_is_unfitted_seeded_and_split_by_person():
     forest = ExtraTreesClassifier(2, warm_start=True).fit(X, 1 - Y)
     scores = [Learner(recipe(forest), seed).fit(X, Y, GROUPS).scores(np.r_[X, X + 1]) for seed in (0, 0, 1)]
@@ -267,6 +314,6 @@ def test_only_evaluate_runs_their_code_and_no_stored_file_can_name_it(cli, walks
     ]:
         code, _, printed = cli("fog", *words, "--out", out)
         assert code == 2 and message in printed
-    with pytest.raises(InputError, match="method takes text"):
+    with pytest.raises(InputError, match="runs under evaluate"):
         ambulo.screen.train(walks, method=ExtraTreesClassifier())
     assert not (tmp_path / "ran").exists()

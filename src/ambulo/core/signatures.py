@@ -73,9 +73,16 @@ class Signature:
             return kind.empty() if value is None and kind.empty and not needed else kind.take(value)
         except MismatchError as error:
             got = f"one with {_shown(error.item)} in it" if error.inside else _shown(value)
-            is_samples = "a Recording" in kind.words and hasattr(value, "shape")
-            remedy = " as_recording makes a Recording of it." if is_samples else ""
+            remedy = _remedy(name, kind, value)
             raise ArgumentError(f"{self._title}: {name} takes {kind.words}, not {got}.{remedy}") from None
+
+
+def _remedy(name: str, kind: Kind, value: object) -> str:
+    if "a Recording" in kind.words and hasattr(value, "shape"):
+        return " as_recording makes a Recording of it."
+    if name in ("method", "model") and hasattr(value, "fit"):
+        return " Your own method runs under evaluate(methods=...) alone, since a saved model never holds code."
+    return ""
 
 
 def _declarer(keywords: Parameter) -> type | None:

@@ -13,7 +13,8 @@ import numpy as np
 from ambulo.core.errors import InputError
 from ambulo.core.person import Person
 from ambulo.models.own.code import is_theirs, place_of
-from ambulo.models.own.recipe import Recipe, is_estimator
+from ambulo.models.own.recipe import Recipe
+from ambulo.models.own.unfitted import WAYS, is_estimator
 from ambulo.stats.scaling import Scale
 
 ROUNDING = 1e-6
@@ -35,8 +36,7 @@ class Learner:
             self.theirs = make()
         self.takes_features = is_estimator(self.theirs)
         self._scale: Scale | None = None
-        ways = ("predict_proba", "decision_function", "predict")
-        self._way = next(way for way in ways if hasattr(self.theirs, way))
+        self._way = next(way for way in WAYS if hasattr(self.theirs, way))
 
     def fit(self, inputs: Any, targets: Any, groups: np.ndarray, **offered: object) -> "Learner":
         """Train. `groups`, the seed and all that is `offered` go to a `fit` that names them.

@@ -32,7 +32,7 @@ def place_of(file: str, line: int | None) -> str:
 
 
 @contextmanager
-def _blaming(name: str, place: str = "") -> Iterator[None]:
+def blaming(name: str, place: str = "") -> Iterator[None]:
     """Turns whatever their code raises into a message with its file and line, or else with this `place`."""
     try:
         yield
@@ -63,17 +63,19 @@ class InFile:
 
     @contextmanager
     def running(self, name: str) -> Iterator[None]:
-        """Around any of its code. It may import the files beside it, which are then forgotten with all they hold."""
+        """Around any of its code. It may import the files and folders beside it, which are then forgotten with all they hold."""
         folder, known = str(self.path.parent), set(sys.modules)
         sys.path.insert(0, folder)
         try:
-            with _blaming(name, f"{self.path}: "):
+            with blaming(name, f"{self.path}: "):
                 yield
         finally:
-            sys.path.remove(folder)
-            for key in sys.modules.keys() - known:
-                if (file := _file_of(sys.modules[key])) and Path(file).parent == self.path.parent:
+            new = sys.modules.keys() - known
+            beside = {key for key in new if self.path.parent in _folders_of(sys.modules[key])}
+            for key in new:
+                if key.partition(".")[0] in beside:
                     del sys.modules[key]
+            sys.path.remove(folder)
 
     def fresh(self, name: str) -> Any:
         """Runs the file anew."""
@@ -130,7 +132,7 @@ class InMemory:
     @staticmethod
     def running(name: str) -> AbstractContextManager[None]:
         """Around any of its code."""
-        return _blaming(name)
+        return blaming(name)
 
     def fresh(self, name: str) -> Any:
         """A new copy, with its own class attributes and globals."""
@@ -138,6 +140,16 @@ class InMemory:
             return pickle.loads(self.copy)
 
 
-def _file_of(module: object) -> str:
+def _attributes(module: object) -> dict[str, Any]:
     """Without waking a module that loads its attributes lazily."""
-    return (object.__getattribute__(module, "__dict__").get("__file__") or "") if isinstance(module, ModuleType) else ""
+    return object.__getattribute__(module, "__dict__") if isinstance(module, ModuleType) else {}
+
+
+def _file_of(module: object) -> str:
+    return _attributes(module).get("__file__") or ""
+
+
+def _folders_of(module: object) -> list[Path]:
+    """Where a module's file lies, or a package's folder."""
+    spec = _attributes(module).get("__spec__")
+    return [Path(place).parent for place in getattr(spec, "submodule_search_locations", None) or [_file_of(module)]]

@@ -1,7 +1,8 @@
 """How to make a researcher's method afresh, with its parameters."""
 
 import ast
-import inspect
+import pkgutil
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,25 +14,21 @@ from typing import Any
 from ambulo.core.errors import InputError
 from ambulo.models.model import Setting
 from ambulo.models.own.code import InFile, InMemory
+from ambulo.models.own.unfitted import arguments_of, is_estimator, keywords_of, unfitted
 
 
 def is_own(given: object) -> bool:
     """Whether this is anything but the name of one of ambulo's methods."""
-    return not isinstance(given, str) or ".py" in given.lower()
+    return not isinstance(given, str) or "." in given or ":" in given
 
 
 def usual_name(given: object) -> str:
     """That of its class, or in its file. A pipeline is called after its last step."""
     if isinstance(given, str | PurePath):
-        return str(given).rpartition(":")[2]
+        return re.split("[.:]", str(given))[-1]
     if not isinstance(given, type) and isinstance(steps := getattr(given, "steps", None), list) and steps:
         return usual_name(steps[-1][-1])
     return getattr(given, "__name__", type(given).__name__)
-
-
-def is_estimator(given: object) -> bool:
-    """Whether it follows scikit-learn's conventions, and so is fed features."""
-    return hasattr(given, "get_params")
 
 
 @dataclass(frozen=True)
@@ -45,27 +42,32 @@ class Recipe:
 
     @classmethod
     def of(cls, given: object, name: str) -> "Recipe":
-        """From `file.py:Name`, a class or an estimator."""
+        """From `file.py:Name`, `module:Name`, a class, an estimator or another object."""
         if isinstance(given, str | PurePath):
-            return cls(name, InFile.read(str(given)))
-        return cls(name, InMemory.of(_unfitted(given, name), name))
+            if re.search(r"\.py(:|$)", str(given), re.IGNORECASE):
+                return cls(name, InFile.read(str(given)))
+            given = _installed(str(given))
+        return cls(name, InMemory.of(unfitted(given, name), name))
 
     def _blank(self) -> Any:
-        return _unfitted(self.code.fresh(self.name), self.name)
+        return unfitted(self.code.fresh(self.name), self.name)
 
     def parameters(self) -> dict[str, object]:
         """Those of an estimator, or the keywords of a class, with their values."""
         blank = self._blank()
         with self.code.running(self.name):
-            if not isinstance(blank, type):
-                return {**blank.get_params(), **self.changes}
-            listed = inspect.signature(blank).parameters.values()
-        return {p.name: p.default for p in listed if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)} | {**self.changes}
+            if isinstance(blank, type):
+                return {**keywords_of(blank), **self.changes}
+            return {**(blank.get_params() if is_estimator(blank) else arguments_of(blank)), **self.changes}
 
     def maker(self) -> Callable[[], Any]:
         """Loads their code anew, and gives what makes an object of it that has never been fitted."""
         blank = self._blank()
-        return partial(blank if isinstance(blank, type) else blank.set_params, **self.changes)
+        if isinstance(blank, type):
+            return partial(blank, **self.changes)
+        if is_estimator(blank):
+            return partial(blank.set_params, **self.changes)
+        return partial(type(blank), **{**arguments_of(blank), **self.changes})
 
     def described(self) -> dict[str, Setting]:
         """For `metrics.json`: the parameters, and a file's name and digest, with no folder of this machine."""
@@ -83,33 +85,14 @@ def as_parameter(value: object) -> object:
     return value
 
 
-def _unfitted(given: Any, name: str) -> Any:
-    """A class as it is, and an estimator without anything that it has learned."""
-    predicts = any(hasattr(given, way) for way in ("predict", "predict_proba", "decision_function"))
-    if not (hasattr(given, "fit") and predicts):
+def _installed(spelling: str) -> object:
+    try:
+        return pkgutil.resolve_name(spelling)
+    except (ImportError, AttributeError, ValueError) as error:
         raise InputError(
-            f"{name} is not a method. Give one of ambulo's by name, a scikit-learn estimator, or a class that has "
-            "fit and predict."
-        )
-    if isinstance(given, type):
-        return given
-    if not is_estimator(given):
-        raise InputError(
-            f"{name} is an object, which may already have learned. Give its class, and any parameters as settings."
-        )
-    from sklearn import clone
-
-    with InMemory.running(name):
-        blank = clone(given)
-        shared = _learning_parts(blank).keys() & _learning_parts(given).keys()
-    if shared:
-        raise InputError(f"{name} has a frozen part, which may have seen the tested people. Give it unfitted.")
-    return blank
-
-
-def _learning_parts(estimator: Any) -> dict[int, object]:
-    parts = [estimator, *estimator.get_params().values()]
-    return {id(part): part for part in parts if hasattr(part, "fit") and not isinstance(part, type)}
+            f"'{spelling}' is not a method ({error}). Name one in a file as my_file.py:MyMethod, or an installed one "
+            "as sklearn.svm:SVC."
+        ) from error
 
 
 def _shown(value: object) -> Setting:

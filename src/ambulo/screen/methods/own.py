@@ -53,9 +53,9 @@ def _inputs(table: InputTable) -> Any:
 
 
 def _scores(learner: Learner, table: InputTable) -> np.ndarray:
-    """One occasion at a time, so that nothing can be learned from the other tested people."""
-    inputs = _inputs(table)
-    return np.concatenate([learner.scores(inputs[row : row + 1]) for row in range(len(inputs))])
+    """One occasion at a time, so that the other tested people tell nothing; shuffled, as ids often go by group."""
+    inputs, order = _inputs(table), np.random.default_rng(learner.seed).permutation(len(table.occasions))
+    return np.concatenate([learner.scores(inputs[row : row + 1]) for row in order])[np.argsort(order)]
 
 
 def fit(table: InputTable, settings: Recipe, context: Context) -> Fitted:

@@ -1,6 +1,8 @@
 """`score` gives another tool's predictions what `evaluate` gives ours, and nothing for what they leave out."""
 
 import json
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -111,7 +113,7 @@ def test_our_real_gait_tables_score_as_evaluated(data, tmp_path):
     assert only(bouts)["figures"] == {"walking_f1": ours.metrics["figures"]["walking_f1"]}
 
 
-def test_what_freezing_decisions_leave_out_is_missed_and_said_first(study, tmp_path, cli):
+def test_what_freezing_decisions_leave_out_is_wrong_and_said_first(study, tmp_path, cli):
     skips = DECISIONS.filter(pl.col("recording") != "c.csv", (pl.col("recording") == "a.csv") | (pl.col("time_s") < 5))
     both = pl.concat([DECISIONS.with_columns(method=pl.lit("whole")), skips.with_columns(method=pl.lit("skips"))])
     both.write_csv(tmp_path / "tools.csv")
@@ -123,17 +125,34 @@ def test_what_freezing_decisions_leave_out_is_missed_and_said_first(study, tmp_p
     ]
     whole, skipped = json.loads((tmp_path / "out/metrics.json").read_bytes())["methods"].values()
     assert (whole["detection_auroc"], whole["episodes_cued"], whole["false_cues_per_h"]) == (1, 1, 0)
-    assert skipped["episodes_cued"] == pytest.approx(1 / 3) and skipped["percent_time_frozen"]["f1"] == 0.5
+    assert skipped["episodes_cued"] == pytest.approx(1 / 3) and skipped["percent_time_frozen"]["f1"] < 0.5
     assert whole["forecast_auroc_within"] is None
     page = (tmp_path / "out/report.html").read_text("utf-8")
     assert not undefined_columns(["fog", "score"], tmp_path / "out")
     assert page.index("no prediction for 1 of 3") < page.index("cannot know whether") < page.index("Agreement with")
 
 
-def test_false_cues_are_also_given_for_just_the_time_with_decisions(study):
-    always = ambulo.fog.score(DECISIONS.filter(recording="a.csv").with_columns(cue=1), study)
-    assert only(always)["normal_time_cued"] == pytest.approx(1 / 3)
-    assert any("(33.3%)" in line and "cued 100.0% of it" in line for line in always.headline)
+def test_skipping_its_false_alarms_gains_a_freezing_tool_nothing(study):
+    alarm = pl.col("time_s").is_between(23, 27)
+    noisy = DECISIONS.with_columns(p_fog=pl.when(alarm).then(0.95).otherwise("p_fog"))
+    whole, skips = (only(ambulo.fog.score(t, study)) for t in (noisy, noisy.filter(pl.col("time_s") < 21)))
+    assert whole["false_cues_per_h"] > 0 and skips["false_cues_per_h"] is skips["percent_time_frozen"]["icc"] is None
+    assert skips["normal_time_cued"] > whole["normal_time_cued"]
+    assert skips["detection_auroc_within"] < whole["detection_auroc_within"]
+    assert skips["windows"]["macro_f1"] < whole["windows"]["macro_f1"]
+    assert skips["percent_time_frozen"]["f1"] < whole["percent_time_frozen"]["f1"]
+
+
+def test_a_tool_may_fill_its_first_window_and_name_files_by_their_whole_path(study):
+    late = DECISIONS.filter(pl.col("time_s") >= 4).with_columns(recording="D:\\data\\" + pl.col("recording"))
+    scores = only(ambulo.fog.score(late, study))
+    assert (scores["detection_auroc"], scores["false_cues_per_h"]) == (1, 0)
+
+
+def test_a_kaggle_submission_scores_as_its_decisions(study):
+    ids = [f"{name[0]}_{sample}" for name in FILES for sample in range(len(TIME_S))]
+    table = pl.DataFrame({"Id": ids, "StartHesitation": 0.0, "Turn": np.tile(FROZEN / 2, 3), "Walking": 0.25})
+    assert_same(only(ambulo.fog.score(table, study)), only(ambulo.fog.score(by_time(p_fog=FROZEN / 2 + 0.25), study)))
 
 
 def test_slow_decisions_hold_and_no_threshold_is_tuned(study):
@@ -150,14 +169,14 @@ def test_an_empty_row_says_that_a_recording_was_looked_at(study):
     assert metrics["percent_time_frozen"]["predictions"]["f1"] == 0.5
 
 
-def test_force_in_newtons_scores_alike_and_a_gap_counts_as_zero(study):
+def test_force_in_newtons_scores_alike_and_a_gap_counts_as_wrong(study):
     newtons = FORCES.select("recording", time_ms=pl.col("time_s") * 1000).with_columns(
         vgrf_l_n=FORCES["vgrf_l_bw"] * 490.3325, vgrf_r_n=FORCES["vgrf_r_bw"] * 490.3325
     )
     assert only(ambulo.force.score(newtons, study))["mae_pct_bw"] < 0.01
     gap = ambulo.force.score(FORCES.filter(~pl.col("time_s").is_between(10, 25)), study)
     assert gap.metrics["coverage"]["predictions"]["time_left_out_share"] == pytest.approx(0.5, abs=0.01)
-    assert only(gap)["mae_pct_bw"] == pytest.approx(100 * FORCE_BW.mean() / 2, rel=0.02)
+    assert only(gap)["mae_pct_bw"] == pytest.approx(50, rel=0.02)
 
 
 def test_a_person_who_is_skipped_counts_as_wrong(groups):
@@ -178,6 +197,31 @@ def test_folds_that_tools_do_not_share_are_pooled(groups):
     both = ambulo.screen.score(pl.concat(t.with_columns(method=m) for m, t in enumerate([one, other])), groups)
     assert [len(own["folds"]) for own in both.metrics["methods"].values()] == [1, 1]
     assert any("pooled" in line for line in both.headline)
+
+
+def test_a_tool_that_lacks_a_person_or_a_repeat_is_pooled(groups):
+    one = PEOPLE.with_columns(fold=pl.Series([0, 0, 1, 1, 1] * 2), repeat=0, method=pl.lit("one"))
+    two = pl.concat([one, one.with_columns(repeat=1)]).with_columns(method=pl.lit("two"))
+    for table in (one[1:], pl.concat([one, two])):
+        assert all(len(own["folds"]) == 1 for own in ambulo.screen.score(table, groups).metrics["methods"].values())
+
+
+def test_each_visit_is_scored_and_a_skipped_one_is_wrong(groups):
+    visits = replace(groups, entries=tuple(replace(e, visit=v) for e in groups.entries for v in "12"), known=())
+    table = pl.concat(PEOPLE.with_columns(visit=pl.lit(visit)) for visit in "12")
+    assert only(ambulo.screen.score(table, visits))["balanced_accuracy"] == 1
+    skips = ambulo.screen.score(table[:-2], visits)
+    assert only(skips)["balanced_accuracy"] == pytest.approx(0.9) and "some visits" in skips.headline[0]
+
+
+def test_tremor_is_judged_by_recording(study, tmp_path):
+    folder = shutil.copytree(study.path, tmp_path / "study")
+    pl.DataFrame({"recording": FILES, "grade": [2, 1, 0]}).write_csv(folder / "reference_tremor.csv")
+    table = pl.DataFrame({"recording": ["a", "c"], "start_s": 1, "end_s": 9, "rms_m_s2": [0.8, 0.1]})
+    figures = {name: own["value"] for name, own in only(ambulo.gait.score(table, folder))["figures"].items()}
+    assert figures == {"tremor_sensitivity": 0.5, "tremor_specificity": 0, "tremor_auroc": 0.5}
+    with pytest.raises(ambulo.InputError, match="counts as no tremor"):
+        ambulo.gait.score(table.with_columns(rms_m_s2=None), folder)
 
 
 def test_gait_tools_are_compared_on_every_recording(study, tmp_path):

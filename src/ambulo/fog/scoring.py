@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from ambulo import stats
 from ambulo.core.errors import InputError
 from ambulo.core.intervals import as_table, merged, total_duration
 from ambulo.core.study import ReadOptions
@@ -15,11 +14,11 @@ from ambulo.fog.clock_baseline import decide_by_clock
 from ambulo.fog.data import Example, frozen_s_by_person, load_examples
 from ambulo.fog.evaluation_report import evaluation_page, headline
 from ambulo.fog.held_out_episodes import time_frozen
-from ambulo.fog.labels import NORMAL
 from ambulo.fog.metrics import CLOCK, MethodScores, method_scores
 from ambulo.fog.protocols import window_step
 from ambulo.fog.scoring_decisions import Given, checked
-from ambulo.fog.ticks import tick_times, ticks_on_labels
+from ambulo.fog.scoring_kaggle import KINDS, from_kaggle, is_kaggle
+from ambulo.fog.ticks import ticks_on_labels
 from ambulo.io.file_errors import naming_file
 from ambulo.io.predictions import TableLike, Wanted, read_predictions
 from ambulo.io.studies import StudyLike
@@ -31,13 +30,17 @@ from ambulo.workflow.splits import rows_of
 
 OUTPUTS = ("p_fog", "predicted", "cue", "p_prefog", "predicted_class")
 WANTED = Wanted(
-    ("time_s", "start_s", "end_s", *OUTPUTS),
+    ("time_s", "start_s", "end_s", *OUTPUTS, *KINDS),
     (),
     "recording, time_s and p_fog or predicted; or for episodes recording, start_s and end_s",
 )
-SILENCE = (
-    "What has no prediction is scored as not frozen and not cued: its freezes are missed. It raises no false alarm "
-    "either, so the rates of those may be too low."
+SKIPPED = (
+    "Time without a decision is scored as wrong, so that skipping never pays. False alarms an hour and the agreement "
+    "in time frozen cannot be measured then. Where your tool would stay silent in use, give it rows that say 0."
+)
+NO_EPISODE = (
+    "A recording without a row is scored as one without episodes, so it raises no false alarm: if the tool never saw "
+    "it, the scores may be too good."
 )
 Methods = Mapping[str, pl.DataFrame]
 
@@ -80,6 +83,8 @@ def score(
     run, step = Scoring("fog", [predictions], path, out, options), window_step(overlap)
     table = read_predictions(predictions, WANTED)
     with naming_file(run.source):
+        if is_kaggle(table):
+            table = from_kaggle(table, run.study, clocks, run.source)
         episodes = _holds_episodes(table)
         table = submission.with_recordings(table if episodes else checked(table), run.study, run.source)
         methods = submission.by_method(table, run.default_method)
@@ -92,7 +97,7 @@ def score(
     run.ledger.roster.refuse_duplicates()
     scores = _of_episodes(run, methods, examples) if episodes else _of_decisions(run, methods, examples, step)
     metrics = {**run.describe(), "overlap": overlap, **scores}
-    return run.finish(metrics, evaluation_page, headline, SILENCE)
+    return run.finish(metrics, evaluation_page, headline, NO_EPISODE if episodes else SKIPPED)
 
 
 def _holds_episodes(table: pl.DataFrame) -> bool:
@@ -136,7 +141,13 @@ def _of_decisions(run: Scoring, methods: Methods, examples: Sequence[Example], s
         scores[name] = method_scores(tested, {}, (), run.study, step, frozen)
         if not given.has("p_prefog"):
             _without_forecast(scores[name])
-        _count_silence(run, name, given, examples, scores[name])
+        shares = [
+            Covered(name, own.subject, own.name, total_duration(own.labels.judged), given.skipped_share(own))
+            for own in examples
+        ]
+        run.covered += shares
+        if any(own.left_out_share for own in shares):
+            _without_rates(scores[name], shares)
     found = {"percent_time_frozen": {name: own["percent_time_frozen"] for name, own in scores.items()}}
     if not splits:
         return {**found, "methods": scores}
@@ -144,19 +155,15 @@ def _of_decisions(run: Scoring, methods: Methods, examples: Sequence[Example], s
     return {**found, "methods": scores, CLOCK: measures.ranking(ticks_on_labels(by_clock))[0]}
 
 
-def _count_silence(run: Scoring, name: str, given: Given, examples: Sequence[Example], scores: MethodScores) -> None:
-    """Silence raises no false cue, so their rate is also given for just the normal time that has decisions."""
-    answered = []
-    for example in examples:
-        silent, scored_s = given.silent(example), total_duration(example.labels.judged)
-        run.covered.append(Covered(name, example.subject, example.name, scored_s, silent.sum() / max(len(silent), 1)))
-        answered.append(~silent[example.labels.at(np.concatenate(tick_times(example))).classes() == NORMAL])
-    if 0 < (share := stats.mean(np.concatenate(answered))) < 1:
-        run.notes.append(
-            f"{name}: in just the normal time that it decided on ({share:.1%}), it gave "
-            f"{scores['false_cues_per_h'] / share:.0f} false cues an hour, and cued "
-            f"{scores['normal_time_cued'] / share:.1%} of it."
-        )
+def _without_rates(scores: MethodScores, shares: Sequence[Covered]) -> None:
+    """Wrong answers in skipped time may cancel other errors or join false cues, so these could gain from skipping."""
+    frozen, skipped = scores["percent_time_frozen"], {own.subject for own in shares if own.left_out_share}
+    frozen["icc"] = frozen["icc_low"] = frozen["icc_high"] = frozen["bias"] = frozen["mae_points"] = np.nan
+    frozen["limit_low"] = frozen["limit_high"] = frozen["false_episodes_per_h"] = scores["false_cues_per_h"] = np.nan
+    frozen["reported"] = [np.nan if own in skipped else pct for own, pct in zip(frozen["people"], frozen["reported"])]
+    for point in (*scores["trade_off"], *(own for own in scores["people"] if own["subject"] in skipped)):
+        point["false_cues_per_h"] = np.nan
+    scores["operating_points"] = []
 
 
 def _without_forecast(scores: MethodScores) -> None:

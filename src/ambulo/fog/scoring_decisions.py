@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 
 from ambulo.core.errors import InputError
-from ambulo.core.intervals import as_table, merged
-from ambulo.fog.data import Example
+from ambulo.core.intervals import as_table, covered, merged
+from ambulo.fog.data import STEP_S, Example
 from ambulo.fog.labels import FREEZE, NORMAL, PRE_FREEZE
 from ambulo.fog.ticks import STALE_S, HeldOut, tick_times
 from ambulo.fog.window_scores import predicted_classes
@@ -15,6 +15,8 @@ from ambulo.workflow import submission
 THRESHOLD = 0.5
 """For a tool that gives no decision. It is fixed, since one that was chosen on the scored labels would flatter."""
 LONGEST_STEP_S = 30.0
+WARM_UP_S = 5.0
+"""At the start of a labelled span a tool is still filling its window, so its silence counts as not frozen."""
 DETECTIONS = ("p_fog", "predicted", "cue")
 
 
@@ -34,7 +36,9 @@ def checked(table: pl.DataFrame) -> pl.DataFrame:
 class Given:
     """One method's `checked` rows. A row with no detection in it is no decision.
 
-    A decision holds until the next, for `STALE_S` at most, or for the tool's usual step where that is longer.
+    A decision holds until the next, for `STALE_S` at most, or for the tool's usual step where that is longer. Where
+    none holds after the warm-up, the tool has `skipped`. That counts as wrong: a 0 would be right wherever it had left
+    out normal time.
     """
 
     def __init__(self, rows: pl.DataFrame) -> None:
@@ -75,22 +79,47 @@ class Given:
         return pl.DataFrame({"time_s": time_s + SLACK_S}).join_asof(rows, on="time_s", tolerance=self._hold_s)
 
     def decisions(self, example: Example) -> HeldOut:
-        """At the ticks of the labels and at the ends of the windows, with 0 where the tool is silent."""
+        """At the ticks of the labels and at the ends of the windows, with the wrong answer where the tool skipped."""
         time_s = np.union1d(np.concatenate(tick_times(example)), example.time_s)
         rows = self._at(example, time_s)
         p_fog, p_prefog, cue, frozen = rows.select("p_fog", "p_prefog", "cue", "predicted").fill_null(0).to_numpy().T
         likeliest = predicted_classes(p_fog, p_prefog, [1, 1, 0])  # Whether it is a freeze is decided already.
         classes = rows["predicted_class"].fill_null(pl.Series(np.where(frozen > 0, FREEZE, likeliest))).to_numpy()
+        skipped, truth = self.skipped(example, time_s), example.labels.at(time_s).classes()
+        wrong_class = np.where(example.centres(time_s).classes() == NORMAL, FREEZE, NORMAL)
+        wrong = truth != FREEZE, truth != PRE_FREEZE, truth == NORMAL, wrong_class
+        p_fog, p_prefog, cue, classes = np.where(skipped, wrong, (p_fog, p_prefog, cue, classes))
         folds, no_limits = np.zeros(len(time_s), int), np.zeros((len(time_s), 0), bool)
         return HeldOut(time_s, p_fog, p_prefog, cue > 0, classes.astype(int), frozen > 0, folds, no_limits)
 
     def episodes(self, example: Example) -> pl.DataFrame:
-        """The time during which a decision of frozen holds, as an interval table."""
+        """The time during which a decision of frozen holds, and skipped time that is not frozen: an interval table."""
         rows = self._recordings.get(example.name, self._none)
         time_s = rows["time_s"].to_numpy()
         until_s = np.minimum(np.r_[time_s[1:], np.inf][: len(time_s)], time_s + self._hold_s)
-        return as_table(merged(np.column_stack([time_s, until_s])[rows["predicted"].to_numpy() > 0]))
+        said_s, ticks_s = np.column_stack([time_s, until_s])[rows["predicted"].to_numpy() > 0], _ticks_s(example)
+        wrong_s = ticks_s[self.skipped(example, ticks_s) & (example.labels.at(ticks_s).frozen == 0)]
+        return merged(as_table(np.r_[said_s, np.column_stack([wrong_s, wrong_s + STEP_S])]).sort("start_s"))
 
-    def silent(self, example: Example) -> np.ndarray:
-        """Whether no decision holds at each tick of the labelled time, shape (ticks,)."""
-        return self._at(example, np.concatenate(tick_times(example)))["p_fog"].is_null().to_numpy()
+    def skipped(self, example: Example, time_s: np.ndarray) -> np.ndarray:
+        """Whether no decision holds at each time, though one is due. A recording with no row has no warm-up.
+
+        Parameters
+        ----------
+        time_s : ndarray, shape (moments,)
+            Rising.
+        """
+        silent = self._at(example, time_s)["p_fog"].is_null().to_numpy()
+        if example.name not in self._recordings:
+            return silent
+        warm_up_s = example.labels.judged["start_s"].to_numpy()[:, None] + [0, max(WARM_UP_S, self._hold_s)]
+        return silent & ~covered(time_s, merged(warm_up_s))
+
+    def skipped_share(self, example: Example) -> float:
+        """Of the labelled time."""
+        ticks_s = _ticks_s(example)
+        return float(self.skipped(example, ticks_s).sum() / max(len(ticks_s), 1))
+
+
+def _ticks_s(example: Example) -> np.ndarray:
+    return np.concatenate(tick_times(example))

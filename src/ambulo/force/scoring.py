@@ -28,8 +28,9 @@ IN_BW, IN_N = ("vgrf_l_bw", "vgrf_r_bw"), ("vgrf_l_n", "vgrf_r_n")
 WANTED = Wanted(("time_s", *IN_BW, *IN_N), (), f"recording, time_s, and {' and '.join(IN_BW)} or {' and '.join(IN_N)}")
 LONGEST_GAP_STEPS = 2.5
 """In the tool's usual steps. A line is drawn across one missing sample, and across no more."""
-EDGE_S = 1e-3
-SILENCE = "Measured force that has no estimate is scored as if the estimate were 0."
+SKIPPED_ERROR_BW = 1.0
+"""An estimate of 0 would be exact for a tool that was run on just the stances that the plates found."""
+SILENCE = "Measured force that has no estimate is scored as wrong by a body weight, so that skipping never pays."
 
 
 def score(
@@ -93,7 +94,8 @@ def score(
         named = submission.by_recording(rows.sort("time_s"))
         given = [_estimate(named.get(walk.recording, rows.clear()), walk) for walk in walks]
         run.covered += _covered(name, walks, given)
-        estimates[name] = [np.nan_to_num(force_bw) for force_bw in given]
+        wrong = (np.nan_to_num(walk.force_bw + SKIPPED_ERROR_BW) for walk in walks)
+        estimates[name] = [np.where(np.isnan(own), other, own) for own, other in zip(given, wrong)]
     people = [walk.person for walk in walks]
     splits = rows_of(people, run.baseline_splits(methods, strata(study, people)))
     result = judge_all(run.describe(), study, walks, estimates)._replace(
@@ -127,8 +129,9 @@ def _estimate(rows: pl.DataFrame, walk: Walk) -> np.ndarray:
         given = [pl.col(name) / scale for name, scale in scales.items() if name in rows.columns]
         if given and (known := rows.select("time_s", pl.coalesce(given)).drop_nulls()).height > 1:
             time_s, values = known.to_numpy().T
-            unbroken = stretches(time_s, LONGEST_GAP_STEPS * float(np.median(np.diff(rows["time_s"]))))
-            reached = covered(walk.time_s, time_s[unbroken - [0, 1]] + np.array([-EDGE_S, EDGE_S]))
+            step_s = float(np.median(np.diff(rows["time_s"])))
+            unbroken = stretches(time_s, LONGEST_GAP_STEPS * step_s)
+            reached = covered(walk.time_s, time_s[unbroken - [0, 1]] + np.array([-step_s, step_s]))
             force_bw[reached, foot] = np.interp(walk.time_s[reached], time_s, values)
     return force_bw
 

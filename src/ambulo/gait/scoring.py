@@ -41,8 +41,9 @@ WANTED = Wanted(
 )
 FASTEST_M_S, FULL_TURN_RAD = 10.0, 6.3
 SILENCE = (
-    "A recording without a row is scored as one in which nothing was found. To say that it was looked at, give it a "
-    "row with its times empty. An error is that of what was paired, so read it with the F1 or the share covered."
+    "A recording without a row is scored as one in which nothing was found, so it raises no false alarm: if the tool "
+    "never saw it, the scores may be too good. To say that it was looked at, give it a row with its times empty. An "
+    "error is that of what was paired, so read it with the F1 or the share covered."
 )
 
 
@@ -143,6 +144,8 @@ def _checked(table: pl.DataFrame, kind: str) -> pl.DataFrame:
     largest = {name: table[name].abs().drop_nulls().to_numpy().max(initial=0) for name in COLUMNS[kind]}
     if 0 < largest.get("angle_deg", 0) < FULL_TURN_RAD:
         raise InputError(f"angle_deg is {largest['angle_deg']:.3g} at most, which looks like radians. Give degrees.")
+    if kind == "tremor" and table["start_s"].is_not_null().any() and not largest["rms_m_s2"]:
+        raise InputError("rms_m_s2 is empty or 0 in every row, which counts as no tremor. Give a size, or else 1.")
     if kind == "strides" and (table["speed_m_s"].drop_nulls() > FASTEST_M_S).mean() not in (None, 0):
         raise InputError(f"speed_m_s reaches {largest['speed_m_s']:.3g}, which is no walking. Give metres a second.")
     return table.with_columns(side=sides_of(table["side"]) if "side" in table.columns else pl.lit(None, pl.String))

@@ -40,7 +40,7 @@ def headline(results: Results) -> list[str]:
         strongest = max(alone, key=lambda name: np.nan_to_num(alone[name].balanced_accuracy))
         rows[f"{strongest} alone"] = alone[strongest]
     lines = [f"{n}: balanced accuracy {shown(p.balanced_accuracy)}, AUROC {shown(p.auroc)}" for n, p in rows.items()]
-    return [*lines, results.methods[results.first].verdict]
+    return [*lines, f"{results.first}: " * (len(results.methods) > 1) + results.methods[results.first].verdict]
 
 
 def evaluation_page(results: Results) -> list[Section]:

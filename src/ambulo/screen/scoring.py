@@ -90,19 +90,19 @@ def _given_splits(run: Scoring, methods: Methods, table: InputTable) -> dict[str
     if rows["fold"].is_null().all():
         return {}
     found, folds = {}, rows.select("repeat", "subject", "fold").unique().sort("repeat", "subject")
-    if not (any(shared) or folds["fold"].has_nulls() or folds.select("repeat", "subject").is_duplicated().any()):
+    one_each = folds.height == folds.n_unique(["repeat", "subject"]) == len(table.groups) * folds["repeat"].n_unique()
+    same_repeats = len({frozenset(own["repeat"]) for own in methods.values()}) == 1
+    if one_each and same_repeats and not (any(shared) or folds["fold"].has_nulls()):
         for number, own in enumerate(folds.partition_by("repeat")):
-            fold_of, names = dict(own.select("subject", "fold").rows()), sorted(set(own["fold"]))
-            # Those who were left out are dealt over the folds, since they count too.
-            dealt = {p: fold_of.get(p.subject, names[n % len(names)]) for n, p in enumerate(table.groups)}
-            found[own["repeat"][0]] = splits_of(dealt, number)
+            fold_of = dict(own.select("subject", "fold").rows())
+            found[own["repeat"][0]] = splits_of({person: fold_of[person.subject] for person in table.groups}, number)
         splits = [split for own in found.values() for split in own]
         sides = [[split.train] + [split.test] * (not _by_centre(run.study, splits)) for split in splits]
         if all(len({table.groups[person] for person in side}) == 2 for own in sides for side in own):
             return found
     run.notes.append(
-        "All predictions are pooled. A mean over folds needs the same folds from every method, with each person in "
-        "one, and both groups in each."
+        "All predictions are pooled. A mean over folds needs the same repeats and folds from every method, with each "
+        "person in one, and both groups in each."
     )
     return {}
 

@@ -85,11 +85,11 @@ class Coverage(NamedTuple):
 
     def in_words(self) -> str:
         """Such as "no prediction for 1 of 8 people, 4 of 32 recordings"."""
-        parts = [f"{self.people_left_out} of {self.people} people"]
-        if self.recordings:
+        parts = [f"{self.people_left_out} of {self.people} people"] if self.people_left_out else []
+        if self.recordings_left_out:
             parts.append(f"{self.recordings_left_out} of {self.recordings} recordings")
-        elif self.in_part:
-            parts.append(f"some visits or repeats of {self.in_part} more")
+        if self.in_part and not self.recordings:
+            parts.append(f"some visits or repeats of {self.in_part} of {self.people} people")
         if share := self.time_left_out_share:
             parts.append(("under 0.1%" if share < 0.001 else f"{share:.1%}") + " of the scored time")
         return "nothing is left out" if self.whole else f"no prediction for {', '.join(parts)}"
@@ -128,12 +128,8 @@ class Scoring:
         tables: Sequence[Schema] = (),
     ) -> None:
         self.job, self.study, self.out = job, read_study(path, options), Path(out) if out else None
-        self.source, self.ledger, self.covered, self.notes = (
-            path_of(predictions[0]),
-            Ledger(),
-            list[Covered](),
-            list[str](),
-        )
+        self.source, self.ledger = path_of(predictions[0]), Ledger()
+        self.covered, self.notes = list[Covered](), list[str]()
         if self.out:
             names = ["report.html", "metrics.json", *(f"{schema.name}.csv" for schema in (COVERAGE, *tables))]
             check_outputs(self.out, names, [*self.study.files, *map(path_of, filter(is_file, predictions))])

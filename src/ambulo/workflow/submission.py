@@ -1,6 +1,6 @@
 """Another tool's predictions, tied to a study's recordings and checked for what would make a score wrong."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
 from pathlib import Path
 
@@ -76,7 +76,8 @@ def with_recordings(table: pl.DataFrame, study: Study, path: Path) -> pl.DataFra
     table = table.with_columns(key=pl.struct(about) if about else pl.lit(0))
     keys = table.unique("key", maintain_order=True)
     rows = [{name: row[name] for name in about if row[name]} for row in keys.to_dicts()]
-    found = [_entry_of(row, finder, path) for row in rows]
+    in_study = {entry.name.casefold() for entry in known}
+    found = [_entry_of(_from_the_study(row, in_study), finder, path) for row in rows]
     if unknown := [" ".join(row.values()) for row, entry in zip(rows, found) if entry is None]:
         raise InputError(
             f"it names {len(unknown)} unknown recording{'s' * (len(unknown) > 1)}, such as '{unknown[0]}'. The study "
@@ -86,6 +87,13 @@ def with_recordings(table: pl.DataFrame, study: Study, path: Path) -> pl.DataFra
     keys = keys.select("key").hstack(pl.DataFrame(names, dict.fromkeys(names, pl.String)))
     table = table.drop(about).join(keys, "key", maintain_order="left").drop("key")
     return table.filter(pl.col("recording").is_in([entry.name for entry in study.entries]))
+
+
+def _from_the_study(row: Mapping[str, str], in_study: Set[str]) -> Mapping[str, str]:
+    """Without the folders above the study's own, which a tool that lists files leaves in their names."""
+    parts = row.get("recording", "").replace("\\", "/").casefold().split("/")
+    tails = ("/".join(parts[start:]) for start in range(len(parts)))
+    return next(({**row, "recording": tail} for tail in tails if tail in in_study), row)
 
 
 def _entry_of(row: Mapping[str, str], finder: RecordingFinder, path: Path) -> Entry | None:

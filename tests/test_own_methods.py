@@ -5,6 +5,7 @@ import re
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -26,6 +27,7 @@ from ambulo.gait import own as gait
 from ambulo.gait.evaluation_references import read_references
 from ambulo.models.methods import Context, settings_of
 from ambulo.run import workers
+from ambulo.screen.methods import own as screening
 from ambulo.workflow.learner import Learner
 from ambulo.workflow.loading import Ledger
 
@@ -73,6 +75,7 @@ def test_the_manuals_class_runs_beside_ours_and_leaves_no_path_or_kept_piece(coh
     outcome = ambulo.fog.evaluate(freezers, out, methods=methods, folds=2, settings=settings)
     mine, ours = outcome.tables["predictions"].partition_by("method")
     assert mine.select("subject", "time_s", "fold").equals(ours.select("subject", "time_s", "fold"))
+    assert "not of your method" in outcome.headline[-1]
     described = outcome.metrics["methods"]["Trembling"]["settings"]
     assert (described["lowest_hz"], described["source"]) == (3.5, "my_file.py:Trembling")
     assert not any(b"secret_folder" in path.read_bytes() for path in out.glob("*.*") if path.is_file())
@@ -175,6 +178,31 @@ def test_a_freezing_method_that_looks_across_rows_is_refused(tmp_path, predict):
 def test_a_mistake_names_its_file_and_line(tmp_path, predict, message):
     with pytest.raises(InputError, match=f"mine.py, {message}"):
         decided(in_file(tmp_path, predict))
+
+
+def test_a_mistake_in_a_class_that_was_handed_over_names_its_file_too():
+    class Mine:
+        def fit(self, x, y):
+            return 1 / 0
+
+        def predict(self, x): ...
+
+    with pytest.raises(InputError, match=r"test_own_methods.py, line \d+: Mine raised ZeroDivisionError"):
+        Learner(recipe(Mine), 0).fit(X, Y, GROUPS)
+
+
+def test_screening_asks_in_an_order_that_tells_nothing():
+    class Counting:
+        calls = 0
+
+        def fit(self, x, y): ...
+
+        def predict(self, x):
+            self.calls += 1
+            return [self.calls / 100]
+
+    table = SimpleNamespace(kind="signal", tasks=["walk"], windows=[[X]] * 60, occasions=range(60))
+    assert abs(np.corrcoef(screening._scores(Learner(recipe(Counting), 0), table), np.arange(60))[0, 1]) < 0.3
 
 
 def test_nothing_passes_from_fit_to_fit_or_back_to_the_caller(tmp_path):

@@ -1,6 +1,7 @@
 """Scores freezing methods and the measuring model, or a trained model, on data that they have not seen."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, Unpack
 
@@ -24,7 +25,7 @@ from ambulo.fog.surveyed_sites import channels_in, cohort_sites
 from ambulo.fog.ticks import HeldOut, ticks_on_labels
 from ambulo.fog.training import load_all, method_channels
 from ambulo.io.studies import StudyLike
-from ambulo.models.methods import Method, MethodsLike, settings_of
+from ambulo.models.methods import OWN, Method, MethodsLike, settings_of
 from ambulo.models.model import Model, ModelLike, Setting
 from ambulo.workflow.experiment import Common, Experiment
 from ambulo.workflow.loading import survey
@@ -122,7 +123,11 @@ def evaluate(
     entrants = [entrant for method in run.methods for entrant in evaluation.cross_validate(method)]
     if given := run.model or run.start:
         entrants.append(evaluation.test(given, entrants))
-    return _conclude(evaluation, entrants, overlap)
+    outcome = _conclude(evaluation, entrants, overlap)
+    if any(method.key == OWN for method in run.methods):
+        whose = "Percent time frozen is that of ambulo's measuring model, not of your method."
+        return replace(outcome, headline=[*outcome.headline, whose])
+    return outcome
 
 
 class _Entrant(NamedTuple):

@@ -1,6 +1,7 @@
 """Holds a researcher's code so that every fit, in any process, gets a copy that nothing has used before."""
 
 import io
+import marshal
 import pickle
 import sys
 import sysconfig
@@ -9,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from ambulo.core.errors import InputError
@@ -63,7 +64,7 @@ class InFile:
 
     @contextmanager
     def running(self, name: str) -> Iterator[None]:
-        """Around any of its code. It may import the files and folders beside it, which are then forgotten with all they hold."""
+        """Around any of its code. It may import what lies beside it, which is then forgotten with all it holds."""
         folder, known = str(self.path.parent), set(sys.modules)
         sys.path.insert(0, folder)
         try:
@@ -102,6 +103,8 @@ class InMemory:
 
         class Pickler(cloudpickle.Pickler):
             def reducer_override(self, value: object) -> Any:
+                if isinstance(value, CodeType):  # cloudpickle would drop the file's name, which messages give.
+                    return marshal.loads, (marshal.dumps(value),)
                 how = super().reducer_override(value)
                 if how is NotImplemented or how[0].__name__ != "_make_skeleton_class":
                     return how

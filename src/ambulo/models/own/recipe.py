@@ -67,7 +67,8 @@ class Recipe:
             return partial(blank, **self.changes)
         if is_estimator(blank):
             return partial(blank.set_params, **self.changes)
-        return partial(type(blank), **{**arguments_of(blank), **self.changes})
+        kind: type = type(blank)
+        return partial(kind, **{**arguments_of(blank), **self.changes})
 
     def described(self) -> dict[str, Setting]:
         """For `metrics.json`: the parameters, and a file's name and digest, with no folder of this machine."""

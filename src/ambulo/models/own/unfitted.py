@@ -16,14 +16,17 @@ def is_estimator(given: object) -> bool:
 
 
 def unfitted(given: Any, name: str) -> Any:
-    """A class as it is. An estimator or any other object is made again, from its parameters alone."""
+    """A plain class as it is. An estimator or any other object is made again, from its parameters alone."""
     if not (hasattr(given, "fit") and any(hasattr(given, way) for way in WAYS)):
         raise InputError(
             f"{name} is not a method. Give one of ambulo's by name, a scikit-learn estimator, or a class that has "
             "fit and predict."
         )
     if isinstance(given, type):
-        return given
+        if not is_estimator(given) or inspect.Parameter.empty in keywords_of(given).values():
+            return given
+        with blaming(name):
+            return given()  # Some, such as XGBoost's, list their parameters only once they are made.
     return _cloned(given, name) if is_estimator(given) else _rebuilt(given, name)
 
 

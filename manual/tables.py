@@ -23,7 +23,7 @@ from ambulo.screen import prediction as screen_prediction
 from ambulo.trials import tables as trial_tables
 from ambulo.workflow import summaries
 from ambulo.workflow.comparison import COMPARISON
-from ambulo.workflow.scoring import COVERAGE
+from ambulo.workflow.coverage import COVERAGE
 
 
 @dataclass(frozen=True)

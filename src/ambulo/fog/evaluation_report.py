@@ -112,7 +112,8 @@ def evaluation_page(metrics: Metrics) -> list[Section]:
 
 def _auroc_boxes(kind: str, aurocs: Mapping[str, list[float]]) -> Figure:
     boxes = charts.boxes(aurocs) | {"boxpoints": "all", "pointpos": 0}
-    return charts.chart(f"{kind}, person by person", [boxes], "", "AUROC", y={"range": [0.3, 1.02]})
+    lowest = stats.finite([value for own in aurocs.values() for value in own]).min(initial=1)
+    return charts.chart(f"{kind}, person by person", [boxes], "", "AUROC", y={"range": [min(0.3, lowest - 0.02), 1.02]})
 
 
 def _within_person(methods: Methods, baselines: Mapping[str, Ranking]) -> Section:

@@ -16,7 +16,7 @@ from ambulo.fog.evaluation_report import evaluation_page, headline
 from ambulo.fog.held_out_episodes import time_frozen
 from ambulo.fog.metrics import CLOCK, MethodScores, method_scores
 from ambulo.fog.protocols import window_step
-from ambulo.fog.scoring_decisions import Given, checked
+from ambulo.fog.scoring_decisions import Given, check_decisions
 from ambulo.fog.scoring_kaggle import KINDS, from_kaggle, is_kaggle
 from ambulo.fog.ticks import ticks_on_labels
 from ambulo.io.file_errors import naming_file
@@ -24,8 +24,9 @@ from ambulo.io.predictions import TableLike, Wanted, read_predictions
 from ambulo.io.studies import StudyLike
 from ambulo.signal.resample import SLACK_S
 from ambulo.workflow import submission
+from ambulo.workflow.coverage import Covered
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.scoring import Covered, Scoring
+from ambulo.workflow.scoring import Scoring
 from ambulo.workflow.splits import rows_of
 
 OUTPUTS = ("p_fog", "predicted", "cue", "p_prefog", "predicted_class")
@@ -83,18 +84,12 @@ def score(
     run, step = Scoring("fog", [predictions], path, out, options), window_step(overlap)
     table = read_predictions(predictions, WANTED)
     with naming_file(run.source):
-        if is_kaggle(table):
-            table = from_kaggle(table, run.study, clocks, run.source)
-        episodes = _holds_episodes(table)
-        table = submission.with_recordings(table if episodes else checked(table), run.study, run.source)
-        methods = submission.by_method(table, run.default_method)
-        for rows in methods.values():
-            submission.refuse_duplicates(rows, ["recording", *(["start_s", "end_s"] if episodes else ["time_s"])])
+        table = from_kaggle(table, run.study, run.source) if is_kaggle(table) else table
+        if not (episodes := _holds_episodes(table)):
+            check_decisions(table)
+    methods = run.by_method(table, ["start_s", "end_s"] if episodes else ["time_s"])
     examples = load_examples(run.study, (), run.ledger)
-    with naming_file(run.source):
-        for rows in methods.values():
-            submission.check_times(rows, run.ledger.clocks)
-    run.ledger.roster.refuse_duplicates()
+    run.check_loaded(methods)
     scores = _of_episodes(run, methods, examples) if episodes else _of_decisions(run, methods, examples, step)
     metrics = {**run.describe(), "overlap": overlap, **scores}
     return run.finish(metrics, evaluation_page, headline, NO_EPISODE if episodes else SKIPPED)

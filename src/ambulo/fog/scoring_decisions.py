@@ -11,17 +11,16 @@ from ambulo.fog.ticks import STALE_S, HeldOut, tick_times
 from ambulo.fog.window_scores import predicted_classes
 from ambulo.signal.resample import SLACK_S
 from ambulo.workflow import submission
+from ambulo.workflow.submission import THRESHOLD
 
-THRESHOLD = 0.5
-"""For a tool that gives no decision. It is fixed, since one that was chosen on the scored labels would flatter."""
 LONGEST_STEP_S = 30.0
 WARM_UP_S = 5.0
 """At the start of a labelled span a tool is still filling its window, so its silence counts as not frozen."""
 DETECTIONS = ("p_fog", "predicted", "cue")
 
 
-def checked(table: pl.DataFrame) -> pl.DataFrame:
-    """The table, once its values are known to be probabilities, decisions and classes."""
+def check_decisions(table: pl.DataFrame) -> None:
+    """Raises InputError unless its values are probabilities, decisions and classes."""
     submission.require_filled(table, "time_s")
     if not set(DETECTIONS) & set(table.columns):
         raise InputError("beside time_s it needs p_fog, from 0 to 1, or predicted, as 0 or 1. Rename that column.")
@@ -30,11 +29,10 @@ def checked(table: pl.DataFrame) -> pl.DataFrame:
         if name in table.columns and (wrong := set(table[name].drop_nulls().unique()) - set(allowed)):
             words = " or ".join(map(str, allowed))
             raise InputError(f"{name} is {max(wrong):g} in a row, and must be {words}. A probability goes in p_fog.")
-    return table
 
 
 class Given:
-    """One method's `checked` rows. A row with no detection in it is no decision.
+    """One method's checked rows. A row with no detection in it is no decision.
 
     A decision holds until the next, for `STALE_S` at most, or for the tool's usual step where that is longer. Where
     none holds after the warm-up, the tool has `skipped`. That counts as wrong: a 0 would be right wherever it had left
@@ -43,8 +41,7 @@ class Given:
 
     def __init__(self, rows: pl.DataFrame) -> None:
         self._given = [name for name in rows.columns if rows[name].is_not_null().any()]
-        absent = {name: pl.lit(None, pl.Float64) for name in (*DETECTIONS, "p_prefog", "predicted_class")}
-        rows = rows.with_columns(**{name: empty for name, empty in absent.items() if name not in rows.columns})
+        rows = submission.with_empty(rows, pl.Float64, *DETECTIONS, "p_prefog", "predicted_class")
         predicted = pl.coalesce("predicted", (pl.col("p_fog") >= THRESHOLD).cast(pl.Float64), "cue")
         rows = rows.with_columns(
             predicted=predicted, p_fog=pl.coalesce("p_fog", predicted), cue=pl.coalesce("cue", predicted)

@@ -20,8 +20,9 @@ from ambulo.io.file_errors import naming_file
 from ambulo.io.predictions import TableLike, Wanted, read_predictions
 from ambulo.io.studies import StudyLike
 from ambulo.workflow import submission
+from ambulo.workflow.coverage import Covered
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.scoring import Covered, Scoring
+from ambulo.workflow.scoring import Scoring
 from ambulo.workflow.splits import rows_of
 
 IN_BW, IN_N = ("vgrf_l_bw", "vgrf_r_bw"), ("vgrf_l_n", "vgrf_r_n")
@@ -77,15 +78,12 @@ def score(
         submission.require_filled(table, "time_s")
         if not {*IN_BW, *IN_N} & set(table.columns):
             raise InputError(f"it needs the columns {WANTED.needs}.")
-        methods = submission.by_method(submission.with_recordings(table, run.study, run.source), run.default_method)
-        for rows in methods.values():
-            submission.refuse_duplicates(rows, ["recording", "time_s"])
-            _check_units(rows)
-    walks = load_walks(study, (), run.ledger)
+    methods = run.by_method(table, ["time_s"])
     with naming_file(run.source):
         for rows in methods.values():
-            submission.check_times(rows, run.ledger.clocks)
-    run.ledger.roster.refuse_duplicates()
+            _check_units(rows)
+    walks = load_walks(study, (), run.ledger)
+    run.check_loaded(methods)
     if tasks:
         run.notes.append(f"Of this study, just the tasks {', '.join(sorted({e.task for e in study.entries}))} count.")
 

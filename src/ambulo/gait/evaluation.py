@@ -41,6 +41,7 @@ PAIRS = Schema(
 )
 METHOD = Column("method", str, "", "The method or tool that made the predictions.")
 TABLES = [Schema(one.name, f"{one.row}, for one method", (METHOD, *one.columns)) for one in (SCORES, PAIRS)]
+_OTHER_SENSORS = "--sites limits just your method. To take a sensor from ambulo too, add --site-map NAME=none."
 _FOUND = [schema for schema in endpoints.SCHEMAS if schema is not endpoints.DAYS]
 
 
@@ -123,7 +124,7 @@ def evaluate(
         metrics["methods"] = {name: {"figures": each.figures, **used.get(name, {})} for name, each in judged.items()}
         metrics |= {"folds": min(folds, len({stretch.person for stretch in loaded.stretches})), "seed": seed}
         scored, headline = by_method(judged), evaluation_report.headlines(judged)
-    headline += [SIMULATED] * study.simulated
+    headline += [_OTHER_SENSORS] * bool(sites) + [SIMULATED] * study.simulated
     draw = partial(evaluation_report.plots, pairs, study.simulated)
     outcome = Outcome(scored | found, metrics, ledger.failures, ledger.skipped, headline, draw)
     if folder:

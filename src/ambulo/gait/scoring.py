@@ -16,8 +16,9 @@ from ambulo.io.formats.folder import find_table
 from ambulo.io.predictions import TableLike, Wanted, is_file, path_of, read_predictions
 from ambulo.io.studies import StudyLike
 from ambulo.workflow import submission
+from ambulo.workflow.coverage import Covered
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.scoring import Covered, Scoring
+from ambulo.workflow.scoring import Scoring
 
 COLUMNS = {
     "contacts": ("time_s",),
@@ -90,8 +91,8 @@ def score(
         with naming_file(path_of(source)):
             kind = _kind_of(table, named)
             table = submission.with_recordings(_checked(table, kind), run.study, path_of(source))
-            for name, rows in submission.by_method(table, default).items():
-                submission.refuse_duplicates(rows, ["recording", *COLUMNS[kind][:2], "side", "site"])
+            key = ["recording", *COLUMNS[kind][:2], "side", "site"]
+            for name, rows in submission.by_method(table, default, key).items():
                 submission.check_times(rows, clocks)
                 methods.setdefault(name, {})[kind] = rows
 

@@ -20,11 +20,12 @@ from ambulo.screen.inputs import InputTable
 from ambulo.screen.measures import HeldOut, performance
 from ambulo.screen.protocols import smaller_group
 from ambulo.screen.results import Entrant, Results
-from ambulo.screen.scoring_answers import THRESHOLD
 from ambulo.screen.tested import Tested
+from ambulo.workflow.coverage import Covered
 from ambulo.workflow.outcome import Outcome
-from ambulo.workflow.scoring import BASELINE_FOLDS, PROTOCOL, Covered, Scoring, splits_of
+from ambulo.workflow.scoring import BASELINE_FOLDS, PROTOCOL, Scoring, splits_of
 from ambulo.workflow.splits import Split, person_folds
+from ambulo.workflow.submission import THRESHOLD
 
 SILENCE = "Whoever has no prediction is scored as wrongly called, so that skipping a hard case never pays."
 Methods = Mapping[str, pl.DataFrame]

@@ -12,10 +12,9 @@ from ambulo.io.metadata.spelling import meaning, unpadded
 from ambulo.io.predictions import Wanted
 from ambulo.io.tabular.columns import plain
 from ambulo.workflow import submission
+from ambulo.workflow.submission import THRESHOLD
 
 WANTED = Wanted(("p_pd",), ("predicted",), "subject, and p_pd or predicted")
-THRESHOLD = 0.5
-"""For a tool that gives no answer. It is fixed, since one that was chosen on the scored people would flatter."""
 _ANSWERS = {1.0: WORDS["group"]["pd"] + "|1(_0+)?|true|yes", 0.0: WORDS["group"]["control"] + "|0(_0+)?|false|no"}
 
 
@@ -27,8 +26,7 @@ def by_occasion(given: pl.DataFrame, study: Study, default: str) -> tuple[list[O
     """
     submission.require_filled(given, "subject")
     submission.check_probabilities(given, "p_pd")
-    absent = {name: pl.lit(None, pl.String) for name in ("visit", "condition", "predicted", "repeat", "fold", "p_pd")}
-    given = given.with_columns(**{name: empty for name, empty in absent.items() if name not in given.columns})
+    given = submission.with_empty(given, pl.String, "visit", "condition", "predicted", "repeat", "fold", "p_pd")
     by_visit, by_condition = (given[name].is_not_null().any() for name in ("visit", "condition"))
     known = sorted(
         {Occasion(e.subject, e.visit * by_visit, e.condition * by_condition) for e in (*study.known, *study.entries)}
@@ -43,10 +41,7 @@ def by_occasion(given: pl.DataFrame, study: Study, default: str) -> tuple[list[O
         p_pd=pl.col("p_pd").cast(pl.Float64),
         repeat=pl.col("repeat").fill_null(""),
     )
-    methods = submission.by_method(given.drop_nulls("occasion"), default)
-    for rows in methods.values():
-        submission.refuse_duplicates(rows, [*Occasion._fields, "repeat"])
-    return list(places), methods
+    return list(places), submission.by_method(given.drop_nulls("occasion"), default, [*Occasion._fields, "repeat"])
 
 
 def _occasions(rows: Sequence[Occasion], known: Sequence[Occasion], study: Study) -> list[Occasion]:

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import polars as pl
 
 from ambulo.core.errors import InputError
 from ambulo.core.person import Person
 from ambulo.core.study import ReadOptions
-from ambulo.core.tables import RECORDING, SUBJECT, Column, Schema
+from ambulo.core.tables import Schema
+from ambulo.io.file_errors import naming_file
 from ambulo.io.output import check_outputs, jsonable
 from ambulo.io.predictions import TableLike, is_file, path_of
 from ambulo.io.studies import StudyLike, read_study
 from ambulo.report.page import Caution, Columns, Section, Text, left_out, render, table
 from ambulo.report.plots import drawn_from
+from ambulo.workflow import submission
+from ambulo.workflow.coverage import COVERAGE, Coverage, Covered
 from ambulo.workflow.experiment import Description
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.outcome import Outcome
@@ -28,71 +31,12 @@ UNKNOWN_ORIGIN = (
     "a threshold that never saw these people), nor whether they are causal (made without later samples). If they were "
     "not held out, every score here is too good. ambulo tuned no threshold on these labels."
 )
-COVERAGE = Schema(
-    "coverage",
-    "a recording with a reference, or in screening a person, for one method",
-    (
-        Column("method", str, "", "The tool that made the predictions."),
-        SUBJECT,
-        RECORDING,
-        Column("scored_s", float, "s", "The time that has a reference. Empty where events or people are predicted."),
-        Column("left_out_share", float, "", "The share of it with no prediction: 1 if there is no row at all."),
-    ),
-)
 _LEFT_OUT_COLUMNS: Columns = {
     "method": "Method",
     "subject": "Person",
     "recording": "Recording",
     "left_out_share": ("Left out", ".1%"),
 }
-
-
-class Covered(NamedTuple):
-    """A row of `COVERAGE`."""
-
-    method: str
-    subject: str
-    recording: str | None
-    scored_s: float | None
-    left_out_share: float
-
-
-class Coverage(NamedTuple):
-    """What one method had to predict, and what of it has no prediction at all. Screening counts no recordings."""
-
-    people: int
-    people_left_out: int
-    recordings: int
-    recordings_left_out: int
-    time_left_out_share: float | None
-    in_part: int
-    """The recordings, or in screening the people, that lack some of their predictions."""
-
-    @classmethod
-    def of(cls, rows: Sequence[Covered]) -> "Coverage":
-        """From one method's rows."""
-        people, answered = {row.subject for row in rows}, {row.subject for row in rows if row.left_out_share < 1}
-        recordings = [row.left_out_share == 1 for row in rows if row.recording]
-        total_s = sum(row.scored_s or 0 for row in rows)
-        share = sum((row.scored_s or 0) * row.left_out_share for row in rows) / total_s if total_s else None
-        in_part = sum(0 < row.left_out_share < 1 for row in rows)
-        return cls(len(people), len(people - answered), len(recordings), sum(recordings), share, in_part)
-
-    @property
-    def whole(self) -> bool:
-        """Whether nothing is left out."""
-        return not (self.people_left_out or self.recordings_left_out or self.in_part)
-
-    def in_words(self) -> str:
-        """Such as "no prediction for 1 of 8 people, 4 of 32 recordings"."""
-        parts = [f"{self.people_left_out} of {self.people} people"] if self.people_left_out else []
-        if self.recordings_left_out:
-            parts.append(f"{self.recordings_left_out} of {self.recordings} recordings")
-        if self.in_part and not self.recordings:
-            parts.append(f"some visits or repeats of {self.in_part} of {self.people} people")
-        if share := self.time_left_out_share:
-            parts.append(("under 0.1%" if share < 0.001 else f"{share:.1%}") + " of the scored time")
-        return "nothing is left out" if self.whole else f"no prediction for {', '.join(parts)}"
 
 
 class Scoring:
@@ -138,6 +82,19 @@ class Scoring:
     def default_method(self) -> str:
         """For a table without the column `method`: the name of its file."""
         return self.source.name.partition(".")[0] or "predictions"
+
+    def by_method(self, table: pl.DataFrame, key: Sequence[str]) -> dict[str, pl.DataFrame]:
+        """Each method's rows, tied to the study's recordings. No two of a recording may agree in all of `key`."""
+        with naming_file(self.source):
+            named = submission.with_recordings(table, self.study, self.source)
+            return submission.by_method(named, self.default_method, ["recording", *key])
+
+    def check_loaded(self, methods: Mapping[str, pl.DataFrame]) -> None:
+        """Once the `ledger` has read the study: the rows are on its clocks, and no recording comes twice."""
+        with naming_file(self.source):
+            for rows in methods.values():
+                submission.check_times(rows, self.ledger.clocks)
+        self.ledger.roster.refuse_duplicates()
 
     def note_shared_people(self, method: str, rows: pl.DataFrame) -> bool:
         """Say so, and give True, if the rows' own `fold` shows a person on both sides of a split."""

@@ -13,19 +13,27 @@ from ambulo.io.metadata.label_finder import ABOUT, RecordingFinder
 from ambulo.io.read import read_blocks
 from ambulo.workflow.clocks import LATE_S, Clock
 
+THRESHOLD = 0.5
+"""For a tool that gives just probabilities. It is fixed, since one chosen on the scored labels would flatter."""
 
-def with_methods(table: pl.DataFrame, default: str) -> pl.DataFrame:
-    """With a `method` in every row."""
+
+def by_method(table: pl.DataFrame, default: str, key: Sequence[str]) -> dict[str, pl.DataFrame]:
+    """Each method's rows, in the order in which they first come. A table without rows is one method's.
+
+    Raises InputError if two of one method's rows agree in all of `key` that they have.
+    """
     if "method" not in table.columns or table["method"].is_null().all():
-        return table.with_columns(method=pl.lit(default))
+        table = table.with_columns(method=pl.lit(default))
     require_filled(table, "method")
-    return table
+    methods = {str(name): rows for (name,), rows in table.partition_by("method", as_dict=True).items()}
+    for rows in methods.values():
+        _refuse_duplicates(rows, key)
+    return methods or {default: table}
 
 
-def by_method(table: pl.DataFrame, default: str) -> dict[str, pl.DataFrame]:
-    """Each method's rows, in the order in which they first come. A table without rows is one method's."""
-    parts = with_methods(table, default).partition_by("method", as_dict=True)
-    return {str(name): rows for (name,), rows in parts.items()} or {default: with_methods(table, default)}
+def with_empty(table: pl.DataFrame, kind: type[pl.DataType], *columns: str) -> pl.DataFrame:
+    """With nulls for those of the columns that it lacks."""
+    return table.with_columns(**{name: pl.lit(None, kind) for name in columns if name not in table.columns})
 
 
 def by_recording(rows: pl.DataFrame) -> dict[str, pl.DataFrame]:
@@ -42,8 +50,7 @@ def require_filled(table: pl.DataFrame, *columns: str) -> None:
             raise InputError(f"{name} is empty in {empty} of its {table.height} rows. Fill it in, or delete them.")
 
 
-def refuse_duplicates(rows: pl.DataFrame, key: Sequence[str]) -> None:
-    """Raises InputError if two of one method's rows agree in all of `key` that they have."""
+def _refuse_duplicates(rows: pl.DataFrame, key: Sequence[str]) -> None:
     key = [name for name in key if name in rows.columns]
     if (twice := rows.filter(~pl.struct(key).is_first_distinct())).height:
         first = ", ".join(f"{name} {value}" for name, value in twice.select(key).row(0, named=True).items() if value)

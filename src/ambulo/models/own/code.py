@@ -28,8 +28,8 @@ def is_theirs(file: str) -> bool:
 
 
 def place_of(file: str, line: int | None) -> str:
-    """The start of a message. In a class that cloudpickle has copied, the name of the cell or script is lost."""
-    return f"{'Your cell or script' if file == '<dynamic-code>' else file}, line {line}: "
+    """The start of a message. Jupyter calls a cell after a temporary file that nobody knows."""
+    return f"{'Your cell' if Path(file).parent.name.startswith('ipykernel_') else file}, line {line}: "
 
 
 @contextmanager

@@ -52,7 +52,8 @@ def require_filled(table: pl.DataFrame, *columns: str) -> None:
 
 def _refuse_duplicates(rows: pl.DataFrame, key: Sequence[str]) -> None:
     key = [name for name in key if name in rows.columns]
-    if (twice := rows.filter(~pl.struct(key).is_first_distinct())).height:
+    is_new = pl.col(key[-1]).is_first_distinct()  # Within groups: a struct would copy each row's recording.
+    if (twice := rows.filter(~(is_new.over(key[:-1]) if key[:-1] else is_new))).height:
         first = ", ".join(f"{name} {value}" for name, value in twice.select(key).row(0, named=True).items() if value)
         raise InputError(
             f"it has duplicated rows: {twice.height} repeat an earlier one, the first with {first}. Keep one of each, "

@@ -130,13 +130,16 @@ def commands(only, sizes):
     for rows, own_sizes in ((OF_ONE_SIZE, [1]), (FROM_TEN_SECONDS, SIZES), (FROM_A_STUDY, [1, 10])):
         for command, call in rows.items():
             given = {n: {"n": n, "people": PEOPLE * n} for n in sizes if n in own_sizes}
-            if not given or not re.search(only, command):
+            name = command.partition(" --")[0].format(n="")
+            if not given or not re.search(only, name):
                 continue
             costs = {n: cli(command.format(**size)) for n, size in given.items()}
+            if rows is FROM_A_STUDY:  # These take longest, and a call does the same work as its command.
+                given.pop(10, None)
             calls = {n: called(call.format(**size)) for n, size in given.items() if call}
             cells = [str(own.get(n, "")) for own in (costs, calls) for n in sizes]
             megabytes = "; ".join(f"{cost.megabytes:.0f}" for cost in costs.values())
-            print(f"| `{command.partition(' --')[0].format(n='')}` | {' | '.join(cells)} | {megabytes} |", flush=True)
+            print(f"| `{name}` | {' | '.join(cells)} | {megabytes} |", flush=True)
 
 
 def peers():

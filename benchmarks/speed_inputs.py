@@ -17,13 +17,13 @@ TRIAL_PEOPLE, TRIAL_VISITS, TRIAL_ENDPOINTS, FILES = 100, 4, 10, 500
 def write_inputs(sizes, people):
     """Size 0 is one recording of ten seconds, and size 10 is ten times size 1.
 
-    That is an hour from one sensor, ten minutes to stream, a cohort of `people` with another tool's predictions for it,
-    a trial's summary, and a folder of files.
+    That is an hour from one sensor, five minutes to stream, a cohort of `people` with another tool's predictions for
+    it, a trial's summary, and a folder of files.
     """
     for n in {1, *sizes}:
         write_walk(f"hour{n}.csv", 60 * n or 1 / 6)
         write_walk(f"hour{n}.parquet", 60 * n or 1 / 6)
-        write_walk(f"minutes{n}.parquet", 10 * n or 1 / 6)
+        write_walk(f"minutes{n}.parquet", 5 * n or 1 / 6)
         write_cohort(Path(f"cohort{n}"), people * n)
         write_predictions(Path(f"cohort{n}"), n)
         write_summary(f"summary{n}.csv", TRIAL_PEOPLE * n)

@@ -300,6 +300,13 @@ def test_a_class_may_forecast_but_learns_of_no_far_onset():
     )
 
 
+def test_a_patient_who_froze_once_still_gets_thresholds():
+    (one,) = stretches(1)
+    once = replace(one, frozen=(np.arange(60) == 59) * 1.0)
+    (chances,) = own.fit([once], ["lower_back_acc"], recipe(LogisticRegression()), Context()).probabilities
+    assert np.isfinite(chances.p_fog).all()
+
+
 def test_margins_become_probabilities():
     p_fog = decided(RidgeClassifier())
     assert p_fog.min() >= 0 and p_fog.max() <= 1 and p_fog[41:].mean() > p_fog[:41].mean()

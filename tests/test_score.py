@@ -143,6 +143,16 @@ def test_skipping_its_false_alarms_gains_a_freezing_tool_nothing(study):
     assert skips["percent_time_frozen"]["f1"] < whole["percent_time_frozen"]["f1"]
 
 
+def test_a_gap_gains_no_second_and_a_slow_tool_may_jitter(study):
+    alarm = pl.col("time_s").is_between(23, 25)
+    noisy = DECISIONS.with_columns(cue=alarm)
+    whole, skips = (only(ambulo.fog.score(table, study)) for table in (noisy, noisy.filter(~alarm)))
+    assert skips["normal_time_cued"] >= whole["normal_time_cued"] > 0
+    slow = by_time(100, predicted=FROZEN)
+    late = slow.with_columns(pl.col("time_s") + np.random.default_rng(0).uniform(0, 0.4, slow.height))
+    assert ambulo.fog.score(late, study).headline[0] == "predictions: nothing is left out."
+
+
 def test_a_tool_may_fill_its_first_window_and_name_files_by_their_whole_path(study):
     late = DECISIONS.filter(pl.col("time_s") >= 4).with_columns(recording="D:\\data\\" + pl.col("recording"))
     scores = only(ambulo.fog.score(late, study))

@@ -13,7 +13,7 @@ from ambulo.signal.resample import SLACK_S
 from ambulo.workflow import submission
 from ambulo.workflow.submission import THRESHOLD
 
-LONGEST_STEP_S = 30.0
+LONGEST_STEP_S, LATE_STEPS = 30.0, 1.5
 WARM_UP_S = 5.0
 """At the start of a labelled span a tool is still filling its window, so its silence counts as not frozen."""
 DETECTIONS = ("p_fog", "predicted", "cue")
@@ -34,9 +34,9 @@ def check_decisions(table: pl.DataFrame) -> None:
 class Given:
     """One method's checked rows. A row with no detection in it is no decision.
 
-    A decision holds until the next, for `STALE_S` at most, or for the tool's usual step where that is longer. Where
-    none holds after the warm-up, the tool has `skipped`. That counts as wrong: a 0 would be right wherever it had left
-    out normal time.
+    A decision holds until the next, if that comes within `STALE_S` or about the tool's usual step. Before a longer gap
+    it holds for one step. Where none holds after the warm-up, the tool has `skipped`. That counts as wrong: a 0 would
+    be right wherever it had left out normal time.
     """
 
     def __init__(self, rows: pl.DataFrame) -> None:
@@ -49,6 +49,10 @@ class Given:
         rows = rows.drop_nulls("predicted").sort("time_s")
         step_s = rows.select(pl.col("time_s").diff().over("recording").median()).item() or 0.0
         self._hold_s = float(np.clip(step_s, STALE_S, LONGEST_STEP_S))
+        now_s, next_s = pl.col("time_s"), pl.col("time_s").shift(-1).over("recording")
+        on_time = next_s - now_s <= max(STALE_S + SLACK_S, LATE_STEPS * min(step_s, LONGEST_STEP_S))
+        held_s = pl.when(next_s.is_null()).then(self._hold_s).otherwise(min(step_s, self._hold_s))
+        rows = rows.with_columns(until_s=pl.when(on_time).then(next_s).otherwise(now_s + held_s))
         self._recordings, self._none = submission.by_recording(rows), rows.clear()
 
     def has(self, column: str) -> bool:
@@ -73,7 +77,8 @@ class Given:
     def _at(self, example: Example, time_s: np.ndarray) -> pl.DataFrame:
         """The row that counts at each of these rising times, with nulls where none does."""
         rows = self._recordings.get(example.name, self._none)
-        return pl.DataFrame({"time_s": time_s + SLACK_S}).join_asof(rows, on="time_s", tolerance=self._hold_s)
+        latest = pl.DataFrame({"time_s": time_s + SLACK_S}).join_asof(rows, on="time_s")
+        return latest.select(pl.when(pl.col("time_s") <= pl.col("until_s")).then(pl.all()).name.keep())
 
     def decisions(self, example: Example) -> HeldOut:
         """At the ticks of the labels and at the ends of the windows, with the wrong answer where the tool skipped."""
@@ -92,9 +97,7 @@ class Given:
     def episodes(self, example: Example) -> pl.DataFrame:
         """The time during which a decision of frozen holds, and skipped time that is not frozen: an interval table."""
         rows = self._recordings.get(example.name, self._none)
-        time_s = rows["time_s"].to_numpy()
-        until_s = np.minimum(np.r_[time_s[1:], np.inf][: len(time_s)], time_s + self._hold_s)
-        said_s, ticks_s = np.column_stack([time_s, until_s])[rows["predicted"].to_numpy() > 0], _ticks_s(example)
+        said_s, ticks_s = rows.filter(predicted=1).select("time_s", "until_s").to_numpy(), _ticks_s(example)
         wrong_s = ticks_s[self.skipped(example, ticks_s) & (example.labels.at(ticks_s).frozen == 0)]
         return merged(as_table(np.r_[said_s, np.column_stack([wrong_s, wrong_s + STEP_S])]).sort("start_s"))
 

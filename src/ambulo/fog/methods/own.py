@@ -151,9 +151,10 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Recipe,
     Notes
     -----
     1. Draw at most `MAX_ROWS` of the labelled decisions, and cut the window that ends at each.
-    2. Deal the people into five parts, or their time if just one freezes. Predict each by a fit without it.
-    3. On those predictions, fit the logistic curves that give a forecast and, from margins, a probability.
-    4. Fit one more fresh copy on everyone.
+    2. Fit a fresh copy on everyone.
+    3. Deal the people into five parts, or their time if just one freezes. Predict each by a fit without it, or by
+       that of step 2 if no freeze can be left out.
+    4. On those predictions, fit the logistic curves that give a forecast and, from margins, a probability.
 
     References
     ----------
@@ -178,6 +179,7 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Recipe,
         offered = {"to_onset_s": to_onset_s[rows], "channels": tuple(channels), "rate_hz": RATE_HZ}
         return learner.fit(inputs[rows], frozen[rows], groups[rows], **offered)
 
+    fitted(final, slice(None))
     part_of = np.concatenate(_parts(stretches, context.seed))
     predicted, outputs = [], []
     for part in np.unique(part_of[judged]):
@@ -186,14 +188,12 @@ def fit(stretches: Sequence[Stretch], channels: Sequence[str], settings: Recipe,
             outputs += [_shuffled(inner, batch, 1) for batch in batches(left_out)]
             predicted += np.flatnonzero(left_out).tolist()
     if not (classes[predicted] == FREEZE).any():
-        raise InputError(
-            f"The thresholds of {settings.name} are set on freezes that it has not seen, but too few of a fold's "
-            "training data are freezes to leave any out. Add people who freeze, or use more --folds."
-        )
+        # All freezes lie in one part, as in a patient who froze once. The thresholds may be poor, but no test is seen.
+        outputs, predicted = [_shuffled(final, batch, 1) for batch in batches(judged)], np.flatnonzero(judged).tolist()
     held_out = np.full((len(classes), outputs[0].shape[1]), np.nan)
     held_out[predicted] = np.concatenate(outputs)
     margin = _margin(final, held_out[predicted, 0])
     lines = (platt(margin, classes[predicted] == kind) for kind in (FREEZE, PRE_FREEZE))
-    deciding = Deciding(fitted(final, slice(None)), windows, *lines)
+    deciding = Deciding(final, windows, *lines)
     # Not `held_out`: the policy would then also ask the final fit about its own training people.
     return Fitted({}, [deciding.probabilities(own) for own in split_like(held_out, stretches)], in_memory=deciding)

@@ -59,7 +59,8 @@ FROM_A_STUDY = {
     "force tune cohort{n} --trials 2 --folds 2 " + RIDGE[0]: "force.tune('cohort{n}', 'out', trials=2, folds=2, "
     + RIDGE[1]
     + ")",
-    "force sensors cohort{n} " + RIDGE[0]: "force.sensors('cohort{n}', 'out', " + RIDGE[1] + ")",
+    "force sensors cohort{n} --search exhaustive --must shank_l "
+    + RIDGE[0]: "force.sensors('cohort{n}', 'out', search='exhaustive', must='shank_l', " + RIDGE[1] + ")",
 }
 OF_ONE_SIZE = {"--help": None, "demo": "demo('out')", "export fog-leg": "export('fog-leg', 'out')"}
 PEOPLE = 8

@@ -85,8 +85,9 @@ def load_inputs(study: Study, source: Source, tasks: Sequence[str], runner: Runn
     part = replace(study, entries=tuple(entry for entry in study.entries if task_of(entry) in wanted))
     if not part.entries:
         raise InputError(f"{study.path}: it has none of the tasks {', '.join(tasks)}. Check its task column.")
-    runner = runner if source.kind == "encoder" else Runner(None, runner.compute)
-    results = map_recordings(runner, _extract, source, part, ledger, "Reading tasks")
+    costly = source.kind == "encoder"
+    runner = runner if costly else Runner(None, runner.compute)
+    results = map_recordings(runner, _extract, source, part, ledger, "Reading tasks", costly=costly)
     usable = [(entry, result) for entry, result in zip(part.entries, results) if isinstance(result, Extracted)]
     ledger.roster.add_recordings([Read(ledger.person(entry), entry.name, own.fingerprints) for entry, own in usable])
     by_entry = {id(entry): result for entry, result in usable}

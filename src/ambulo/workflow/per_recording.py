@@ -47,14 +47,16 @@ def map_recordings(
     ledger: Ledger,
     what: str,
     returns: Sequence[object] = (),
+    costly: bool = False,
 ) -> list[Kept | Failed]:
     """`Runner.map` over a study's recordings. One that raises InputError is noted in the ledger, and gives `Failed`.
 
-    Raises InputError if all do. The people of the others go to the ledger's roster, with any fingerprints.
+    Raises InputError if all do. The people of the others go to the ledger's roster, with any fingerprints. The result of
+    a lone small recording is kept only if the `function` is `costly`.
     """
     entries = [_from_anywhere(entry) for entry in study.entries] if runner.compute.scheduler else study.entries
     attempt, returns = partial(_attempt, function), [return_type(function), *returns]
-    keeping = runner if _worth_resuming(entries) else Runner(None, runner.compute)
+    keeping = runner if costly or _worth_resuming(entries) else Runner(None, runner.compute)
     results = keeping.map(attempt, shared, entries, what, inputs=_contents, quick=True, returns=returns)
     for entry, result in zip(study.entries, results):
         if isinstance(result, Failed):

@@ -77,11 +77,14 @@ def main(data, *words):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An installed wheel has its bytecode.
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         write_inputs(data)
-        print("| Command | Elapsed s | CPU s |\n|---|---|---|")
-        for name, arguments in CASES.items():
-            if not words or any(word in name for word in words):
-                elapsed_s, cpu_s = map(median, zip(*[timed(arguments) for _ in range(1 + RUNS)][1:]))
-                print(f"| `{name}` | {elapsed_s:.2f} | {cpu_s:.2f} |", flush=True)
+        names = [name for name in CASES if not words or any(word in name for word in words)]
+        # In turns, so that a slow spell of the machine does not fall on one case alone.
+        rounds = [[timed(CASES[name]) for name in names] for _ in range(1 + RUNS)][1:]
+        print("| Command | Elapsed s | Least to most | CPU s |\n|---|---|---|---|")
+        for name, times in zip(names, zip(*rounds)):
+            elapsed_s, cpu_s = zip(*times)
+            spread = f"{min(elapsed_s):.2f} to {max(elapsed_s):.2f}"
+            print(f"| `{name}` | {median(elapsed_s):.2f} | {spread} | {median(cpu_s):.2f} |")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import pytest
 from helpers import write_table
 
 from ambulo import read_study
+from ambulo.cli.program import SELDOM_USED
 from ambulo.run.runner import Runner
 from ambulo.workflow.loading import Ledger
 from ambulo.workflow.per_recording import map_recordings
@@ -32,7 +33,20 @@ def test_one_short_walk_loads_no_heavy_library(tmp_path, walk):
     path = write_table(tmp_path / "walk.csv", walk.time_s, walk.channels["lower_back_acc"], **gyr)
     printed, loaded = run("analyze", path, "--out", tmp_path / "out")
     assert all(f"{job}: " in printed for job in ("fog", "gait", "force"))
-    assert "onnxruntime" in loaded and not loaded & HEAVY
+    assert "onnxruntime" in loaded and not loaded & {*HEAVY, *SELDOM_USED}
+
+
+def test_a_module_that_was_put_off_works_once_it_is_used():
+    script = """
+import sys
+from ambulo.cli import program
+program._put_off_importing("scipy.special")
+from scipy import special
+assert "scipy.special" not in sys.modules and special.expit(0) == 0.5
+import scipy
+assert scipy.special is sys.modules["scipy.special"]
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
 
 
 @pytest.mark.parametrize("words", [["--help"], ["fog", "trian"], ["gait", "evaluate", "--help"]])

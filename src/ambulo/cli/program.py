@@ -6,10 +6,14 @@ import os
 import sys
 import threading
 import time
+from importlib import import_module
+from types import ModuleType
 
 from ambulo.cli import main
 
 STARTING_CPU_S = 2.0
+SELDOM_USED = ("numpy.f2py", "numpy.testing", "scipy.special")
+"""SciPy's filters import these, which takes longer than measuring a short walk."""
 
 
 def run() -> None:
@@ -20,7 +24,18 @@ def run() -> None:
     from ambulo.cli.commands import app
 
     app.keep_only(sys.argv[1:])
+    if sys.argv[1:] and "--help" not in sys.argv:
+        for name in SELDOM_USED:
+            _put_off_importing(name)
     main()
+
+
+def _put_off_importing(name: str) -> None:
+    """Gives its package a stand-in, which imports the real module when anything in it is used, and is then replaced."""
+    package, _, attribute = name.rpartition(".")
+    stand_in = ModuleType(name)
+    vars(stand_in)["__getattr__"] = lambda wanted: getattr(import_module(name), wanted)
+    vars(import_module(package)).setdefault(attribute, stand_in)
 
 
 def _put_off_collecting() -> None:

@@ -51,8 +51,8 @@ def map_recordings(
 ) -> list[Kept | Failed]:
     """`Runner.map` over a study's recordings. One that raises InputError is noted in the ledger, and gives `Failed`.
 
-    Raises InputError if all do. The people of the others go to the ledger's roster, with any fingerprints. The result of
-    a lone small recording is kept only if the `function` is `costly`.
+    Raises InputError if all do. The people of the others go to the ledger's roster, with any fingerprints.
+    The result of a lone small recording is kept only if the `function` is `costly`.
     """
     entries = [_from_anywhere(entry) for entry in study.entries] if runner.compute.scheduler else study.entries
     attempt, returns = partial(_attempt, function), [return_type(function), *returns]

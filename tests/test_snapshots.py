@@ -135,7 +135,8 @@ def test_a_command_writes_what_it_did(cli, folder, monkeypatch, name):
 def test_the_demo_writes_what_it_did_without_pytorch_and_says_that_it_is_simulated(tmp_path, browse):
     command = [sys.executable, "-X", "importtime", "-m", "ambulo", "demo", "--out", tmp_path]
     imports = subprocess.run(command, check=True, capture_output=True, text=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
+    # A package that `import_module` loads is listed by its submodules alone.
+    imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in imports.splitlines()}
     assert "numpy" in imported and not {"torch", "xgboost", "optuna"} & imported
     check("demo", digest_of_folder(tmp_path))
     assert not undefined_columns(["demo"], tmp_path)

@@ -45,17 +45,19 @@ class Figure:
         title = {"text": plain_label(self.title), "font": {"size": 15}, "x": 0.01, "y": 1, "pad": {"t": 24}}
         title |= {"yanchor": "top", "subtitle": {"text": "<br>".join(caption), "font": {"size": 11}}}
         top_px = 60 + LINE_PX * len(caption)
-        layout = {"template": "plotly_white", "colorway": COLOURS, **_plain_labels(self.layout), "title": title}
+        layout = {"template": "plotly_white", "colorway": COLOURS, **plain_labels(self.layout), "title": title}
         layout |= {"height": layout.get("height", HEIGHT_PX) + top_px, "margin": {"t": top_px, "b": 50, "r": 20}}
-        return go.Figure(_plain_labels(self.traces), layout)
+        return go.Figure(plain_labels(self.traces), layout)
 
 
-def _plain_labels(value: Any) -> Any:
-    """Arrays of numbers stay arrays, which Plotly packs."""
+def plain_labels(value: Any, digits: int | None = None) -> Any:
+    """With all its text plain, and floats cut to any `digits`. Arrays of numbers stay, as Plotly packs them."""
     if isinstance(value, str):
         return plain_label(value)
+    if digits and isinstance(value, float):
+        return float(f"{value:.{digits}g}")
     if isinstance(value, Mapping):
-        return {key: _plain_labels(item) for key, item in value.items()}
+        return {key: plain_labels(item, digits) for key, item in value.items()}
     if isinstance(value, list | tuple | range) or (isinstance(value, np.ndarray) and value.dtype.kind in "OU"):
-        return [_plain_labels(item) for item in value]
+        return [plain_labels(item, digits) for item in value]
     return value

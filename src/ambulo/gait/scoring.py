@@ -147,7 +147,7 @@ def _checked(table: pl.DataFrame, kind: str) -> pl.DataFrame:
         raise InputError(f"angle_deg is {largest['angle_deg']:.3g} at most, which looks like radians. Give degrees.")
     if kind == "tremor" and table["start_s"].is_not_null().any() and not largest["rms_m_s2"]:
         raise InputError("rms_m_s2 is empty or 0 in every row, which counts as no tremor. Give a size, or else 1.")
-    if kind == "strides" and (table["speed_m_s"].drop_nulls() > FASTEST_M_S).mean() not in (None, 0):
+    if kind == "strides" and (table["speed_m_s"] > FASTEST_M_S).any():
         raise InputError(f"speed_m_s reaches {largest['speed_m_s']:.3g}, which is no walking. Give metres a second.")
     return table.with_columns(side=sides_of(table["side"]) if "side" in table.columns else pl.lit(None, pl.String))
 

@@ -17,7 +17,7 @@ from markupsafe import Markup, escape
 import ambulo
 from ambulo.core.study import Failure
 from ambulo.core.tables import Column, headings
-from ambulo.display.figure import Figure, plain_label
+from ambulo.display.figure import Figure, plain_labels
 from ambulo.display.overview import NOT_MEASURED
 from ambulo.io.output import Json, jsonable
 from ambulo.report.review import Review
@@ -196,19 +196,9 @@ def _script_data(value: object) -> Markup:
     return Markup(json.dumps(value, separators=(",", ":")).replace("<", "\\u003c"))
 
 
-def _plain_labels(value: Json) -> Json:
-    """Numbers keep five digits, for a smaller page."""
-    if isinstance(value, str):
-        return plain_label(value)
-    if isinstance(value, float):
-        return float(f"{value:.5g}")
-    if isinstance(value, dict):
-        return {key: _plain_labels(item) for key, item in value.items()}
-    return [_plain_labels(item) for item in value] if isinstance(value, list) else value
-
-
 def _for_plotly(figure: Figure) -> Json:
-    return _plain_labels(jsonable({"data": figure.traces, "layout": figure.layout}))
+    """Numbers keep five digits, for a smaller page."""
+    return plain_labels(jsonable({"data": figure.traces, "layout": figure.layout}), digits=5)
 
 
 @cache
